@@ -1,0 +1,20 @@
+"""Check a math function on every float32 input against mpmath."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from fpcheck.errors import FpcheckError, HarnessError, UsageError
+
+if TYPE_CHECKING:
+    from fpcheck.spec.op import Formula, Op, Wave
+
+__all__ = ["Formula", "FpcheckError", "HarnessError", "Op", "UsageError", "Wave"]
+
+# Imported on first use, so that `fpcheck --help` does not wait for NumPy.
+_HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fpcheck' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,0 +1,100 @@
+"""Options that commands share, with their help."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from fpcheck.sweep.pool import Pool
+
+
+def _option(name: str, metavar: str | None, help: str, **limits: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, **limits)
+
+
+_Names = list[str] | None
+_Text = str | None
+
+Ops = Annotated[
+    list[str], _option("--op", "OP", "exp, arcsin, all or file.py:name. Repeat it or use commas.")
+]
+OwnOps = Annotated[_Names, _option("--op", "FILE.py:NAME", "Your own ops that entries mention.")]
+Targets = Annotated[
+    _Names,
+    _option(
+        "--target",
+        "TARGET",
+        "numpy (the default), libm, lib.so:symbol, file.py:function or module:function.",
+    ),
+]
+StarTargets = Annotated[
+    _Names, _option("--target", "TARGET", 'Check only these targets\' entries, and "*" on them.')
+]
+Dtypes = Annotated[_Names, _option("--dtype", "DTYPE", "The input's format; float32 by default.")]
+To = Annotated[_Text, _option("--to", "DTYPE", "The result's format, where it differs.")]
+Range = Annotated[_Text, _option("--range", "LO:HI", "Only these values, ends included.")]
+Bits = Annotated[_Text, _option("--bits", "0xA:0xB", "Only these bit patterns, ends included.")]
+Inputs = Annotated[Path | None, _option("--inputs", "FILE", "Only these inputs, one a line.")]
+Sample = Annotated[
+    int | None, _option("--sample", "N", "Only N inputs, with the edge values.", min=1)
+]
+Seed = Annotated[int, _option("--seed", "S", "The sample's seed.", min=0)]
+Ulp = Annotated[_Text, _option("--ulp", "X", "The error allowed. 0.5 means correctly rounded.")]
+Steps = Annotated[
+    int | None, _option("--steps", "N", "The floats allowed from the correctly rounded result.")
+]
+Atol = Annotated[_Text, _option("--atol", "A", "The absolute error allowed; adds to --rtol.")]
+Rtol = Annotated[_Text, _option("--rtol", "R", "The relative error allowed; adds to --atol.")]
+AllowFlush = Annotated[bool, _option("--allow-flush", None, "Accept subnormals flushed to zero.")]
+Profile = Annotated[_Text, _option("--profile", "NAME_OR_FILE", "A profile of tolerances.")]
+KnownIssues = Annotated[
+    Path | None, _option("--known-issues", "FILE", "By default known_issues.yaml, if there is one.")
+]
+NoKnownIssues = Annotated[bool, _option("--no-known-issues", None, "Apply no known issues.")]
+FailFast = Annotated[bool, _option("--fail-fast", None, "Stop at the first failure.")]
+Shards = Annotated[int, _option("--shards", "N", "Cut the inputs into N shards.", min=1)]
+Workers = Annotated[
+    int | None, _option("--workers", "N", "Processes; by default, one for each core.", min=1)
+]
+Out = Annotated[Path, _option("--out", "DIR", "Where the results go.")]
+Json = Annotated[bool, _option("--json", None, "Print the results as one JSON document.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Given:
+    """The options as they were typed."""
+
+    op: list[str]
+    target: _Names = None
+    dtype: _Names = None
+    to: _Text = None
+    range: _Text = None
+    bits: _Text = None
+    inputs: Path | None = None
+    sample: int | None = None
+    seed: int = 0
+    ulp: _Text = None
+    steps: int | None = None
+    atol: _Text = None
+    rtol: _Text = None
+    allow_flush: bool = False
+    profile: _Text = None
+    known_issues: Path | None = None
+    no_known_issues: bool = False
+    fail_fast: bool = False
+    shards: int = 48
+    workers: int | None = None
+    out: Path = Path("reports/latest")
+    json: bool = False
+
+
+def start_pool(workers: int | None, *, eager: bool = False) -> "Pool":
+    """Workers start now, so that their imports overlap with ours."""
+    from fpcheck.sweep.pool import Pool, usable_cores
+
+    pool = Pool(workers or usable_cores())
+    if eager:
+        pool.grow(min(pool.size, 2))
+    return pool

@@ -1,0 +1,45 @@
+"""The errors that fpcheck reports without a traceback, each with its exit status."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class FpcheckError(Exception):
+    """Base of every error that fpcheck raises on purpose."""
+
+    exit_status = 3
+
+
+class UsageError(FpcheckError):
+    """Bad usage or configuration."""
+
+    exit_status = 2
+
+
+class UnavailableError(UsageError):
+    """A library lacks an op, or a profile has no bound for it."""
+
+
+class HarnessError(FpcheckError):
+    """The run could not be finished, so it has no verdict."""
+
+
+class TargetError(HarnessError):
+    """The function under test raised, or took its process down."""
+
+
+class AuditError(HarnessError):
+    """An estimate disagreed with mpmath, so nothing that rests on it can be trusted."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    """The error for a misspelt name, with the nearest known ones."""
+    names = sorted(known)
+    close = difflib.get_close_matches(name.lower(), names, n=3)
+    if close:
+        hint = f"did you mean {' or '.join(close)}?"
+    elif len(names) <= 16:
+        hint = f"choose from {', '.join(names)}"
+    else:
+        hint = "`fpcheck list` shows the choices"
+    return UsageError(f"unknown {kind} {name!r}; {hint}")

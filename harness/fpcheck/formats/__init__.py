@@ -1,0 +1,1 @@
+"""Floating-point formats, sets of their bit patterns, and values as text."""

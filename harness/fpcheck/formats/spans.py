@@ -1,0 +1,91 @@
+"""Sets of bit patterns, held as sorted runs that do not touch."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import Format, Real
+
+
+class Span(NamedTuple):
+    """Consecutive bit patterns, ends included."""
+
+    first: int
+    last: int
+
+    @property
+    def size(self) -> int:
+        return self.last - self.first + 1
+
+
+Spans: TypeAlias = tuple[Span, ...]
+
+
+def everything(fmt: Format) -> Spans:
+    return (Span(0, (1 << fmt.width) - 1),)
+
+
+def by_bits(fmt: Format, first: int, last: int) -> Spans:
+    if max(first, last) >> fmt.width:
+        raise UsageError(f"{max(first, last):#x} has more than the {fmt.width} bits of {fmt.name}")
+    if first > last:
+        raise UsageError(
+            f"the range {fmt.hex(first)} to {fmt.hex(last)} is reversed, so it is empty; "
+            "put the lower bit pattern first"
+        )
+    return (Span(first, last),)
+
+
+def by_value(fmt: Format, low: Real, high: Real) -> Spans:
+    """The patterns from `low` to `high`, each rounded to the format. Zero has both signs."""
+    if low != low or high != high:
+        raise UsageError("a range cannot end at NaN; select NaNs by their bits")
+    if low > high:
+        raise UsageError("the range is reversed, so it is empty; put the lower value first")
+    grid = replace(fmt, saturates=not fmt.has_infinity)
+    start, end = ordinal(fmt, grid.round(low)), ordinal(fmt, grid.round(high))
+    nearest_negative = max(-end, int(not fmt.has_negative_zero))
+    sides = Span(max(start, 0), end), Span(fmt.sign_bit + nearest_negative, fmt.sign_bit - start)
+    return tuple(side for side in sides if side.size > 0)
+
+
+def inside(fmt: Format, low: float, high: float) -> Spans:
+    """The patterns whose values lie from `low` to `high`: `by_value` with the ends rounded in."""
+    around = by_value(fmt, low, high)
+    ends = (bits for span in around for bits in span)
+    return without(around, [Span(end, end) for end in ends if not low <= fmt.value(end) <= high])
+
+
+def ordinal(fmt: Format, bits: int) -> int:
+    """A pattern's place on the number line: neighbours are 1 apart, and both zeros are 0."""
+    return fmt.sign_bit - bits if bits & fmt.sign_bit else bits
+
+
+def contains(spans: Spans, bits: int) -> bool:
+    return any(span.first <= bits <= span.last for span in spans)
+
+
+def size(spans: Iterable[Span]) -> int:
+    return sum(span.size for span in spans)
+
+
+def union(spans: Iterable[Span]) -> Spans:
+    joined: list[Span] = []
+    for span in sorted(spans):
+        if joined and span.first <= joined[-1].last + 1:
+            joined[-1] = Span(joined[-1].first, max(joined[-1].last, span.last))
+        else:
+            joined.append(span)
+    return tuple(joined)
+
+
+def intersection(these: Iterable[Span], those: Spans) -> Spans:
+    overlaps = (Span(max(a.first, b.first), min(a.last, b.last)) for a in these for b in those)
+    return tuple(span for span in overlaps if span.size > 0)
+
+
+def without(spans: Spans, holes: Iterable[Span]) -> Spans:
+    edges = [Span(-1, -1), *union(holes), Span(1 << 64, 1 << 64)]
+    gaps = tuple(Span(edges[i].last + 1, edges[i + 1].first - 1) for i in range(len(edges) - 1))
+    return intersection(spans, gaps)

@@ -1,0 +1,76 @@
+"""Numbers and bit patterns as people type and read them."""
+
+import math
+import re
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+
+import numpy as np
+
+from fpcheck.errors import UsageError
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32, FLOAT64, Format, Real
+
+_BIT_PATTERN = re.compile(r"0x[0-9a-f]+(_[0-9a-f]+)*")
+_HEX_FLOAT = re.compile(r"([+-]?)0x(?=\.?[0-9a-f])([0-9a-f]*)\.?([0-9a-f]*)(?:p([+-]?\d{1,6}))?")
+_YAML_SPECIAL = re.compile(r"\.(?=inf|nan)")
+# Beyond every format, yet small enough that a number such as 1e999999999 is never expanded.
+_DECIMAL_EXPONENT_CAP = 400
+
+
+def _tidy(text: str) -> str:
+    return text.strip().lower().replace("\N{MINUS SIGN}", "-")
+
+
+def parse_real(text: str) -> Real:
+    """A decimal or a hex float, exactly, so that it is rounded only once."""
+    spelling = _tidy(text)
+    if _BIT_PATTERN.fullmatch(spelling.lstrip("+-")):
+        raise UsageError(
+            f"{text!r} looks like a bit pattern where a value is needed; "
+            "a hex float has an exponent, as in 0x1p-3"
+        )
+    if match := _HEX_FLOAT.fullmatch(spelling):
+        sign, whole, fraction, exponent = match.groups()
+        scale = Fraction(2) ** (int(exponent or 0) - 4 * len(fraction))
+        return int(sign + whole + fraction, 16) * scale or float(sign + "0")
+    try:
+        number = Decimal(_YAML_SPECIAL.sub("", spelling))
+        if not number.is_finite() or not number or abs(number.adjusted()) > _DECIMAL_EXPONENT_CAP:
+            return float(number)
+    except (InvalidOperation, ValueError):
+        raise UsageError(
+            f"{text!r} is not a number; write a decimal such as -1.5e-3, "
+            "a hex float such as 0x1p-3, or inf"
+        ) from None
+    return Fraction(number)
+
+
+def parse_float(text: str) -> float:
+    return FLOAT64.value(FLOAT64.round(parse_real(text)))
+
+
+def parse_bits(text: str) -> int:
+    spelling = _tidy(text)
+    if not _BIT_PATTERN.fullmatch(spelling):
+        raise UsageError(f"{text!r} is not a bit pattern; write it in hex, as in 0x3f800000")
+    return int(spelling, 16)
+
+
+def parse_input(fmt: Format, text: str) -> int:
+    """One input: a bit pattern, or a value that is rounded to the format."""
+    if _BIT_PATTERN.fullmatch(_tidy(text)):
+        bits = parse_bits(text)
+        return spans.by_bits(fmt, bits, bits)[0].first
+    return fmt.round(parse_real(text))
+
+
+def decimal(fmt: Format, bits: int) -> str:
+    """A short decimal that reads back as the same value."""
+    value = fmt.value(bits)
+    return repr(value) if fmt.width > FLOAT32.width else str(np.float32(value))
+
+
+def hex_float(fmt: Format, bits: int) -> str:
+    value = fmt.value(bits)
+    return re.sub(r"\.?0*p", "p", value.hex()) if math.isfinite(value) else repr(value)

@@ -1,0 +1,186 @@
+"""The one definition of error, steps and every fault. Branch-free, so that it vectorises."""
+
+import math
+from typing import NamedTuple
+
+from fpcheck.kernels.compiler import (
+    Record,
+    bits_of_double,
+    choose,
+    double_of_bits,
+    inline,
+    kernel,
+    larger,
+    smaller,
+)
+from fpcheck.kernels.locate import Grid, Truth, read_grid
+from fpcheck.kernels.records import (
+    ACCURACY,
+    EXCUSED,
+    FLUSH,
+    FLUSHED,
+    MISROUNDED,
+    NAN,
+    OVERFLOW,
+    UNDECIDED,
+    UNMEASURED,
+    ZERO_SIGN,
+)
+
+MAX_ERROR = 1e300  # A float64 result can be off by more ULP than a float64 can count.
+_MAX_STEPS = 1 << 50
+_BITS_OF_2_52 = 0x433 << 52
+
+
+class Rule(NamedTuple):
+    """`records.RULE` by value."""
+
+    ulp: float
+    ulp_growth: float
+    steps: float
+    steps_growth: float
+    atol: float
+    rtol: float
+    allow_flush: bool
+    signed_zeros: bool
+    excused_ulp: float
+    excused_faults: int
+
+
+@inline
+def read_rule(rule: Record) -> Rule:
+    return Rule(
+        rule.ulp,
+        rule.ulp_growth,
+        rule.steps,
+        rule.steps_growth,
+        rule.atol,
+        rule.rtol,
+        rule.allow_flush != 0,
+        rule.signed_zeros != 0,
+        rule.excused_ulp,
+        rule.excused_faults,
+    )
+
+
+@inline
+def same_sign(a: float, b: float) -> bool:
+    alike: bool = (bits_of_double(a) ^ bits_of_double(b)) >= 0
+    return alike
+
+
+@inline
+def matches(got: float, expected: float, signed_zeros: bool) -> bool:
+    equal = (got == expected) & (same_sign(got, expected) | (not signed_zeros))
+    return equal | ((got != got) & (expected != expected))
+
+
+@inline
+def ordinal(value: float, grid: Grid) -> int:
+    """The steps from zero to the value's magnitude, times 2^(53 - precision)."""
+    magnitude = smaller(abs(value), 2 * grid.half_limit)
+    subnormal = magnitude < grid.smallest_normal
+    # Adding the smallest normal lifts a subnormal, exactly, to where patterns are evenly spaced.
+    lifted = magnitude + choose(subnormal, grid.smallest_normal, 0.0)
+    above = bits_of_double(lifted) - bits_of_double(grid.smallest_normal)
+    place: int = above + choose(subnormal, 0, 1 << 52)
+    return place
+
+
+@inline
+def steps_between(a: float, b: float, grid: Grid) -> float:
+    """Exact up to 2^50, which is the most that it gives."""
+    here, there = ordinal(a, grid), ordinal(b, grid)
+    apart = choose(same_sign(a, b), abs(here - there), here + there)
+    steps = smaller((apart >> (53 - grid.precision)), _MAX_STEPS)
+    # A negative count has wrapped around. The last line converts without a 64-bit conversion,
+    # which AVX2 lacks.
+    counted: float = double_of_bits(choose(apart < 0, _MAX_STEPS, steps) | _BITS_OF_2_52) - 2.0**52
+    return counted
+
+
+@inline
+def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tuple[float, int]:
+    """The error in ULP (0 where it is not measured), and the outcome's flags."""
+    right = matches(got, truth.expected, rule.signed_zeros)
+    nearest = truth.units * truth.ulp
+    beyond_limit = abs(truth.units) == math.inf
+    one_nan = (got != got) | (truth.units != truth.units)
+
+    infinite = abs(got) == math.inf
+    got_units = choose(infinite, math.copysign(grid.half_limit, got), got) / truth.ulp
+    gap = (got_units * choose(infinite, 2.0, 1.0) - truth.units) - truth.offset
+    # The error is distance - inward. Comparing the two parts in turn keeps the sign of a tail
+    # that is too small to change their sum.
+    distance, inward = abs(gap), math.copysign(1.0, gap) * truth.tail
+    error = smaller(abs(distance - inward), MAX_ERROR)
+
+    size = smaller(abs(x), 1.7976931348623157e308)
+    exact_units = abs(truth.units + truth.offset + truth.tail)
+    allowed = larger(
+        rule.ulp + rule.ulp_growth * size, rule.atol / truth.ulp + rule.rtol * exact_units
+    )
+    excess = (distance - allowed) - inward
+    few_steps = steps_between(got, nearest, grid) <= rule.steps + rule.steps_growth * size
+    comparable = not (one_nan | beyond_limit)
+    within = right | (comparable & (few_steps | (excess <= 0)))
+
+    flushed_input = (abs(x) < grid.smallest_normal_input) & (x != 0)
+    at_zero = choose(x < 0, grid.at_negative_zero, grid.at_positive_zero)
+    flushed_input &= matches(got, at_zero, False)
+    outward = math.copysign(1.0, truth.units) * (truth.offset + truth.tail)
+    subnormal = (abs(nearest) < grid.smallest_normal) | (
+        (abs(nearest) == grid.smallest_normal) & (outward < 0)
+    )
+    flushed_result = (got == 0) & subnormal
+    flush_like = (not within) & (flushed_input | flushed_result)
+    kept_sign = (flushed_input & matches(got, at_zero, rule.signed_zeros)) | (
+        flushed_result & (same_sign(got, nearest) | (not rule.signed_zeros))
+    )
+
+    # Later lines take precedence.
+    fault = choose(infinite | beyond_limit, OVERFLOW, ACCURACY)
+    fault = choose(one_nan, NAN, fault)
+    fault = choose(within, 0, fault)
+    flush_fault = choose(rule.allow_flush, choose(kept_sign, 0, ZERO_SIGN), FLUSH)
+    fault = choose(flush_like, flush_fault, fault)
+    fault = choose((got == 0) & (truth.expected == 0) & (not right), ZERO_SIGN, fault)
+    flushed = flush_like & (fault == 0)
+
+    inaccurate = fault == ACCURACY
+    unexcused = (distance - rule.excused_ulp) - inward
+    excused = ((fault & rule.excused_faults) != 0) | (inaccurate & (unexcused <= 0))
+    undecided = (
+        (truth.slack == math.inf)
+        | ((not (right | few_steps)) & (abs(excess) < truth.slack))
+        | (inaccurate & (abs(unexcused) < truth.slack))
+    )
+    measured = inaccurate | ((fault == 0) & (not flushed))
+    # A right NaN or overflow has no error, however far the exact value is from it.
+    has_error = measured & ((not right) | (abs(nearest) <= grid.largest))
+    outcome = (
+        fault
+        | choose(right, 0, MISROUNDED)
+        | choose(flushed, FLUSHED, 0)
+        | choose(excused, EXCUSED, 0)
+        | choose(measured, 0, UNMEASURED)
+    )
+    return (
+        choose(has_error & (not undecided), error, 0.0),
+        choose(undecided, UNDECIDED | UNMEASURED, outcome),
+    )
+
+
+@kernel
+def classify_tile(work: Record, stored_rule: Record, count: int) -> None:
+    rule, grid = read_rule(stored_rule), read_grid(work.grid)
+    for i in range(count):
+        truth = Truth(
+            work.expected[i],
+            work.units[i],
+            work.offset[i],
+            work.tail[i],
+            work.ulp[i],
+            work.slack[i],
+        )
+        work.error[i], work.outcome[i] = classify(work.x[i], work.got[i], truth, rule, grid)

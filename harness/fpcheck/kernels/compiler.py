@@ -1,0 +1,141 @@
+"""How kernels are declared, and the few machine operations that Python cannot spell."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, register_jitable
+
+from fpcheck.kernels import records
+
+Record: TypeAlias = Any  # One of the layouts in `records`.
+Array: TypeAlias = Any  # A record's array field, or a pointer.
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fusing a multiply with an add only removes a rounding. No other liberty is taken with floats.
+OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+
+# Numba widens integer arithmetic to 64 bits, which halves a vector's lanes, unless it is cast back.
+i32: Any = np.int32
+u32: Any = np.uint32
+i64: Any = np.int64
+u64: Any = np.uint64
+f32: Any = np.float32
+f64: Any = np.float64
+widen: Callable[[Any], int] = i64
+
+
+def kernel(function: Function) -> Function:
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A kernel that is called for each input, so a loop vectorises only once it is inlined."""
+    declare = register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)
+    return cast(Function, declare(function))
+
+
+def _reinterpret(source: Any, result: Any) -> Callable[[Any], Any]:
+    def define(_context: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(result))
+
+        return result(source), emit
+
+    return cast(Callable[[Any], Any], intrinsic(define))
+
+
+bits_of_double = _reinterpret(types.float64, types.int64)
+double_of_bits = _reinterpret(types.int64, types.float64)
+bits_of_single = _reinterpret(types.float32, types.int32)
+single_of_bits = _reinterpret(types.uint32, types.float32)
+
+
+def _element_at(result: Any, size: int) -> Callable[[int, int], Any]:
+    def define(_context: Any, address: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            offset = builder.mul(arguments[1], arguments[1].type(size))
+            place = builder.add(arguments[0], offset)
+            return builder.inttoptr(place, context.get_value_type(result))
+
+        return result(types.int64, types.int64), emit
+
+    return cast(Callable[[int, int], Any], intrinsic(define))
+
+
+def _record_at(layout: np.dtype[np.void]) -> Callable[[int, int], Record]:
+    return _element_at(numba.from_dtype(layout), layout.itemsize)
+
+
+# Each takes the address of an array and an index. These two give a pointer to that element.
+words_at = _element_at(types.CPointer(types.uint32), 4)
+doubles_at = _element_at(types.CPointer(types.float64), 8)
+# These give the element itself.
+case_at = _record_at(records.CASE)
+estimate_at = _record_at(records.ESTIMATE)
+example_at = _record_at(records.EXAMPLE)
+grid_at = _record_at(records.GRID)
+piece_at = _record_at(records.PIECE)
+region_at = _record_at(records.REGION)
+rule_at = _record_at(records.RULE)
+rule_counts_at = _record_at(records.RULE_COUNTS)
+totals_at = _record_at(records.TOTALS)
+truth_at = _record_at(records.TRUTH)
+workspace_at = _record_at(records.WORKSPACE)
+
+
+def _choose(_context: Any, condition: Any, this: Any, that: Any) -> Any:
+    result = _context.unify_types(this, that)
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(*arguments)
+
+    return result(types.boolean, result, result), emit
+
+
+# `choose(condition, this, that)` has no branch, so it compiles quickly and always vectorises.
+choose = cast(Callable[[Any, Any, Any], Any], intrinsic(_choose))
+
+
+def c_caller(result: Any, argument: Any) -> Callable[[int, Any], Any]:
+    """`call(address, x)` for C functions of one argument."""
+
+    def define(_context: Any, address: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            prototype = ir.FunctionType(context.get_value_type(result), [arguments[1].type])
+            function = builder.inttoptr(arguments[0], prototype.as_pointer())
+            return builder.call(function, [arguments[1]])
+
+        return result(types.int64, argument), emit
+
+    return cast(Callable[[int, Any], Any], intrinsic(define))
+
+
+call_single = c_caller(types.float32, types.float32)
+call_double = c_caller(types.float64, types.float64)
+call_single_predicate = c_caller(types.int32, types.float32)
+call_double_predicate = c_caller(types.int32, types.float64)
+bytes_at = _element_at(types.CPointer(types.uint8), 1)
+singles_at = _element_at(types.CPointer(types.float32), 4)
+
+
+@inline
+def larger(a: Any, b: Any) -> Any:
+    """The larger number, or `b` if either is NaN: one instruction, unlike `max`."""
+    return choose(a > b, a, b)
+
+
+@inline
+def smaller(a: Any, b: Any) -> Any:
+    """The smaller number, or `b` if either is NaN."""
+    return choose(a < b, a, b)
+
+
+@inline
+def single_value(bits: Any) -> float:
+    """The value of a float32 bit pattern."""
+    value: float = f64(single_of_bits(u32(bits)))
+    return value

@@ -1,0 +1,245 @@
+"""The functions that Python calls. Every argument is an integer, most of them addresses."""
+
+from fpcheck.kernels.classify import classify_tile
+from fpcheck.kernels.compiler import (
+    Record,
+    bytes_at,
+    call_double,
+    call_double_predicate,
+    call_single,
+    call_single_predicate,
+    case_at,
+    doubles_at,
+    estimate_at,
+    grid_at,
+    i64,
+    inline,
+    kernel,
+    piece_at,
+    rule_at,
+    rule_counts_at,
+    single_value,
+    singles_at,
+    smaller,
+    truth_at,
+    u32,
+    u64,
+    words_at,
+    workspace_at,
+)
+from fpcheck.kernels.estimate import estimate_input
+from fpcheck.kernels.locate import locate, read_grid
+from fpcheck.kernels.records import (
+    FORMULA,
+    POLYNOMIAL,
+    REGION,
+    TILE,
+    UNDECIDED,
+    WAVE_TILE,
+    WORKSPACE,
+)
+from fpcheck.kernels.run_estimate import estimate_polynomial, estimate_wave, truncation_error
+from fpcheck.kernels.screen import (
+    clear_measured_tile,
+    clear_trivial_run,
+    measure_polynomial,
+    measure_values,
+    set_aside,
+)
+from fpcheck.kernels.tally import next_above, tally_outcomes
+
+_REGION_SIZE = REGION.itemsize
+_ANCHOR, _BOUND, _COUNTING, _ZEROS, _LOW_INPUT, _HIGH_INPUT, _LOW_RESULT, _HIGH_RESULT = (
+    WORKSPACE.fields[name][1]  # type: ignore[index]
+    for name in (
+        *("anchor", "bound", "counting", "zeros"),
+        *("low_input", "high_input", "low_result", "high_result"),
+    )
+)
+
+
+def fill_run(inputs_at: int, first: int, count: int) -> None:
+    """Write consecutive 32-bit patterns."""
+    inputs, bits = words_at(inputs_at, 0), u32(first)
+    for i in range(count):
+        inputs[i] = bits
+        bits = u32(bits + u32(1))
+
+
+def call_scalar_function(
+    function: int, signature: int, inputs_at: int, results_at: int, count: int
+) -> None:
+    """Apply a C function. Bit 0 of `signature` says double, not float; bit 1, an int result."""
+    singles, doubles = singles_at(inputs_at, 0), doubles_at(inputs_at, 0)
+    if signature == 0:
+        for i in range(count):
+            singles_at(results_at, i)[0] = call_single(function, singles[i])
+    elif signature == 1:
+        for i in range(count):
+            doubles_at(results_at, i)[0] = call_double(function, doubles[i])
+    elif signature == 2:
+        for i in range(count):
+            bytes_at(results_at, i)[0] = call_single_predicate(function, singles[i]) != 0
+    else:
+        for i in range(count):
+            bytes_at(results_at, i)[0] = call_double_predicate(function, doubles[i]) != 0
+
+
+def estimate_inputs(
+    pieces_at: int, piece_count: int, inputs_at: int, estimates_at: int, count: int
+) -> None:
+    """Estimate float32 inputs from a table. Those that belong to a formula are left as they are."""
+    piece = piece_at(pieces_at, 0)
+    for i in range(count):
+        bits = i64(words_at(inputs_at, i)[0])
+        if (bits < i64(piece.first)) | (bits > i64(piece.last)):
+            piece = _find_piece(pieces_at, piece_count, bits)
+        if piece.kind != FORMULA:
+            estimate = estimate_at(estimates_at, i)
+            estimate.anchor, estimate.remainder, estimate.bound = estimate_input(piece, bits)
+
+
+def locate_estimates(grid_address: int, estimates_at: int, truths_at: int, count: int) -> None:
+    """Turn estimates into truths."""
+    grid = read_grid(grid_at(grid_address, 0))
+    for i in range(count):
+        estimate, out = estimate_at(estimates_at, i), truth_at(truths_at, i)
+        truth = locate(estimate.anchor, estimate.remainder, estimate.bound, grid)
+        out.expected, out.units, out.offset, out.tail, out.ulp, out.slack = truth
+
+
+def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None:
+    """Classify cases, which must be in order of input, and tally those that are decided."""
+    work = workspace_at(work_at, 0)
+    work.base = 0
+    work.low_inputs_at, work.high_inputs_at = work_at + _LOW_INPUT, work_at + _HIGH_INPUT
+    work.low_results_at, work.high_results_at = work_at + _LOW_RESULT, work_at + _HIGH_RESULT
+    start = 0
+    while start < count:
+        last = _enter(work, case_at(cases_at, start).input)
+        n = 0
+        while (n < smaller(TILE, count - start)) and case_at(cases_at, start + n).input <= last:
+            case, truth = case_at(cases_at, start + n), truth_at(truths_at, start + n)
+            work.low_input[n], work.high_input[n] = u32(case.input), u32(case.input >> u64(32))
+            work.low_result[n], work.high_result[n] = u32(case.result), u32(case.result >> u64(32))
+            work.x[n], work.got[n] = case.x, case.got
+            work.expected[n], work.units[n] = truth.expected, truth.units
+            work.offset[n], work.tail[n] = truth.offset, truth.tail
+            work.ulp[n], work.slack[n] = truth.ulp, truth.slack
+            n += 1
+        work.count = n
+        rule = rule_at(work.rules_at, work.rule_index)
+        if rule.judged:
+            classify_tile(work, rule, n)
+            for i in range(n):
+                case = case_at(cases_at, start + i)
+                case.error, case.outcome = work.error[i], work.outcome[i]
+            tally_outcomes(work, 0.0)
+        else:
+            rule_counts_at(work.rule_counts_at, work.rule_index).left_out += n
+        start += n
+
+
+def judge_run(work_at: int, first: int, count: int, results_at: int) -> None:
+    """Judge the float32 results of consecutive float32 inputs. Close calls become leftovers."""
+    work = workspace_at(work_at, 0)
+    work.low_inputs_at = work_at + _COUNTING
+    work.high_inputs_at = work.high_results_at = work_at + _ZEROS
+    start = first
+    while start < first + count:
+        piece = _find_piece(work.pieces_at, work.piece_count, start)
+        last = i64(smaller(_enter(work, u64(start)), piece.last))
+        stop = smaller(last + 1, first + count)
+        rule = rule_at(work.rules_at, work.rule_index)
+        work.low_results_at = results_at + 4 * (start - first)
+        if not rule.judged:
+            rule_counts_at(work.rule_counts_at, work.rule_index).left_out += stop - start
+        elif not (piece.trivial and clear_trivial_run(work, piece, rule, start, stop - start)):
+            tile = _tile_length(piece)
+            while start < stop:
+                work.base, work.count = start, smaller(tile, stop - start)
+                work.low_results_at = results_at + 4 * (start - first)
+                values_at, bounds_at = work_at + _ANCHOR, work_at + _BOUND
+                if piece.kind == FORMULA:
+                    values_at = work.formula_values_at + 8 * (start - first)
+                    bounds_at = work.formula_bounds_at + 8 * (start - first)
+                _judge_tile(work, piece, rule, values_at, bounds_at)
+                start += tile
+        start = stop
+
+
+@kernel
+def _judge_tile(work: Record, piece: Record, rule: Record, values_at: int, bounds_at: int) -> None:
+    first, count = i64(work.base), work.count
+    if piece.kind == POLYNOMIAL:
+        ulp = measure_polynomial(work, piece, first, count)
+        if ulp > 0 and clear_measured_tile(work, rule, first, ulp):
+            return
+        estimate_polynomial(work, piece, first, count)
+    else:
+        if piece.kind != FORMULA:
+            estimate_wave(work, piece, first, count)
+        measure_values(work, values_at, bounds_at, count)
+        if clear_measured_tile(work, rule, first, 0.0):
+            return
+        for i in range(count):
+            work.remainder[i] = 0.0
+        if piece.kind == FORMULA:
+            for i in range(count):
+                work.anchor[i] = doubles_at(values_at, i)[0]
+                work.bound[i] = doubles_at(bounds_at, i)[0]
+
+    grid, results = read_grid(work.grid), words_at(work.low_results_at, 0)
+    for i in range(count):
+        work.x[i], work.got[i] = single_value(u32(first + i)), single_value(results[i])
+    for i in range(count):
+        truth = locate(work.anchor[i], work.remainder[i], work.bound[i], grid)
+        work.expected[i], work.units[i], work.offset[i] = truth.expected, truth.units, truth.offset
+        work.tail[i], work.ulp[i], work.slack[i] = truth.tail, truth.ulp, truth.slack
+    classify_tile(work, rule, count)
+    i = next_above(work.outcome, 0, count, UNDECIDED - 1)
+    while i < count:
+        set_aside(work, i)
+        i = next_above(work.outcome, i + 1, count, UNDECIDED - 1)
+    tally_outcomes(work, 0.0)
+
+
+@inline
+def _tile_length(piece: Record) -> int:
+    """The longest tile over which a quartic adds little to the piece's own error."""
+    length = TILE if piece.kind == POLYNOMIAL else WAVE_TILE
+    while length > 1 and (
+        truncation_error(piece.curve, length) + truncation_error(piece.cosine_curve, length)
+        > 4 * piece.curve.bound
+    ):
+        length >>= 1
+    return length
+
+
+@kernel
+def _find_piece(pieces_at: int, piece_count: int, bits: int) -> Record:
+    low, high = 0, piece_count - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if i64(piece_at(pieces_at, middle).last) < bits:
+            low = middle + 1
+        else:
+            high = middle
+    return piece_at(pieces_at, low)
+
+
+@kernel
+def _enter(work: Record, bits: int) -> int:
+    """Select an input's rule and region. Returns the last input that shares both."""
+    index = work.rule_index
+    while rule_at(work.rules_at, index).first > bits:
+        index -= 1
+    while rule_at(work.rules_at, index).last < bits:
+        index += 1
+    work.rule_index = index
+    work.region_at = work.regions_at + _REGION_SIZE * i64(
+        (bits >> work.region_shift) - work.first_region
+    )
+    region_last = bits | ((u64(1) << work.region_shift) - u64(1))
+    last: int = smaller(region_last, rule_at(work.rules_at, index).last)
+    return last

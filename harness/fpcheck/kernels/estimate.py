@@ -1,0 +1,91 @@
+"""Estimates of one input at a time, from a table's pieces. Each comes with its error bound."""
+
+import math
+
+import numpy as np
+
+from fpcheck.kernels.compiler import (
+    Record,
+    choose,
+    f64,
+    i64,
+    inline,
+    kernel,
+    single_value,
+    u64,
+)
+from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID
+
+# The relative error of `sine_and_cosine`, in units of 2^-53: the angle has four roundings (the
+# conversion, the sum, the constant and the product) and the series adds under two.
+SINE_ERROR = 6 * 2.0**-53
+# The phase itself is known to 2^-27 of 2^-64 turns, which is below 2^-88 radians.
+_PHASE_ERROR = 2.0**-88
+_RADIANS_PER_UNIT = 2 * math.pi / 2**64
+
+# Taylor's series, highest term first. On [-pi/4, pi/4] the first term left out is below 2^-58.
+_SINE_SERIES = np.array([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1)])
+_COSINE_SERIES = np.array([(-1) ** k / math.factorial(2 * k) for k in range(8, 0, -1)])
+
+
+@inline
+def curve_value(curve: Record, bits: int) -> float:
+    t = (bits - curve.centre) * curve.inverse_radius
+    value = 0.0
+    for k in range(curve.terms - 1, -1, -1):
+        value = value * t + curve.coefficients[k]
+    return value
+
+
+@inline
+def anchor_value(constant: float, linear: float, quadratic: float, x: float) -> float:
+    """Exact, because the fit takes only anchors whose terms are short enough."""
+    fixed = (linear == 0) & (quadratic == 0)
+    value: float = choose(fixed, constant, constant + x * (linear + quadratic * x))
+    return value
+
+
+@inline
+def significand(bits: int) -> int:
+    return (bits & 0x7FFFFF) | 0x800000
+
+
+@kernel
+def sine_and_cosine(piece: Record, multiple: int, shift: int) -> tuple[float, float]:
+    """Of shift + multiple * turn. The integer product wraps, which drops the whole turns."""
+    phase = u64(shift) + u64(multiple) * piece.turn
+    quadrant = (phase + u64(1 << 61)) >> u64(62)
+    rest = f64(i64(phase - (quadrant << u64(62)))) + multiple * piece.turn_tail
+    angle = rest * _RADIANS_PER_UNIT
+    square = angle * angle
+    odd = even = 0.0
+    for k in range(len(_SINE_SERIES)):
+        odd = (odd + _SINE_SERIES[k]) * square
+        even = (even + _COSINE_SERIES[k]) * square
+    sine, cosine = angle + angle * odd, 1 + even
+    if quadrant & u64(1):
+        sine, cosine = cosine, -sine
+    if quadrant & u64(2):
+        sine, cosine = -sine, -cosine
+    return sine, cosine
+
+
+@kernel
+def estimate_input(piece: Record, bits: int) -> tuple[float, float, float]:
+    """Anchor, remainder and bound. A formula's inputs get an infinite bound."""
+    if piece.kind == POLYNOMIAL:
+        anchor = anchor_value(piece.constant, piece.linear, piece.quadratic, single_value(bits))
+        return anchor, curve_value(piece.curve, bits), piece.curve.bound
+    sine, cosine = sine_and_cosine(piece, significand(bits), piece.shift)
+    sine_error = abs(sine) * SINE_ERROR + _PHASE_ERROR
+    cosine_error = abs(cosine) * SINE_ERROR + _PHASE_ERROR
+    if piece.kind == SINUSOID:
+        return sine, 0.0, sine_error
+    if piece.kind == MODULATED:
+        p, q = curve_value(piece.curve, bits), curve_value(piece.cosine_curve, bits)
+        # The factor 2 covers the products' and the sum's roundings.
+        bound = 2 * (abs(p) * sine_error + abs(q) * cosine_error)
+        bound += piece.curve.bound * abs(sine) + piece.cosine_curve.bound * abs(cosine)
+        return p * sine + q * cosine, 0.0, bound
+    tangent = sine / cosine
+    return tangent, 0.0, 1.25 * (sine_error + abs(tangent) * cosine_error) / abs(cosine)

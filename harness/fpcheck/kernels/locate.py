@@ -1,0 +1,108 @@
+"""Places an estimate on the result format's grid: the vector form of `Format.locate`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fpcheck.kernels.compiler import (
+    Record,
+    bits_of_double,
+    choose,
+    double_of_bits,
+    inline,
+    larger,
+)
+from fpcheck.kernels.records import MAX_SLACK
+
+EXPONENT_MASK = 0x7FF << 52
+_RECIPROCAL_BITS = 2046 << 52
+
+
+class Grid(NamedTuple):
+    """`records.GRID` by value, which a loop need not reload after each store."""
+
+    precision: int
+    epsilon: float
+    smallest_normal: float
+    largest: float
+    half_limit: float
+    overflow_result: float
+    smallest_normal_input: float
+    at_positive_zero: float
+    at_negative_zero: float
+
+
+class Truth(NamedTuple):
+    """See `records.TRUTH`."""
+
+    expected: float
+    units: float
+    offset: float
+    tail: float
+    ulp: float
+    slack: float
+
+
+@inline
+def read_grid(grid: Record) -> Grid:
+    return Grid(
+        grid.precision,
+        grid.epsilon,
+        grid.smallest_normal,
+        grid.largest,
+        grid.half_limit,
+        grid.overflow_result,
+        grid.smallest_normal_input,
+        grid.at_positive_zero,
+        grid.at_negative_zero,
+    )
+
+
+@inline
+def reciprocal(power_of_two: float) -> float:
+    inverse: float = double_of_bits(_RECIPROCAL_BITS - bits_of_double(power_of_two))
+    return inverse
+
+
+@inline
+def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
+    """For results of up to 32 bits. The slack is infinite where the estimate is not good enough."""
+    # Knuth's two-sum: head + rest is exactly anchor + remainder. The choice keeps -0 + 0 negative.
+    head = choose(remainder == 0, anchor, anchor + remainder)
+    absorbed = head - anchor
+    rest = (anchor - (head - absorbed)) + (remainder - absorbed)
+    sign = math.copysign(1.0, head)
+    magnitude, outward = abs(head), rest * sign
+
+    # A value just under a power of two belongs to the binade below, where the ULP is half as big.
+    binade = double_of_bits((bits_of_double(magnitude) - (outward < 0)) & EXPONENT_MASK)
+    ulp = larger(binade, grid.smallest_normal) * grid.epsilon
+    scale = reciprocal(ulp)
+    units = np.rint(magnitude * scale)
+    offset, tail, slack = magnitude * scale - units, outward * scale, bound * scale
+    past_tie = (abs(offset) == 0.5) & (offset * tail > 0)
+    units += choose(past_tie, 2 * offset, 0.0)
+    offset = choose(past_tie, -offset, offset)
+
+    limit = 2 * grid.half_limit
+    past_limit = (magnitude - limit) + outward
+    unsure = (
+        (not slack <= MAX_SLACK)
+        | ((0.5 - abs(offset)) - math.copysign(1.0, offset) * tail < slack)
+        | ((magnitude - binade) + outward < bound)
+        | ((2 * binade - magnitude) - outward < bound)
+    )
+    finite = past_limit < 0
+    unsure = (finite & unsure) | (abs(past_limit) < bound)
+    units = choose(finite, units, magnitude * math.inf)
+    nearest = choose(finite, units * ulp, units)
+    expected = choose(nearest > grid.largest, grid.overflow_result, nearest)
+    return Truth(
+        sign * expected,
+        sign * units,
+        sign * offset,
+        sign * tail,
+        ulp,
+        choose(unsure, math.inf, choose(finite, slack, 0.0)),
+    )

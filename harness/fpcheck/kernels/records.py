@@ -1,0 +1,195 @@
+"""The memory layouts and constants that Python shares with the compiled kernels."""
+
+from typing import Any
+
+import numpy as np
+
+# Each compiled function, with its number of (64-bit integer) arguments.
+ENTRY_POINTS = {
+    "fill_run": 3,
+    "call_scalar_function": 5,
+    "estimate_inputs": 5,
+    "locate_estimates": 4,
+    "judge_run": 4,
+    "judge_cases": 4,
+}
+
+BLOCK = 1 << 16  # Inputs per call of the target. Its input and output fit a level-2 cache.
+TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
+WAVE_TILE = 1024
+TERMS = 20  # Coefficients of a piece's polynomial.
+REGIONS = 1024
+WORST = 10
+EXAMPLES = 5
+
+# An estimate that may be further off than this many ULP is refined, which keeps every reported
+# error within 1e-5 ULP.
+MAX_SLACK = 2.0**-18
+RESOLUTION = 1e6  # Errors are ranked and stored in millionths of an ULP.
+# Stands for a remainder that is too small to matter in anything but its sign.
+STICKY = 2.0**-400
+
+# The upper edges of the histogram's bins, in ULP. The last bin has none.
+HISTOGRAM_EDGES = (0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 8.0, 16.0, 256.0, 65536.0)
+
+# What the judge found for one input, as flags.
+FAULTS = ("accuracy", "nan", "overflow", "zero_sign", "flush", "crash")
+ACCURACY, NAN, OVERFLOW, ZERO_SIGN, FLUSH, CRASH = (1 << i for i in range(len(FAULTS)))
+FAULT_CLASSES = len(FAULTS)
+ANY_FAULT = (1 << FAULT_CLASSES) - 1
+MISROUNDED, FLUSHED, EXCUSED, UNMEASURED, UNDECIDED = (1 << FAULT_CLASSES + i for i in range(5))
+
+# The kinds of piece.
+POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
+
+
+def _record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+# In t = (bits - centre) * inverse_radius, which runs from -1 to 1 over the inputs it was fitted to.
+CURVE = _record(
+    coefficients=("f8", TERMS),
+    terms="i8",
+    centre="f8",
+    inverse_radius="f8",
+    bound="f8",  # On the absolute error, its evaluation in float64 included.
+    fifth_order="f8",  # Bounds |fifth derivative in t| / 5!.
+)
+
+# An op over consecutive float32 inputs of one binade.
+#   POLYNOMIAL  an exact anchor, constant + linear x + quadratic x^2, plus the remainder `curve`
+#   SINUSOID    sin(phase)
+#   MODULATED   curve sin(phase) + cosine_curve cos(phase)
+#   TANGENT     tan(phase)
+#   FORMULA     whatever the op's formula gives; Python evaluates it
+PIECE = _record(
+    first="u8",
+    last="u8",
+    kind="i8",
+    precision="i8",  # The working precision at which the op's expression proved stable here.
+    trivial="i8",  # The anchor is a or b x, and the remainder is under 2^-47 of it.
+    constant="f8",
+    linear="f8",
+    quadratic="f8",
+    curve=CURVE,
+    cosine_curve=CURVE,
+    # The phase of the input with significand m is shift + m (turn + turn_tail), in 2^-64 turns.
+    shift="u8",
+    turn="u8",
+    turn_tail="f8",
+)
+
+# The exact value is within `bound` of anchor + remainder.
+ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
+
+# An exact value on the result format's grid: within `slack` of units + offset + tail, in ULP.
+# `units` is the nearest integer; it is NaN for NaN and infinite from the format's limit on.
+# `offset` is short enough to add exactly, so a tiny `tail` still decides a tie.
+TRUTH_FIELDS = ("expected", "units", "offset", "tail", "ulp", "slack")
+TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
+
+# One input with the target's result. The judge fills in the last two fields.
+CASE = _record(input="u8", result="u8", x="f8", got="f8", error="f8", outcome="i8")
+
+# What the judge needs to know of the formats and the op.
+GRID = _record(
+    precision="i8",
+    epsilon="f8",  # The ULP of 1.
+    smallest_normal="f8",
+    largest="f8",
+    half_limit="f8",  # Halved so that float64's fits.
+    overflow_result="f8",
+    smallest_normal_input="f8",
+    at_positive_zero="f8",
+    at_negative_zero="f8",
+    wide="i8",  # Whether inputs or results have more than 32 bits.
+)
+
+# What is demanded of a span of inputs. A result passes if it meets any bound; an absent one is -1.
+RULE = _record(
+    first="u8",
+    last="u8",
+    judged="i8",
+    ulp="f8",
+    ulp_growth="f8",
+    steps="f8",
+    steps_growth="f8",
+    atol="f8",
+    rtol="f8",
+    allow_flush="i8",
+    signed_zeros="i8",
+    excused_ulp="f8",
+    excused_faults="i8",
+)
+
+# How many inputs fell under a rule, and what became of them.
+RULE_COUNTS = _record(left_out="u8", excused="u8")
+
+# `first` and `last` mean nothing while `count` is 0.
+FAILURES = _record(count="u8", first="u8", last="u8", faults="u8")
+
+REGION = _record(
+    checked="u8",
+    misrounded="u8",
+    digest="u8",  # Only the low 32 bits count.
+    max_error="f8",
+    failures=FAILURES,
+    excused=FAILURES,
+)
+
+EXAMPLE = _record(rank="f8", input="u8", result="u8")
+
+TOTALS = _record(
+    flushed="u8",
+    unexcused="u8",
+    max_absolute_error="f8",
+    faults=("u8", FAULT_CLASSES),
+    histogram=("u8", len(HISTOGRAM_EDGES) + 1),
+)
+
+# Everything that one judge works with. The fields named `*_at` are addresses.
+WORKSPACE = _record(
+    grid=GRID,
+    pieces_at="i8",
+    piece_count="i8",
+    rules_at="i8",
+    formula_values_at="i8",
+    formula_bounds_at="i8",
+    # The summary so far.
+    region_shift="u8",
+    first_region="u8",
+    totals_at="i8",
+    regions_at="i8",
+    rule_counts_at="i8",
+    worst_at="i8",
+    examples_at="i8",
+    # Inputs of runs that need a better estimate, and their results.
+    leftover_count="i8",
+    leftover_inputs_at="i8",
+    leftover_results_at="i8",
+    # The tile being judged. Input i is base + low + 2^32 high; result i is low + 2^32 high.
+    count="i8",
+    base="u8",
+    low_inputs_at="i8",
+    high_inputs_at="i8",
+    low_results_at="i8",
+    high_results_at="i8",
+    region_at="i8",
+    rule_index="i8",
+    rotation_piece="i8",
+    # One array for each thing known of the tile's inputs. The odd length keeps the arrays from
+    # sharing cache sets.
+    **{
+        name: (kind, TILE + 80)
+        for kind, names in {
+            "f8": (
+                *("x", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS, "error"),
+                *("rotation_cosine", "rotation_sine"),
+            ),
+            "i4": ("coarse_error", "outcome"),
+            "u4": ("counting", "zeros", "low_input", "high_input", "low_result", "high_result"),
+        }.items()
+        for name in names
+    },
+)

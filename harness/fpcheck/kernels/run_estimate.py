@@ -1,0 +1,107 @@
+"""Estimates of a tile of consecutive inputs, which cost far less than one input at a time."""
+
+from typing import NamedTuple
+
+from fpcheck.kernels.compiler import Record, f64, i32, inline, kernel, single_value, u32
+from fpcheck.kernels.estimate import SINE_ERROR, anchor_value, significand, sine_and_cosine
+from fpcheck.kernels.records import MODULATED, SINUSOID, WAVE_TILE
+
+# sin(a + b) = sin a cos b + cos a sin b. Each product is off by two SINE_ERRORs and a rounding,
+# and their magnitudes sum to at most 1.
+_ROTATION_ERROR = 2 * SINE_ERROR + 2 * 2.0**-53
+
+
+class Quartic(NamedTuple):
+    """A curve over one tile, as a polynomial in the distance from the input at index `middle`."""
+
+    c0: float
+    c1: float
+    c2: float
+    c3: float
+    c4: float
+    middle: int
+    bound: float
+
+
+@inline
+def quartic_value(quartic: Quartic, index: int) -> float:
+    d: float = f64(i32(index - quartic.middle))
+    return quartic.c0 + d * (quartic.c1 + d * (quartic.c2 + d * (quartic.c3 + d * quartic.c4)))
+
+
+@inline
+def quartic_spread(quartic: Quartic) -> float:
+    """How far the curve can be from c0 anywhere in the tile."""
+    d = quartic.middle
+    slope = abs(quartic.c1) + d * (abs(quartic.c2) + d * (abs(quartic.c3) + d * abs(quartic.c4)))
+    return d * slope + quartic.bound
+
+
+@inline
+def truncation_error(curve: Record, count: int) -> float:
+    """Lagrange's bound on what a quartic leaves out over `count` inputs."""
+    radius = (count >> 1) * curve.inverse_radius
+    error: float = curve.fifth_order * radius * (radius * radius) * (radius * radius)
+    return error
+
+
+@kernel
+def expand(curve: Record, first: int, count: int) -> Quartic:
+    """Taylor's expansion about the tile's middle, by repeated synthetic division."""
+    middle, step = count >> 1, curve.inverse_radius
+    t = (first + middle - curve.centre) * step
+    c0 = c1 = c2 = c3 = c4 = 0.0
+    for k in range(curve.terms - 1, -1, -1):
+        c4, c3, c2, c1 = c4 * t + c3, c3 * t + c2, c2 * t + c1, c1 * t + c0
+        c0 = c0 * t + curve.coefficients[k]
+    square = step * step
+    # The curve's bound allows for one evaluation's rounding; doubling it allows for the second.
+    bound = 2 * curve.bound + truncation_error(curve, count)
+    return Quartic(c0, c1 * step, c2 * square, c3 * square * step, c4 * square**2, middle, bound)
+
+
+@kernel
+def estimate_polynomial(work: Record, piece: Record, first: int, count: int) -> None:
+    remainder = expand(piece.curve, first, count)
+    constant, linear, quadratic = piece.constant, piece.linear, piece.quadratic
+    for i in range(count):
+        work.anchor[i] = anchor_value(constant, linear, quadratic, single_value(u32(first + i)))
+        work.remainder[i] = quartic_value(remainder, i)
+        work.bound[i] = remainder.bound
+
+
+@kernel
+def estimate_wave(work: Record, piece: Record, first: int, count: int) -> None:
+    """Inputs in a binade are evenly spaced, so every tile's phases are the same rotations."""
+    if work.rotation_piece != piece.first:
+        work.rotation_piece = piece.first
+        for i in range(WAVE_TILE):
+            work.rotation_sine[i], work.rotation_cosine[i] = sine_and_cosine(piece, i, 0)
+    start = sine_and_cosine(piece, significand(first), piece.shift)
+    if piece.kind == SINUSOID:
+        for i in range(count):
+            work.anchor[i] = _rotate(work, start, i)[0]
+            work.bound[i] = _ROTATION_ERROR
+    elif piece.kind == MODULATED:
+        p, q = expand(piece.curve, first, count), expand(piece.cosine_curve, first, count)
+        amplitude = abs(p.c0) + quartic_spread(p) + abs(q.c0) + quartic_spread(q)
+        bound = p.bound + q.bound + 1.25 * _ROTATION_ERROR * amplitude
+        for i in range(count):
+            sine, cosine = _rotate(work, start, i)
+            work.anchor[i] = quartic_value(p, i) * sine + quartic_value(q, i) * cosine
+            work.bound[i] = bound
+    else:
+        for i in range(count):
+            sine, cosine = _rotate(work, start, i)
+            tangent = sine / cosine
+            work.anchor[i] = tangent
+            # To first order the error is (1 + |tan|) / |cos| <= sqrt(2) (1 + tan^2) times a
+            # rotation's. Where the first order is not enough, the bound is already useless.
+            work.bound[i] = 1.5 * _ROTATION_ERROR * (1 + tangent * tangent)
+
+
+@inline
+def _rotate(work: Record, start: tuple[float, float], i: int) -> tuple[float, float]:
+    sine, cosine = start
+    by_sine, by_cosine = work.rotation_sine[i], work.rotation_cosine[i]
+    return sine * by_cosine + cosine * by_sine, cosine * by_cosine - sine * by_sine

@@ -1,0 +1,300 @@
+"""Adds a judged tile to the summary. Every loop over the whole tile is a vector reduction."""
+
+import numpy as np
+
+from fpcheck.kernels.compiler import (
+    Array,
+    Record,
+    bits_of_double,
+    bits_of_single,
+    choose,
+    double_of_bits,
+    example_at,
+    f32,
+    i32,
+    inline,
+    kernel,
+    larger,
+    region_at,
+    rule_counts_at,
+    single_value,
+    smaller,
+    totals_at,
+    u32,
+    u64,
+    widen,
+    words_at,
+)
+from fpcheck.kernels.records import (
+    ANY_FAULT,
+    EXAMPLE,
+    EXAMPLES,
+    EXCUSED,
+    FAULT_CLASSES,
+    FLUSHED,
+    HISTOGRAM_EDGES,
+    MISROUNDED,
+    RESOLUTION,
+    UNDECIDED,
+    UNMEASURED,
+    WORST,
+)
+
+# An error's coarse form is its float32 pattern: these order as the errors do, twice to a vector.
+COARSE_HALF = int(np.float32(0.5).view(np.int32))
+_COARSE_EDGES = np.array(HISTOGRAM_EDGES, np.float32).view(np.int32)
+_CHUNK = 64
+_EXAMPLE_SIZE = EXAMPLE.itemsize
+
+
+@inline
+def coarse(error: float) -> int:
+    pattern: int = bits_of_single(f32(error))
+    return pattern
+
+
+@inline
+def rounded(error: float) -> float:
+    resolved: float = np.rint(error * RESOLUTION) / RESOLUTION
+    return resolved
+
+
+@inline
+def input_bits(work: Record, i: int) -> int:
+    low, high = words_at(work.low_inputs_at, i)[0], words_at(work.high_inputs_at, i)[0]
+    bits: int = work.base + u64(low) + (u64(high) << u64(32))
+    return bits
+
+
+@inline
+def result_bits(work: Record, i: int) -> int:
+    low, high = words_at(work.low_results_at, i)[0], words_at(work.high_results_at, i)[0]
+    bits: int = u64(low) + (u64(high) << u64(32))
+    return bits
+
+
+@kernel
+def count_above(values: Array, count: int, threshold: int) -> int:
+    total, edge = i32(0), i32(threshold)
+    for i in range(count):
+        total = i32(total + (values[i] > edge))
+    return widen(total)
+
+
+@kernel
+def count_flagged(work: Record, mask: int) -> int:
+    total = i32(0)
+    for i in range(work.count):
+        total = i32(total + (i32(work.outcome[i] & mask) != 0))
+    return widen(total)
+
+
+@kernel
+def next_above(values: Array, start: int, count: int, threshold: int) -> int:
+    """The first index from `start` on whose value is above the threshold, or `count`."""
+    edge, i = i32(threshold), u64(start)
+    while i < u64(count):
+        if i % u64(_CHUNK) == 0:
+            # Reading past `count` is harmless: the arrays are padded, and a hit is looked at again.
+            top = i32(0)
+            for lane in range(_CHUNK):
+                top = larger(top, values[i + u64(lane)])
+            if top <= edge:
+                i += u64(_CHUNK)
+                continue
+        if values[i] > edge:
+            return widen(i)
+        i += u64(1)
+    return count
+
+
+@kernel
+def offer(ranking_at: int, length: int, rank: float, bits: int, result: int) -> None:
+    """Insert into a list that is ordered by falling rank, then by input."""
+    for place in range(length - 1, -1, -1):
+        entry = example_at(ranking_at, place)
+        if (rank < entry.rank) | ((rank == entry.rank) & (bits >= entry.input)):
+            return
+        if place + 1 < length:
+            below = example_at(ranking_at, place + 1)
+            below.rank, below.input, below.result = entry.rank, entry.input, entry.result
+        entry.rank, entry.input, entry.result = rank, bits, result
+
+
+@kernel
+def _offer_worst(work: Record, top: float) -> None:
+    count = work.count
+    last = example_at(work.worst_at, WORST - 1)
+    if (top < last.rank) | ((top == last.rank) & (input_bits(work, 0) >= last.input)):
+        return
+    # Each of the last WORST inputs has an error of at least the least of them. Starting from
+    # there spares an insertion for each input of a tile whose errors rise.
+    floor = last.rank
+    if count >= WORST:
+        least = top
+        for i in range(count - WORST, count):
+            least = smaller(least, work.error[i])
+        floor = larger(floor, least)
+    threshold = coarse(larger(floor - 2 / RESOLUTION, 0.0)) - 2
+    i = next_above(work.coarse_error, 0, count, threshold)
+    while i < count:
+        rank = rounded(work.error[i])
+        if rank >= last.rank:
+            offer(work.worst_at, WORST, rank, input_bits(work, i), result_bits(work, i))
+            # Inputs rise, so once the list ends with the tile's top, nothing else can enter it.
+            if (last.rank >= top) & (last.input <= input_bits(work, i)):
+                return
+        i = next_above(work.coarse_error, i + 1, count, threshold)
+
+
+@kernel
+def _digest(work: Record, results_at: int, marks: Array, threshold: int) -> int:
+    """Sums a hash of input and result wherever the mark is above the threshold.
+
+    For a given input the hash is one-to-one, so a change to a single result always shows.
+    """
+    inputs, results = words_at(work.low_inputs_at, 0), words_at(results_at, 0)
+    total, base, edge = u32(0), u32(work.base), i32(threshold)
+    for i in range(work.count):
+        mixed = u32(u32(u32(base + inputs[i]) * u32(0x9E3779B1)) ^ results[i])
+        mixed = u32(u32(mixed ^ u32(mixed >> u32(15))) * u32(0x85EBCA77))
+        total = u32(total + choose(marks[i] > edge, u32(mixed ^ u32(mixed >> u32(13))), u32(0)))
+    return widen(total)
+
+
+@kernel
+def largest_error(work: Record) -> float:
+    top = 0
+    for i in range(work.count):
+        top = larger(top, bits_of_double(work.error[i]))
+    return rounded(double_of_bits(top))
+
+
+@kernel
+def _tally_absolute_error(work: Record, top: float, ulp: float) -> None:
+    """`ulp` is the whole tile's, or 0 if each input has its own."""
+    totals = totals_at(work.totals_at, 0)
+    absolute = bits_of_double(top * ulp)
+    if ulp == 0:
+        for i in range(work.count):
+            resolved = np.rint(work.error[i] * RESOLUTION) * work.ulp[i]
+            absolute = larger(absolute, bits_of_double(choose(resolved > 0, resolved, 0.0)))
+        absolute = bits_of_double(double_of_bits(absolute) / RESOLUTION)
+    totals.max_absolute_error = larger(totals.max_absolute_error, double_of_bits(absolute))
+
+
+@kernel
+def tally_errors(work: Record, measured: int, misrounded: int, coarse_top: int, ulp: float) -> None:
+    """Tally the `measured` errors, of which `misrounded` are over a half."""
+    region, totals = region_at(work.region_at, 0), totals_at(work.totals_at, 0)
+    totals.histogram[0] += measured - misrounded
+    above = misrounded
+    for index in range(1, len(_COARSE_EDGES)):
+        still_above = 0
+        if coarse_top > _COARSE_EDGES[index]:
+            still_above = count_above(work.coarse_error, work.count, _COARSE_EDGES[index])
+        totals.histogram[index] += above - still_above
+        above = still_above
+        if above == 0:
+            break
+    totals.histogram[len(_COARSE_EDGES)] += above
+
+    # Below 4 ULP the coarse error is within 2^-22 of the error, so unless a rounding boundary
+    # is that near, it rounds alike and a pass over the tile is spared.
+    top = rounded(single_value(coarse_top + 1))
+    if (top > 4) | (top != rounded(single_value(larger(coarse_top - 1, 0)))):
+        top = largest_error(work)
+    if top > 0:
+        region.max_error = larger(region.max_error, top)
+        _tally_absolute_error(work, top, ulp)
+        _offer_worst(work, top)
+
+
+@kernel
+def tally_misrounded(work: Record, misrounded: int, marks: Array, threshold: int) -> None:
+    """The digest covers only misrounded results: the op itself determines all the others."""
+    region = region_at(work.region_at, 0)
+    region.misrounded += misrounded
+    if misrounded:
+        region.digest += _digest(work, work.low_results_at, marks, threshold)
+        if work.grid.wide:
+            region.digest += 3 * _digest(work, work.high_results_at, marks, threshold)
+
+
+@kernel
+def _tally_failures(work: Record, failures: Record, excused: int) -> int:
+    """Tally the failures that are excused, or those that are not. Returns how many there are."""
+    count, first, last, faults = i32(0), i32(work.count), i32(0), i32(0)
+    for i in range(work.count):
+        outcome = work.outcome[i]
+        fault = choose(i32(outcome & EXCUSED) == excused, i32(outcome & ANY_FAULT), i32(0))
+        count = i32(count + (fault != 0))
+        first = smaller(first, choose(fault != 0, i32(i), i32(1 << 30)))
+        last = larger(last, choose(fault != 0, i32(i), i32(0)))
+        faults = i32(faults | fault)
+    if count == 0:
+        return 0
+    if failures.count == 0:
+        failures.first = failures.last = input_bits(work, first)
+    failures.first = smaller(failures.first, input_bits(work, first))
+    failures.last = larger(failures.last, input_bits(work, last))
+    failures.count += u64(count)
+    failures.faults |= u64(faults)
+
+    for index in range(FAULT_CLASSES):
+        ranking_at = _examples_at(work, index, excused)
+        final = example_at(ranking_at, EXAMPLES - 1)
+        if faults & (1 << index):
+            for i in range(first, last + 1):
+                if (final.rank > 0) & (input_bits(work, i) > final.input):
+                    break
+                if work.outcome[i] & (ANY_FAULT | EXCUSED) == (1 << index) | excused:
+                    offer(ranking_at, EXAMPLES, 1.0, input_bits(work, i), result_bits(work, i))
+    return widen(count)
+
+
+@inline
+def _examples_at(work: Record, fault_index: int, excused: int) -> int:
+    row = choose(excused != 0, FAULT_CLASSES, 0) + fault_index
+    address: int = work.examples_at + row * EXAMPLES * _EXAMPLE_SIZE
+    return address
+
+
+@kernel
+def tally_outcomes(work: Record, ulp: float) -> None:
+    """Tally a tile from its errors and outcomes. Undecided inputs are left out."""
+    region, totals = region_at(work.region_at, 0), totals_at(work.totals_at, 0)
+    present = coarse_top = over_half = i32(0)
+    for i in range(work.count):
+        outcome, error = work.outcome[i], coarse(work.error[i])
+        # The outcome knows on which side of a half an error lies, even where the error does not.
+        wrong = i32(outcome & (MISROUNDED | UNMEASURED)) == MISROUNDED
+        error = choose(wrong, larger(error, i32(COARSE_HALF + 1)), error)
+        work.coarse_error[i] = error
+        present = i32(present | outcome)
+        coarse_top = larger(coarse_top, error)
+        over_half = i32(over_half + wrong)
+
+    undecided = unmeasured = 0
+    if present & UNDECIDED:
+        undecided = count_flagged(work, UNDECIDED)
+    if present & UNMEASURED:
+        unmeasured = count_flagged(work, UNMEASURED)
+    if present & FLUSHED:
+        totals.flushed += count_flagged(work, FLUSHED)
+    region.checked += work.count - undecided
+    tally_errors(work, work.count - unmeasured, over_half, coarse_top, ulp)
+
+    if present & ANY_FAULT:
+        for index in range(FAULT_CLASSES):
+            if present & (1 << index):
+                totals.faults[index] += count_flagged(work, 1 << index)
+        totals.unexcused += _tally_failures(work, region.failures, 0)
+        if present & EXCUSED:
+            excused = _tally_failures(work, region.excused, EXCUSED)
+            rule_counts_at(work.rule_counts_at, work.rule_index).excused += excused
+
+    # Whatever is decided yet unmeasured is misrounded too.
+    for i in range(work.count):
+        work.coarse_error[i] = work.outcome[i] & MISROUNDED
+    tally_misrounded(work, over_half + unmeasured - undecided, work.coarse_error, 0)

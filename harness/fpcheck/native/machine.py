@@ -1,0 +1,24 @@
+"""The processor that the kernels are compiled for."""
+
+import os
+
+import llvmlite.binding as llvm
+
+
+def host_processor() -> tuple[str, str]:
+    """LLVM's name for this CPU, and its features."""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def processor() -> tuple[str, str]:
+    """This CPU, or the model that FPCHECK_CPU names."""
+    name = os.environ.get("FPCHECK_CPU")
+    return (name, "") if name else host_processor()
+
+
+def target_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name, features = processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=name, features=features, opt=3, jit=True)

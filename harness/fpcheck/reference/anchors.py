@@ -1,0 +1,65 @@
+"""Finds the exact part of a piece.
+
+Where an op hugs a simple function (1, x, x/2), millions of inputs lie a hair from a float or from
+a midpoint. Holding that function exactly, and the remainder apart, tells which side they are on.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import mpmath
+
+from fpcheck.reference.exact import Value
+
+# The bits allowed in the coefficient of 1, x and x^2. Each product with a float32 fits a float64.
+_COEFFICIENT_BITS = (25, 12, 5)
+# Further off than this, a plain polynomial's own error (2^-46) is no trouble.
+_NEAR = -36
+
+
+class Anchor(NamedTuple):
+    constant: float = 0.0
+    linear: float = 0.0
+    quadratic: float = 0.0
+
+    def at(self, x: Any) -> Any:
+        if not (self.linear or self.quadratic):
+            return self.constant
+        return self.constant + x * (self.linear + self.quadratic * x)
+
+
+def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
+    """From the op's values at both ends of a piece. Call it at the working precision."""
+    if affine := _affine(ends):
+        return affine
+    for power, bits in enumerate(_COEFFICIENT_BITS):
+        for x, value in ends:
+            ratio = value / x**power
+            coefficient = _shorten(ratio, bits)
+            if _is_near(ratio, coefficient, _NEAR):
+                return Anchor(*[0.0] * power, coefficient)
+    return Anchor()
+
+
+def _affine(ends: Sequence[tuple[float, Value]]) -> Anchor | None:
+    """a + b x, for ops such as x + 1, which put half their results exactly on a midpoint."""
+    (x0, y0), (x1, y1) = ends
+    slope = _shorten((y1 - y0) / (x1 - x0), _COEFFICIENT_BITS[1])
+    anchor = Anchor(_shorten(y0 - slope * x0, _COEFFICIENT_BITS[0]), slope)
+    if not (anchor.constant and slope and all(_is_near(y, anchor.at(x), -60) for x, y in ends)):
+        return None
+    # The sum is exact if its two terms' bits span at most 53 places.
+    finest = min(_last_place(anchor.constant), _last_place(slope) + mpmath.mag(x0) - 24)
+    return anchor if max(mpmath.mag(y0), mpmath.mag(y1)) - finest <= 53 else None
+
+
+def _shorten(value: Value, bits: int) -> float:
+    return float(mpmath.fadd(value, 0, prec=bits))
+
+
+def _is_near(value: Value, target: float, exponent: int) -> bool:
+    return bool(abs(value - target) <= mpmath.ldexp(abs(value), exponent))
+
+
+def _last_place(value: float) -> int:
+    return int(mpmath.mpf(value).man_exp[1])

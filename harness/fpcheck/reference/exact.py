@@ -1,0 +1,120 @@
+"""An op's exact value at one input, from mpmath at rising precision."""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+import mpmath
+
+from fpcheck.errors import HarnessError, UsageError
+from fpcheck.formats.format import Real
+from fpcheck.spec.op import Expression, Op, same_input
+
+# An mpf that is finite and not zero, or a float that is NaN, infinite or a signed zero.
+Value: TypeAlias = Any
+
+WORKING_PRECISION = 192
+AUDIT_PRECISION = 1024
+PRECISION_CAP = 2048
+
+# Every threshold (a midpoint, or a result plus a tolerance) is a number of at most this many bits.
+_SHORT_BITS = 80
+# Beyond these binary exponents, all values round alike in every format.
+_LARGEST, _SMALLEST = 1100, -1200
+# mpmath raises ValueError at poles and outside a domain, and TypeError if a complex value that
+# arose on the way is compared or passed on.
+_DOMAIN_ERRORS = (ValueError, ZeroDivisionError)
+
+
+class Side(NamedTuple):
+    """Where an op lies beside a limit that it approaches too closely for any precision."""
+
+    sign: int
+    of_zero: bool
+
+
+def evaluate(op: Op, x: float, precision: int, expression: Expression | None = None) -> Value:
+    """The op's expression, or another that belongs to it, at a finite input."""
+    with mpmath.workprec(precision):
+        try:
+            return _normalise((expression or op.exact)(mpmath.mpf(x)))
+        except _DOMAIN_ERRORS:
+            return math.nan
+        except Exception as error:
+            if isinstance(error, TypeError) and "complex" in str(error):
+                return math.nan
+            raise UsageError(
+                f"op {op.name}: at x = {x!r} its expression raised {type(error).__name__}: {error}"
+            ) from error
+
+
+def _normalise(result: Any) -> Value:
+    if isinstance(result, float) and result == 0:
+        return result
+    value = +mpmath.mpmathify(result)
+    if isinstance(value, mpmath.mpc):
+        if value.imag:
+            return math.nan
+        value = value.real
+    return value if mpmath.isnormal(value) else float(value)
+
+
+def special_value(op: Op, x: float) -> Value | None:
+    """What the op declares for this input, if anything. NaN stands in where it is unspecified."""
+    for key, result in op.special_cases:
+        if same_input(key, x):
+            with mpmath.workprec(AUDIT_PRECISION):
+                return _normalise(result() if callable(result) else result)
+    inside = op.domain is None or op.domain[0] <= x <= op.domain[1]
+    return None if math.isfinite(x) and inside else math.nan
+
+
+def exact_value(op: Op, x: float, precision: int, side: Side | None = None) -> Real:
+    """A value that lies on the same side of every threshold as the op's true value.
+
+    Precision doubles until the value stands clear of the nearest short number. At the cap, a
+    value that still cannot be told from a short number is taken to be that number, as log2(8) is.
+    """
+    if (special := special_value(op, x)) is not None:
+        return to_real(special)
+    cap = max(PRECISION_CAP, 2 * precision)
+    value = evaluate(op, x, precision)
+    while True:
+        precision *= 2
+        rough, value = value, evaluate(op, x, precision)
+        at_cap = precision >= cap
+        if isinstance(value, float) or isinstance(rough, float):
+            # Cancellation can give a zero, an infinity or a NaN, so these must last to the cap.
+            if not at_cap:
+                continue
+            if value == 0 and side and side.of_zero:
+                return side.sign * Fraction(2) ** _SMALLEST
+            return to_real(value)
+        with mpmath.workprec(precision):
+            noise = abs(value - rough) + mpmath.ldexp(abs(value), -precision // 2)
+            short = mpmath.fadd(value, 0, prec=_SHORT_BITS)
+            if abs(value - short) > mpmath.ldexp(noise, 20):
+                return to_real(value)
+            stable = mpmath.ldexp(noise, _SHORT_BITS) < abs(value)
+        if not _SMALLEST < mpmath.mag(value) < _LARGEST and (stable or at_cap):
+            return to_real(value)
+        if stable and side and not side.of_zero:
+            limit = Fraction(to_real(short))
+            return limit + side.sign * abs(limit) / (1 << 4 * _SHORT_BITS)
+        if at_cap and stable:
+            return to_real(short)
+        if at_cap:
+            raise HarnessError(
+                f"op {op.name}: at x = {x!r} its expression has not settled at {precision} bits; "
+                "rewrite it so that it does not cancel"
+            )
+
+
+def to_real(value: Value) -> Real:
+    if isinstance(value, float):
+        return value
+    negative, mantissa, exponent, length = value._mpf_
+    if not _SMALLEST < exponent + length < _LARGEST:
+        mantissa, exponent = 1, _LARGEST if exponent > 0 else _SMALLEST
+    signed = -int(mantissa) if negative else int(mantissa)
+    return Fraction(signed << max(exponent, 0), 1 << max(-exponent, 0))

@@ -1,0 +1,87 @@
+"""A piece of a table, as Python builds it, and the check of an estimate against mpmath."""
+
+import math
+from typing import NamedTuple
+
+import mpmath
+
+from fpcheck.kernels.records import POLYNOMIAL, STICKY
+from fpcheck.reference.anchors import Anchor
+from fpcheck.reference.curves import Curve, constant_curve
+from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, Value
+
+# Binary exponents. From HUGE up, every value overflows every format of up to 32 bits. Below TINY,
+# and for a remainder that is NEGLIGIBLE beside its anchor, it is under 2^-60 ULP: only signs matter.
+HUGE, TINY, NEGLIGIBLE = 130, -210, -85
+
+_NO_CURVE = constant_curve(0.0)
+
+
+class Piece(NamedTuple):
+    """See `records.PIECE`."""
+
+    first: int
+    last: int
+    kind: int = POLYNOMIAL
+    precision: int = WORKING_PRECISION
+    trivial: bool = False
+    constant: float = 0.0
+    linear: float = 0.0
+    quadratic: float = 0.0
+    curve: Curve = _NO_CURVE
+    cosine_curve: Curve = _NO_CURVE
+    shift: int = 0
+    turn: int = 0
+    turn_tail: float = 0.0
+
+    @property
+    def anchor(self) -> Anchor:
+        return Anchor(self.constant, self.linear, self.quadratic)
+
+    @property
+    def side(self) -> float | None:
+        """The remainder, if it is exactly 0 or has only a sign."""
+        flat = self.kind == POLYNOMIAL and self.curve.terms == 1 and self.curve.bound == 0
+        return float(self.curve.coefficients[0]) if flat else None
+
+
+def stand_in(value: Value) -> float | None:
+    """The float64 that represents a value which is out of the ordinary; None for the rest."""
+    if isinstance(value, float):
+        return value
+    negative, _, exponent, length = value._mpf_
+    sign = -1.0 if negative else 1.0
+    if exponent + length > HUGE:
+        return sign * 2.0**HUGE
+    return sign * STICKY if exponent + length < TINY else None
+
+
+def audit_precision(working: int) -> int:
+    return max(AUDIT_PRECISION, 2 * working)
+
+
+def side_of(value: Value, anchor: float, working: int) -> int:
+    """The sign of value - anchor, for a value at the audit's precision; 0 if noise hides it."""
+    precision = audit_precision(working)
+    with mpmath.workprec(precision):
+        remainder = value - anchor
+        noise = mpmath.ldexp(abs(anchor), working - precision)
+    return int(remainder > noise) - int(remainder < -noise)
+
+
+def agrees(value: Value, estimate: tuple[float, float, float], working: int) -> bool:
+    """Whether an estimate holds for a value that was computed at the audit's precision."""
+    anchor, remainder, bound = estimate
+    total = anchor + remainder if remainder else anchor
+    same_sign = math.copysign(1, total) == math.copysign(1, stand_in(value) or value)
+    if value != value or total != total:
+        return bool(value != value and total != total)
+    if abs(value) >= 2.0 ** (HUGE - 1) and abs(total) >= 2.0 ** (HUGE - 1):
+        return same_sign
+    if abs(value) <= 2.0**TINY and abs(total) <= 2.0**TINY and not bound > abs(total):
+        return same_sign or (value == 0 and total != 0)
+    with mpmath.workprec(audit_precision(working)):
+        if abs(remainder) == STICKY:
+            opposite = side_of(value, anchor, working) * remainder < 0
+            return not opposite and abs(value - anchor) <= abs(anchor) * 2.0 ** (NEGLIGIBLE + 4)
+        return bool(abs(value - anchor - remainder) <= bound + abs(total) * 2.0**-300)

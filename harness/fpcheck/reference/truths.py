@@ -1,0 +1,49 @@
+"""Exact values and estimates, placed on a result format's grid for the judge."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.formats.format import FLOAT64, Format, Real
+from fpcheck.kernels.records import GRID, STICKY
+from fpcheck.reference.table import Table
+
+_OFFSET_BITS = 20
+
+
+def make_grid(table: Table, source: Format, result: Format) -> NDArray[np.void]:
+    """A `records.GRID`."""
+    grid = np.zeros((), GRID)
+    grid["precision"], grid["epsilon"] = result.precision, 2.0 ** (1 - result.precision)
+    grid["smallest_normal"], grid["smallest_normal_input"] = 2.0**result.emin, 2.0**source.emin
+    grid["largest"], grid["half_limit"] = result.value(result.largest_bits), float(result.limit / 2)
+    grid["overflow_result"] = result.value(result.round(math.inf))
+    for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):
+        grid[field] = result.value(result.round(table.exact(zero)))
+    grid["wide"] = FLOAT64.width in (source.width, result.width)
+    return grid
+
+
+def truth_of(value: Real, result: Format) -> tuple[float, float, float, float, float, float]:
+    """A `records.TRUTH`, with no slack."""
+    if value != value or abs(value) >= result.limit:
+        units = math.nan if value != value else math.inf if value > 0 else -math.inf
+        return result.value(result.round(value)), units, 0.0, 0.0, 1.0, 0.0
+    sign = math.copysign(1, value) if isinstance(value, float) else 1.0 if value > 0 else -1.0
+    position = result.locate(abs(Fraction(value)))
+    top, bottom = position.offset.as_integer_ratio()
+    offset = ((top << _OFFSET_BITS + 1) + bottom) // (2 * bottom)
+    rest = (top << _OFFSET_BITS) - offset * bottom
+    tail = rest / (bottom << _OFFSET_BITS)
+    if rest and abs(tail) < STICKY:
+        tail = STICKY if rest > 0 else -STICKY
+    return (
+        result.value(result.pattern_at(position, sign < 0)),
+        sign * position.units,
+        sign * offset / (1 << _OFFSET_BITS),
+        sign * tail,
+        math.ldexp(1, position.ulp_exponent),
+        0.0,
+    )

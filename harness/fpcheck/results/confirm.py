@@ -1,0 +1,95 @@
+"""Every input that a result names is judged again, by mpmath alone, before it is reported."""
+
+import random
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fpcheck.errors import AuditError
+from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULT_CLASSES, FAULTS, RESOLUTION
+from fpcheck.results.model import Failure, Worst
+from fpcheck.sweep.job import Job
+from fpcheck.sweep.judge import Judge
+from fpcheck.sweep.summary import Summary
+
+_SPOT_CHECKS = 8
+
+
+class Examined(NamedTuple):
+    expected: int
+    error: float
+    outcome: int
+
+    @property
+    def fault(self) -> str | None:
+        return (
+            FAULTS[(self.outcome & ANY_FAULT).bit_length() - 1]
+            if self.outcome & ANY_FAULT
+            else None
+        )
+
+
+def examine(job: Job, results: dict[int, int]) -> dict[int, Examined]:
+    """mpmath's verdict on the result of each input."""
+    inputs = sorted(results)
+    cases, expected = Judge(job).examine(
+        np.array(inputs, job.source.unsigned),
+        np.array([results[bits] for bits in inputs], job.result.unsigned),
+    )
+    errors = (np.rint(cases["error"] * RESOLUTION) / RESOLUTION).tolist()
+    return dict(
+        zip(inputs, map(Examined, expected, errors, cases["outcome"].tolist()), strict=True)
+    )
+
+
+def confirm(job: Job, summary: Summary) -> tuple[list[Worst], list[Failure]]:
+    worst = [entry for entry in summary.worst.tolist() if entry[0]]
+    failures = [
+        (row, bits, got)
+        for row, entries in enumerate(summary.examples.tolist())
+        for rank, bits, got in entries
+        if rank
+    ]
+    found = examine(job, {bits: got for _, bits, got in [*worst, *failures]})
+    _audit_table(job, list(found))
+
+    source, result = job.source, job.result
+    for error, bits, _ in worst:
+        if abs(found[bits].error - error) > max(1e-5, error * 1e-9):
+            raise _mismatch(job, bits, f"an error of {error}", str(found[bits].error))
+    for row, bits, _ in failures:
+        fault = FAULTS[row % FAULT_CLASSES]
+        if (found[bits].fault, bool(found[bits].outcome & EXCUSED)) != (
+            fault,
+            row >= FAULT_CLASSES,
+        ):
+            raise _mismatch(job, bits, f"a fault of class {fault}", found[bits].fault or "none")
+
+    def shown(bits: int, got: int) -> dict[str, Any]:
+        expected = result.hex(found[bits].expected)
+        return {"input": [source.hex(bits)], "got": result.hex(got), "expected": expected}
+
+    worst.sort(key=lambda entry: (-found[entry[1]].error, entry[1]))
+    return (
+        [Worst(**shown(bits, got), ulp=found[bits].error) for _, bits, got in worst],
+        [
+            Failure(
+                **shown(bits, got), fault=FAULTS[row % FAULT_CLASSES], excused=row >= FAULT_CLASSES
+            )
+            for row, bits, got in failures
+        ],
+    )
+
+
+def _audit_table(job: Job, reported: list[int]) -> None:
+    """The spot checks are not seeded, so that each run tries inputs that none has before."""
+    if job.uses_estimates:
+        spots = [random.randint(*random.choice(job.inputs.within)) for _ in range(_SPOT_CHECKS)]
+        job.table.audit(job.source.as_float32(np.array([*reported, *spots], job.source.unsigned)))
+
+
+def _mismatch(job: Job, bits: int, swept: str, exact: str) -> AuditError:
+    return AuditError(
+        f"audit failed: at {job.source.hex(bits)} the sweep of {job.table.op.name} found {swept}, "
+        f"but mpmath finds {exact}. If the op is yours, declare this input in `breakpoints`"
+    )

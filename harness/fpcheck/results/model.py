@@ -1,0 +1,151 @@
+"""The result file. Values are hex bit patterns, so a file means the same on every machine."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Counts(Record):
+    inputs: int
+    checked: int
+    clamped: int
+    unspecified: int
+    skipped: int
+    failed: int
+    excused: int  # Those of the failed that a known issue excuses.
+    misrounded: int
+    flushed: int
+
+
+class Worst(Record):
+    input: list[str]
+    got: str
+    expected: str
+    ulp: float
+
+
+class Failure(Record):
+    input: list[str]
+    got: str | None
+    expected: str
+    fault: str
+    excused: bool
+
+
+class FailingRange(Record):
+    first: str
+    last: str
+    failed: int
+    faults: list[str]
+    max_ulp: float
+    excused: bool
+
+
+class Interval(Record):
+    """By value, so `low` may have the higher bit pattern."""
+
+    low: str
+    high: str
+
+
+class BoundUsed(Record):
+    ulp: float | None
+    steps: int | None
+    atol: float | None
+    rtol: float | None
+    growth: float
+    range: tuple[str, str] | None
+    allow_flush: bool
+
+
+class ToleranceUsed(Record):
+    text: str
+    source: str
+    bounds: list[BoundUsed]
+    saturate: bool
+    signed_zeros: bool
+
+
+class Inputs(Record):
+    kind: Literal["range", "sample", "list"]
+    spans: list[tuple[str, str]]
+    seed: int | None
+    checksum: str | None
+
+
+class IssueApplied(Record):
+    where: str
+    action: str
+    spans: list[tuple[str, str]]
+    inputs: int  # How many were clamped, or how many failures were excused, within its spans.
+    reason: str
+    link: str | None
+
+
+class Histogram(Record):
+    edges: list[float]
+    counts: list[int]
+
+
+class Regions(Record):
+    """Region i holds the patterns p with p >> shift == first + i."""
+
+    shift: int
+    first: int
+    checked: list[int]
+    misrounded: list[int]
+    failed: list[int]
+    max_ulp: list[float]
+    digest: list[int]
+
+
+class Environment(Record):
+    function: str
+    versions: dict[str, str]
+    cpu: str
+    cpu_features: list[str]
+    gpu: str | None
+
+
+class Result(Record):
+    op: str
+    dtype: str
+    to: str
+    target: str
+    layout: str
+    verdict: Verdict
+    exhaustive: bool
+    sampled: bool
+    max_ulp: float
+    max_abs_error: float
+    counts: Counts
+    faults: dict[str, int]
+    worst: list[Worst]
+    failures: list[Failure]
+    failing_ranges: list[FailingRange]
+    widest_passing: Interval | None
+    tolerance: ToleranceUsed
+    inputs: Inputs
+    known_issues: list[IssueApplied]
+    histogram: Histogram
+    regions: Regions
+    environment: Environment
+    date: str
+    seconds: float
+
+    @property
+    def conforms(self) -> bool:
+        return self.verdict in ("pass", "known")
+
+
+class Document(Record):
+    format: int
+    results: list[Result]

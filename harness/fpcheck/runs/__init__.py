@@ -1,0 +1,1 @@
+"""Whole operations, from what the user asked for to results."""

@@ -1,0 +1,1 @@
+"""What is asked of a target: ops, tolerances and known issues."""

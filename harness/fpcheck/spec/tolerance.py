@@ -1,0 +1,64 @@
+"""How far a result may be from the exact value."""
+
+import math
+from dataclasses import dataclass
+
+from fpcheck.errors import UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """A result passes if it meets any measure given; `atol` and `rtol` add up."""
+
+    ulp: float | None = None
+    steps: int | None = None
+    atol: float | None = None
+    rtol: float | None = None
+    growth: float = 0.0  # Added to `ulp` and `steps` for each unit of |x|.
+    range: tuple[str, str] | None = None  # As written, to be rounded once to the input's format.
+    allow_flush: bool = False
+
+    def __post_init__(self) -> None:
+        measures = {"ulp": self.ulp, "steps": self.steps, "atol": self.atol, "rtol": self.rtol}
+        if all(value is None for value in measures.values()):
+            raise UsageError("a bound needs one of ulp, steps, atol and rtol")
+        for name, value in (measures | {"growth": self.growth}).items():
+            if value is not None and not 0 <= value < math.inf:
+                raise UsageError(f"{name} must be finite and at least 0, not {value}")
+        if self.ulp is not None and self.ulp < 0.5:
+            raise UsageError(
+                f"ulp {self.ulp} is below 0.5, the error of correct rounding; "
+                "for correctly rounded results use ulp 0.5 or steps 0"
+            )
+        if self.growth and self.ulp is None and self.steps is None:
+            raise UsageError("growth is added to ulp or steps, so it needs one of them")
+
+    def __str__(self) -> str:
+        growth = f" + {self.growth:g}|x|" if self.growth else ""
+        if not growth and self.atol is None and self.rtol is None:
+            if self.ulp in (None, 0.5) and not self.steps:
+                return self._with_range("correctly rounded")
+        unit = "step" if self.steps == 1 and not growth else "steps"
+        mixed = (f"{name} {value:g}" for name in ("atol", "rtol") if (value := getattr(self, name)))
+        measures = (
+            self.ulp is not None and f"{self.ulp:g}{growth} ULP",
+            self.steps is not None and f"{self.steps}{growth} {unit}",
+            " + ".join(mixed),
+        )
+        return self._with_range(" or ".join(filter(None, measures)) or "correctly rounded")
+
+    def _with_range(self, text: str) -> str:
+        return f"{text} on [{', '.join(self.range)}]" if self.range else text
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The first bound whose range holds an input applies. With none, the input is unspecified."""
+
+    bounds: tuple[Bound, ...]
+    source: str
+    saturate: bool = False
+    signed_zeros: bool = True
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.bounds))

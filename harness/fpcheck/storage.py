@@ -1,0 +1,61 @@
+"""Atomic writes, and the per-user cache that is built on them."""
+
+import contextlib
+import hashlib
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+import platformdirs
+
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the whole new one, whatever happens to this process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FPCHECK_CACHE") or platformdirs.user_cache_dir("fpcheck"))
+
+
+def source_of(*packages: str) -> list[bytes]:
+    """The source of some of fpcheck's packages, as part of a cache key."""
+    root = Path(__file__).parent
+    return [file.read_bytes() for name in packages for file in sorted((root / name).glob("*.py"))]
+
+
+class CacheEntry:
+    """One cached blob, named by a hash of everything that it depends on."""
+
+    def __init__(self, kind: str, depends_on: Iterable[bytes | str]) -> None:
+        self._key = hashlib.sha256(repr(list(depends_on)).encode()).digest()
+        self.path = cache_folder() / f"{kind}-{self._key.hex()[:32]}"
+
+    def read(self) -> bytes | None:
+        """The blob, or None if it is missing or damaged."""
+        try:
+            stored = self.path.read_bytes()
+        except OSError:
+            return None
+        checksum, content = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
+        return content if checksum == self._checksum(content) else None
+
+    def write(self, content: bytes) -> None:
+        # A cache that cannot be written costs only time: the caller still holds the content.
+        with contextlib.suppress(OSError):
+            write_atomically(self.path, self._checksum(content) + content)
+
+    def _checksum(self, content: bytes) -> bytes:
+        return hashlib.sha256(self._key + content).digest()

@@ -1,0 +1,165 @@
+"""The inputs of a run, cut into fixed blocks. A block is one call of the target."""
+
+import bisect
+import hashlib
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT64, Bits, Format
+from fpcheck.formats.spans import Span, Spans
+from fpcheck.kernels.records import BLOCK, REGIONS
+
+Block: TypeAlias = Span | Bits  # Consecutive patterns, or any in rising order.
+
+# Each float64 needs mpmath, so blocks are smaller, and a run is a sample unless its range is small.
+_FLOAT64_BLOCK = 1 << 9
+FLOAT64_SAMPLE = 1 << 16
+
+
+class InputSpace(ABC):
+    kind: Literal["range", "sample", "list"]
+    seed: int | None = None
+    size: int
+    block_count: int
+
+    def __init__(self, fmt: Format, within: Spans) -> None:
+        self.format, self.within = fmt, within
+        self.block_size = _FLOAT64_BLOCK if fmt == FLOAT64 else BLOCK
+        # Regions are the finest aligned cut of the patterns that has at most REGIONS parts.
+        first, last = within[0].first, within[-1].last
+        self.region_shift = next(s for s in range(65) if (last >> s) - (first >> s) < REGIONS)
+        self.first_region = first >> self.region_shift
+        self.region_count = (last >> self.region_shift) - self.first_region + 1
+
+    @property
+    def exhaustive(self) -> bool:
+        return self.size == 1 << self.format.width
+
+    @property
+    def checksum(self) -> str | None:
+        """Tells apart sets of inputs that their spans and seed do not."""
+        return None
+
+    @abstractmethod
+    def block(self, index: int) -> Block: ...
+
+    def reaches(self, wanted: Spans) -> bool:
+        """Whether any input is among the wanted."""
+        nearby = spans.intersection(wanted, self.within)
+        blocks = map(self.block, range(self.block_count if nearby else 0))
+        return (
+            self.kind == "range"
+            and bool(nearby)
+            or any(
+                ((block >= first) & (block <= last)).any()
+                for block in map(self.patterns, blocks)
+                for first, last in nearby
+            )
+        )
+
+    def patterns(self, block: Block) -> Bits:
+        if isinstance(block, Span):
+            return np.arange(block.size, dtype=self.format.unsigned) + block.first
+        return block
+
+
+class Enumerated(InputSpace):
+    """Every pattern of some spans."""
+
+    kind = "range"
+
+    def __init__(self, fmt: Format, within: Spans) -> None:
+        super().__init__(fmt, within)
+        self.size = spans.size(within)
+        counts = (s.last // self.block_size - s.first // self.block_size + 1 for s in within)
+        self._first_blocks = [0, *itertools.accumulate(counts)]
+        self.block_count = self._first_blocks[-1]
+
+    def block(self, index: int) -> Span:
+        which = bisect.bisect_right(self._first_blocks, index) - 1
+        first, last = self.within[which]
+        start = (first // self.block_size + index - self._first_blocks[which]) * self.block_size
+        return Span(max(start, first), min(start + self.block_size - 1, last))
+
+
+class Listed(InputSpace):
+    kind = "list"
+
+    def __init__(self, fmt: Format, patterns: Iterable[int]) -> None:
+        self._bits = np.unique(np.fromiter(patterns, fmt.unsigned))
+        super().__init__(fmt, (Span(int(self._bits[0]), int(self._bits[-1])),))
+        self.size = len(self._bits)
+        self.block_count = math.ceil(self.size / self.block_size)
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self._bits.astype(">u8").tobytes()).hexdigest()[:16]
+
+    def block(self, index: int) -> Bits:
+        return self._bits[index * self.block_size : (index + 1) * self.block_size]
+
+
+class Sampled(InputSpace):
+    """The edge values, then one random pattern from each of many equal stretches of the rest.
+
+    So no input comes twice, and every binade gets its share.
+    """
+
+    kind = "sample"
+
+    def __init__(
+        self, fmt: Format, within: Spans, size: int, seed: int, edges: Iterable[int]
+    ) -> None:
+        super().__init__(fmt, within)
+        self.seed = seed
+        self._edges = sorted({bits for bits in edges if spans.contains(within, bits)})
+        rest = spans.without(within, (Span(bits, bits) for bits in self._edges))
+        self._draws = max(size - len(self._edges), 0)
+        self._stretch, self._longer = divmod(spans.size(rest), max(self._draws, 1))
+        # Where each span of the rest begins, once they are laid end to end, and how far it moved.
+        starts = [0, *itertools.accumulate(span.size for span in rest)][:-1]
+        self._starts = np.array(starts, np.uint64)
+        self._gaps = np.array([span.first for span in rest], np.uint64) - self._starts
+        self.size = len(self._edges) + self._draws
+        self.block_count = bool(self._edges) + math.ceil(self._draws / self.block_size)
+
+    def block(self, index: int) -> Bits:
+        index -= bool(self._edges)
+        if index < 0:
+            return np.array(self._edges, self.format.unsigned)
+        first = index * self.block_size
+        draws = np.arange(first, min(first + self.block_size, self._draws), dtype=np.uint64)
+        # A bit generator's raw stream, unlike its distributions, is the same in every NumPy.
+        noise = np.random.PCG64([self.seed or 0, index]).random_raw(len(draws))
+        places = draws * np.uint64(self._stretch) + np.minimum(draws, np.uint64(self._longer))
+        places += noise % (np.uint64(self._stretch) + (draws < self._longer))
+        places += self._gaps[self._starts.searchsorted(places, "right") - 1]
+        return places.astype(self.format.unsigned)
+
+
+def edge_values(fmt: Format, special_inputs: Iterable[float], size: int) -> set[int]:
+    """Zeros, infinities, NaNs, the ends of each kind of number, and the op's own special inputs."""
+    smallest_normal = 1 << (fmt.precision - 1)
+    landmarks = [0, smallest_normal, fmt.extreme_bits, *map(fmt.round, (0.5, 1.0, 2.0))]
+    landmarks += [fmt.round(abs(x)) for x in special_inputs]
+    magnitudes = {bits + step for bits in landmarks for step in (-1, 0, 1)} | {fmt.nan_bits}
+    if size >= 1024:
+        # Even stretches would miss all but the top few powers of two among the subnormals.
+        magnitudes |= {1 << k for k in range(fmt.precision - 1)}
+    return {sign + m for m in magnitudes if 0 <= m < fmt.sign_bit for sign in (0, fmt.sign_bit)}
+
+
+def select_inputs(
+    fmt: Format, within: Spans, sample: int | None, seed: int, special_inputs: Iterable[float] = ()
+) -> InputSpace:
+    if sample is None and fmt == FLOAT64:
+        sample = FLOAT64_SAMPLE
+    if sample is None or sample >= spans.size(within):
+        return Enumerated(fmt, within)
+    return Sampled(fmt, within, sample, seed, edge_values(fmt, special_inputs, sample))

@@ -1,0 +1,1 @@
+"""The functions under test. Bits go in and bits come out."""

@@ -1,0 +1,83 @@
+"""Scalar C functions: the system's libm, or a symbol of a shared library."""
+
+import ctypes
+import os
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
+from fpcheck.kernels.records import BLOCK
+from fpcheck.native.library import load_kernels
+from fpcheck.targets.target import Function, Origin, Request
+
+SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
+# glibc's `gamma` is lgamma, and `abs` is for integers. The predicates are macros in C.
+_C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
+
+
+class _SymbolInfo(ctypes.Structure):
+    _fields_ = [(name, ctypes.c_char_p) for name in ("file", "base", "name", "address")]
+
+
+def load_libm(request: Request) -> Function:
+    name = _C_NAMES.get(request.op_names[0], request.op_names[0])
+    symbol = name + "f" * (request.source == FLOAT32)
+    function = getattr(ctypes.CDLL(SYSTEM_LIBM), symbol, None)
+    if function is None or not _has_c_types(request):
+        raise request.unavailable()
+    library, version = platform.libc_ver()
+    profile = "glibc" if library == "glibc" else None
+    return _wrap(request, function, Origin(symbol, {library or "libm": version}, profile))
+
+
+def load_shared_library(request: Request) -> Function:
+    target = request.target
+    if not _has_c_types(request):
+        raise UsageError(f"{target}: a C function must map float32 or float64 to the same type")
+    try:
+        # Without deep binding, the library's calls to its own expf would go to the system's.
+        library = ctypes.CDLL(target.place, os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
+    except OSError as error:
+        raise UsageError(f"cannot load {target}: {error}") from None
+    function = getattr(library, target.symbol, None)
+    home = function and _file_that_defines(function)
+    if not home or not home.samefile(target.place):
+        elsewhere = f"; that name belongs to {home}" if home else ""
+        raise UsageError(
+            f"cannot load {target}: the file does not export {target.symbol}{elsewhere}. "
+            'The function must not be static, and in C++ it needs extern "C"'
+        )
+    return _wrap(request, function, Origin(target.symbol))
+
+
+def _file_that_defines(function: Any) -> Path:
+    info = _SymbolInfo()
+    ctypes.CDLL(None).dladdr(function, ctypes.byref(info))
+    return Path(os.fsdecode(info.file))
+
+
+def _has_c_types(request: Request) -> bool:
+    return request.source in (FLOAT32, FLOAT64) and request.result.name in (
+        request.source.name,
+        "bool",
+    )
+
+
+def _wrap(request: Request, function: Any, origin: Origin) -> Function:
+    address = ctypes.cast(function, ctypes.c_void_p).value
+    signature = (request.source == FLOAT64) | (request.result == BOOL) << 1
+    out = np.empty(BLOCK, request.result.dtype)
+    out_address = out.ctypes.data
+
+    def apply(x: Any) -> Any:
+        load_kernels()["call_scalar_function"](
+            address, signature, x.ctypes.data, out_address, len(x)
+        )
+        return out[: len(x)]
+
+    return Function(apply, origin)

@@ -1,0 +1,72 @@
+"""Roots, reciprocals, sign operations, rounding to integers, and predicates."""
+
+from collections.abc import Callable
+from functools import partial
+from math import inf, nan
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+
+from fpcheck import Formula, Op
+from fpcheck_ops.common import KEEPS_INFINITIES, KEEPS_ZEROS, Signed
+
+_Exact = partial(Signed, correctly_rounded=True)
+
+
+def _to_integer(name: str, magnitude: Callable[[Any], Any], formula: Callable[[Any], Any]) -> Op:
+    """A result of zero keeps the input's sign. From 2^23 on, every float32 is an integer."""
+    return _Exact(
+        name,
+        lambda x: magnitude(x) or (-0.0 if x < 0 else 0.0),
+        special=KEEPS_ZEROS | KEEPS_INFINITIES,
+        estimates=[
+            Formula(low, high, lambda x: (formula(x), 0.0))
+            for low, high in ((-(2.0**23), -0.5), (0.5, 2.0**23))
+        ],
+    )
+
+
+def _predicate(name: str, finite: Callable[[Any], bool], true_at: list[str]) -> Op:
+    special = {x: x in true_at for x in ("+0", "-0", "inf", "-inf", "nan", "-nan")}
+    return Op(name, finite, special=special, predicate=True)
+
+
+_RECIPROCAL = {"+0": inf, "-0": -inf, "inf": 0.0}
+
+OPS = [
+    _Exact(
+        "sqrt",
+        lambda x: mp.sqrt(x) if x > 0 else nan,
+        special=KEEPS_ZEROS | {"inf": inf, "-inf": nan},
+    ),
+    Signed(
+        "rsqrt", lambda x: 1 / mp.sqrt(x) if x > 0 else nan, special=_RECIPROCAL | {"-inf": nan}
+    ),
+    Signed("cbrt", lambda x: mp.sign(x) * mp.cbrt(abs(x)), special=KEEPS_ZEROS | KEEPS_INFINITIES),
+    _Exact("square", lambda x: x * x, special={"inf": inf, "-inf": inf}),
+    _Exact("reciprocal", lambda x: 1 / x, special=_RECIPROCAL | {"-inf": -0.0}, aliases=["recip"]),
+    _Exact("abs", abs, special={"inf": inf, "-inf": inf}, aliases=["fabs", "absolute"]),
+    _Exact(
+        "negative",
+        lambda x: -x,
+        special={"+0": -0.0, "-0": 0.0, "inf": -inf, "-inf": inf},
+        aliases=["neg"],
+    ),
+    # Libraries disagree on the sign of sign(-0).
+    _Exact("sign", mp.sign, special={"inf": 1, "-inf": -1}, signed_zeros=False),
+    _to_integer("floor", mp.floor, np.floor),
+    _to_integer("ceil", mp.ceil, np.ceil),
+    _to_integer("trunc", lambda x: mp.sign(x) * mp.floor(abs(x)), np.trunc),
+    _to_integer("rint", mp.nint, np.rint),
+    # C's round, which takes halves away from zero. In float64, adding the half is exact.
+    _to_integer(
+        "round",
+        lambda x: mp.sign(x) * mp.floor(mp.fadd(abs(x), 0.5, exact=True)),
+        lambda x: np.trunc(x + np.copysign(0.5, x)),
+    ),
+    _predicate("isnan", lambda x: False, ["nan", "-nan"]),
+    _predicate("isinf", lambda x: False, ["inf", "-inf"]),
+    _predicate("isfinite", lambda x: True, ["+0", "-0"]),
+    _predicate("signbit", lambda x: x < 0, ["-0", "-inf", "-nan"]),
+]

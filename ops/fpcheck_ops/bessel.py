@@ -1,0 +1,89 @@
+"""Bessel functions of orders 0 and 1."""
+
+from functools import partial
+from math import inf, nan
+from typing import Any
+
+import mpmath as mp
+
+from fpcheck import Wave
+from fpcheck_ops.common import KEEPS_INFINITIES, KEEPS_ZEROS, Signed
+
+# Hankel's series falls to about exp(-2x) before it diverges, which from here on is below 2^-92.
+_ASYMPTOTIC = 32
+
+
+def _hankel(order: int, parity: int, x: Any) -> Any:
+    """sqrt(2 / pi |x|) times Hankel's P (parity 0) or Q (parity 1) at |x|: DLMF 10.17.3."""
+    size, total, term, k = abs(x), mp.mpf(0), mp.mpf(1), 0
+    while k < 2 or (k < 2 * size and abs(term) * size > mp.eps):
+        if k % 2 == parity:
+            total += -term if k & 2 else term
+        k += 1
+        term = term * (4 * order**2 - (2 * k - 1) ** 2) / (8 * k * size)
+    return total * mp.sqrt(2 / (mp.pi * size))
+
+
+def _wave(order: int, second_kind: bool, side: int) -> Wave:
+    """Y is P sin w + Q cos w, with w = x - (2 order + 1) pi / 4. J is a quarter turn ahead."""
+    shift = -(2 * order + 1) / 8 + (0 if second_kind else 0.25)
+    # For negative x, sin(|x| + s) is -sin(x - s), and J has the parity of its order.
+    parity = side**order
+    low, high = sorted((side * _ASYMPTOTIC, side * inf))
+    return Wave(
+        low,
+        high,
+        shift=side * shift,
+        sine=lambda x: parity * side * _hankel(order, 0, x),
+        cosine=lambda x: parity * _hankel(order, 1, x),
+    )
+
+
+def _bessel_y(order: int, x: Any) -> Any:
+    """mpmath takes a limit for whole orders, which is a hundred times slower than these series."""
+    if x < 0:
+        return nan
+    if 2.8 * x > mp.mp.prec + 20:
+        sine, cosine = mp.sin(x), mp.cos(x)
+        # sin w and cos w, by the angle-sum rule, since x - pi / 4 would round.
+        s, c = (sine - cosine, cosine + sine) if order == 0 else (-sine - cosine, sine - cosine)
+        return (_hankel(order, 0, x) * s + _hankel(order, 1, x) * c) / mp.sqrt(2)
+    # DLMF 10.8.1. Its terms grow to exp(x) before they cancel.
+    with mp.extraprec(int(1.5 * x) + 20):
+        term, ratio = (x / 2) ** order, -x * x / 4
+        weight = 2 * (mp.log(x / 2) + mp.euler) - order
+        total, k = -2 / x if order else mp.mpf(0), 0
+        while k <= x or abs(term) > mp.eps:
+            total += term * weight
+            k += 1
+            term = term * ratio / (k * (k + order))
+            weight -= mp.mpf(2 * k + order) / (k * (k + order))
+        return total / mp.pi
+
+
+def _scaled_i(order: int, x: Any) -> Any:
+    return mp.besseli(order, x) * mp.exp(-abs(x))
+
+
+_Y_SPECIAL = {"+0": -inf, "-0": -inf, "inf": 0.0, "-inf": nan}
+
+OPS = [
+    Signed("i0", partial(mp.besseli, 0), special={"inf": inf, "-inf": inf}),
+    Signed("i1", partial(mp.besseli, 1), special=KEEPS_ZEROS | KEEPS_INFINITIES),
+    Signed("i0e", partial(_scaled_i, 0), special={"inf": 0.0, "-inf": 0.0}),
+    Signed("i1e", partial(_scaled_i, 1), special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0}),
+    Signed(
+        "j0",
+        partial(mp.besselj, 0),
+        special={"inf": 0.0, "-inf": 0.0},
+        estimates=[_wave(0, False, -1), _wave(0, False, 1)],
+    ),
+    Signed(
+        "j1",
+        partial(mp.besselj, 1),
+        special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0},
+        estimates=[_wave(1, False, -1), _wave(1, False, 1)],
+    ),
+    Signed("y0", partial(_bessel_y, 0), special=_Y_SPECIAL, estimates=[_wave(0, True, 1)]),
+    Signed("y1", partial(_bessel_y, 1), special=_Y_SPECIAL, estimates=[_wave(1, True, 1)]),
+]

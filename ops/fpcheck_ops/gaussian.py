@@ -1,0 +1,88 @@
+"""The error function, the normal distribution, and their inverses."""
+
+from math import inf, nan
+from statistics import NormalDist
+from typing import Any
+
+import mpmath as mp
+
+from fpcheck_ops.common import KEEPS_ZEROS, NAN_AT_INFINITIES, Signed
+
+
+def erfc(x: Any) -> Any:
+    """mpmath's overflows beyond 1e154. From 2^40 on, the value is far below every format."""
+    return mp.erfc(x) if x < 2.0**40 else _erfcx(x) * mp.exp(-x * x)
+
+
+def ndtr(x: Any) -> Any:
+    return erfc(-x / mp.sqrt(2)) / 2
+
+
+def _erfcx(x: Any) -> Any:
+    if x < 64:
+        return mp.exp(mp.fmul(x, x, exact=True)) * mp.erfc(x)
+    # The asymptotic series. Its terms fall to exp(-x^2), which is below 2^-5900.
+    total = term = mp.mpf(1)
+    k = 1
+    while abs(term) > mp.eps and k < x * x:
+        term *= -(k - 0.5) / (x * x)
+        total, k = total + term, k + 1
+    return total / (x * mp.sqrt(mp.pi))
+
+
+def _log_ndtr(x: Any) -> Any:
+    if x > 0:
+        return mp.log1p(-ndtr(-x))
+    return mp.log(_erfcx(-x / mp.sqrt(2)) / 2) - x * x / 2
+
+
+def _solve(function: Any, target: Any, start: float) -> Any:
+    """The y at which erf(y) or -erfc(y) is `target`, by Halley's method from a float64 guess.
+
+    Both have the slope 2 exp(-y^2) / sqrt(pi), and each step triples the correct bits.
+    """
+    y = mp.mpf(start)
+    while True:
+        step = (function(y) - target) * mp.sqrt(mp.pi) * mp.exp(y * y) / 2
+        y -= step / (1 + y * step)
+        if abs(step) <= mp.ldexp(abs(y), -mp.mp.prec // 3 - 12):
+            return y
+
+
+def _erfinv(x: Any) -> Any:
+    if abs(x) > 0.5:
+        return mp.sign(x) * _erfcinv(1 - abs(x))
+    return _solve(mp.erf, x, x * mp.sqrt(mp.pi) / 2 * (1 + mp.pi * x * x / 12)) if x else x
+
+
+def _erfcinv(x: Any) -> Any:
+    if not 0 < x < 2:
+        return nan
+    if x >= 0.5:
+        return _erfinv(1 - x)
+    guess = -NormalDist().inv_cdf(max(float(x / 2), 5e-324)) / 2**0.5
+    return _solve(lambda y: -mp.erfc(y), -x, guess)
+
+
+OPS = [
+    Signed("erf", mp.erf, special=KEEPS_ZEROS | {"inf": 1, "-inf": -1}),
+    Signed("erfc", erfc, special={"inf": 0.0, "-inf": 2}),
+    Signed("erfcx", _erfcx, special={"inf": 0.0, "-inf": inf}),
+    Signed("erfinv", _erfinv, special=KEEPS_ZEROS | NAN_AT_INFINITIES | {1: inf, -1: -inf}),
+    # No standard gives the zeros of these three a sign.
+    Signed(
+        "erfcinv",
+        _erfcinv,
+        special=NAN_AT_INFINITIES | {"+0": inf, "-0": inf, 2: -inf},
+        signed_zeros=False,
+    ),
+    Signed(
+        "ndtri",
+        lambda x: -mp.sqrt(2) * _erfcinv(2 * x),
+        special=NAN_AT_INFINITIES | {"+0": -inf, "-0": -inf, 1: inf},
+        signed_zeros=False,
+        aliases=["normcdfinv"],
+    ),
+    Signed("log_ndtr", _log_ndtr, special={"inf": 0, "-inf": -inf}, signed_zeros=False),
+    Signed("ndtr", ndtr, special={"inf": 1, "-inf": 0.0}, aliases=["normcdf"]),
+]

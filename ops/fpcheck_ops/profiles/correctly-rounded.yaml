@@ -1,0 +1,3 @@
+source: IEEE 754, round to nearest with ties to even
+bounds:
+  - {ops: "*", dtype: "*", steps: 0}
