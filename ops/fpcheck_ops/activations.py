@@ -10,7 +10,7 @@ import mpmath as mp
 
 from fpcheck import Op
 from fpcheck_ops.common import NAN_AT_INFINITIES
-from fpcheck_ops.gaussian import ndtr
+from fpcheck_ops.gaussian import erfcx, ndtr
 
 
 def _sigmoid(x: Any) -> Any:
@@ -32,6 +32,13 @@ def _gelu_tanh(x: Any) -> Any:
     return x * _sigmoid(2 * mp.sqrt(2 / mp.pi) * (x + mp.mpf("0.044715") * x**3))
 
 
+def _gelu_grad(x: Any) -> Any:
+    """ndtr(x) + x npdf(x)."""
+    if x > 0:
+        return 1 - _gelu_grad(-x)
+    return mp.npdf(x) * (x + mp.sqrt(mp.pi / 2) * erfcx(-x / mp.sqrt(2)))
+
+
 _RAMP = {"inf": inf, "-inf": 0}
 _STEP = {"inf": 1, "-inf": 0}
 
@@ -51,6 +58,6 @@ OPS = [
     Op("gelu", lambda x: x * ndtr(x), special=_RAMP),
     Op("gelu_tanh", _gelu_tanh, special=_RAMP),
     Op("relu", lambda x: max(x, 0), special=_RAMP, correctly_rounded=True),
-    Op("gelu_grad", lambda x: ndtr(x) + x * mp.npdf(x), special=_STEP),
+    Op("gelu_grad", _gelu_grad, special=_STEP),
     Op("silu_grad", lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x)), special=_STEP),
 ]

@@ -11,14 +11,14 @@ from fpcheck_ops.common import KEEPS_ZEROS, NAN_AT_INFINITIES, Signed
 
 def erfc(x: Any) -> Any:
     """mpmath's overflows beyond 1e154. From 2^40 on, the value is far below every format."""
-    return mp.erfc(x) if x < 2.0**40 else _erfcx(x) * mp.exp(-x * x)
+    return mp.erfc(x) if x < 2.0**40 else erfcx(x) * mp.exp(-x * x)
 
 
 def ndtr(x: Any) -> Any:
     return erfc(-x / mp.sqrt(2)) / 2
 
 
-def _erfcx(x: Any) -> Any:
+def erfcx(x: Any) -> Any:
     if x < 64:
         return mp.exp(mp.fmul(x, x, exact=True)) * mp.erfc(x)
     # The asymptotic series. Its terms fall to exp(-x^2), which is below 2^-5900.
@@ -33,7 +33,7 @@ def _erfcx(x: Any) -> Any:
 def _log_ndtr(x: Any) -> Any:
     if x > 0:
         return mp.log1p(-ndtr(-x))
-    return mp.log(_erfcx(-x / mp.sqrt(2)) / 2) - x * x / 2
+    return mp.log(erfcx(-x / mp.sqrt(2)) / 2) - x * x / 2
 
 
 def _solve(function: Any, target: Any, start: float) -> Any:
@@ -67,7 +67,7 @@ def _erfcinv(x: Any) -> Any:
 OPS = [
     Signed("erf", mp.erf, special=KEEPS_ZEROS | {"inf": 1, "-inf": -1}),
     Signed("erfc", erfc, special={"inf": 0.0, "-inf": 2}),
-    Signed("erfcx", _erfcx, special={"inf": 0.0, "-inf": inf}),
+    Signed("erfcx", erfcx, special={"inf": 0.0, "-inf": inf}),
     Signed("erfinv", _erfinv, special=KEEPS_ZEROS | NAN_AT_INFINITIES | {1: inf, -1: -inf}),
     # No standard gives the zeros of these three a sign.
     Signed(

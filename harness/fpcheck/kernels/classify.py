@@ -12,6 +12,7 @@ from fpcheck.kernels.compiler import (
     kernel,
     larger,
     smaller,
+    u64,
 )
 from fpcheck.kernels.locate import Grid, Truth, read_grid
 from fpcheck.kernels.records import (
@@ -172,9 +173,9 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
 
 
 @kernel
-def classify_tile(work: Record, stored_rule: Record, count: int) -> None:
+def classify_tile(work: Record, stored_rule: Record, start: int, stop: int) -> None:
     rule, grid = read_rule(stored_rule), read_grid(work.grid)
-    for i in range(count):
+    for i in range(u64(start), u64(stop)):
         truth = Truth(
             work.expected[i],
             work.units[i],

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
 from fpcheck.kernels import records
 
@@ -29,12 +29,16 @@ widen: Callable[[Any], int] = i64
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    )
 
 
 def inline(function: Function) -> Function:
     """A kernel that is called for each input, so a loop vectorises only once it is inlined."""
-    declare = register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)
+    declare = numba.njit(
+        no_cpython_wrapper=True, forceinline=True, no_cfunc_wrapper=True, **OPTIONS
+    )
     return cast(Function, declare(function))
 
 

@@ -1,5 +1,6 @@
 """The functions that Python calls. Every argument is an integer, most of them addresses."""
 
+from fpcheck.kernels.bulk import classify_by_kind
 from fpcheck.kernels.classify import classify_tile
 from fpcheck.kernels.compiler import (
     Record,
@@ -27,8 +28,9 @@ from fpcheck.kernels.compiler import (
     words_at,
     workspace_at,
 )
-from fpcheck.kernels.estimate import estimate_input
-from fpcheck.kernels.locate import locate, read_grid
+from fpcheck.kernels.estimate import curve_value, estimate_input
+from fpcheck.kernels.locate import locate, read_grid, store_truth
+from fpcheck.kernels.measure import measure_polynomial, measure_values, truth_at_input
 from fpcheck.kernels.records import (
     FORMULA,
     POLYNOMIAL,
@@ -42,9 +44,8 @@ from fpcheck.kernels.run_estimate import estimate_polynomial, estimate_wave, tru
 from fpcheck.kernels.screen import (
     clear_measured_tile,
     clear_trivial_run,
-    measure_polynomial,
-    measure_values,
     set_aside,
+    steps_allowed,
 )
 from fpcheck.kernels.tally import next_above, tally_outcomes
 
@@ -123,14 +124,12 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
             work.low_input[n], work.high_input[n] = u32(case.input), u32(case.input >> u64(32))
             work.low_result[n], work.high_result[n] = u32(case.result), u32(case.result >> u64(32))
             work.x[n], work.got[n] = case.x, case.got
-            work.expected[n], work.units[n] = truth.expected, truth.units
-            work.offset[n], work.tail[n] = truth.offset, truth.tail
-            work.ulp[n], work.slack[n] = truth.ulp, truth.slack
+            store_truth(work, n, truth)
             n += 1
         work.count = n
         rule = rule_at(work.rules_at, work.rule_index)
         if rule.judged:
-            classify_tile(work, rule, n)
+            classify_tile(work, rule, 0, n)
             for i in range(n):
                 case = case_at(cases_at, start + i)
                 case.error, case.outcome = work.error[i], work.outcome[i]
@@ -170,38 +169,54 @@ def judge_run(work_at: int, first: int, count: int, results_at: int) -> None:
 
 @kernel
 def _judge_tile(work: Record, piece: Record, rule: Record, values_at: int, bounds_at: int) -> None:
-    first, count = i64(work.base), work.count
+    """By the quickest way that is sure."""
+    first, count, grid = i64(work.base), work.count, read_grid(work.grid)
     if piece.kind == POLYNOMIAL:
-        ulp = measure_polynomial(work, piece, first, count)
-        if ulp > 0 and clear_measured_tile(work, rule, first, ulp):
-            return
-        estimate_polynomial(work, piece, first, count)
+        tile = measure_polynomial(work, piece, first, count)
     else:
         if piece.kind != FORMULA:
             estimate_wave(work, piece, first, count)
-        measure_values(work, values_at, bounds_at, count)
-        if clear_measured_tile(work, rule, first, 0.0):
-            return
-        for i in range(count):
-            work.remainder[i] = 0.0
-        if piece.kind == FORMULA:
-            for i in range(count):
-                work.anchor[i] = doubles_at(values_at, i)[0]
-                work.bound[i] = doubles_at(bounds_at, i)[0]
+        tile = measure_values(work, values_at, bounds_at, 0.0)
+    if tile.done and clear_measured_tile(work, piece, rule, tile):
+        return
 
-    grid, results = read_grid(work.grid), words_at(work.low_results_at, 0)
-    for i in range(count):
-        work.x[i], work.got[i] = single_value(u32(first + i)), single_value(results[i])
-    for i in range(count):
-        truth = locate(work.anchor[i], work.remainder[i], work.bound[i], grid)
-        work.expected[i], work.units[i], work.offset[i] = truth.expected, truth.units, truth.offset
-        work.tail[i], work.ulp[i], work.slack[i] = truth.tail, truth.ulp, truth.slack
-    classify_tile(work, rule, count)
+    if piece.kind == POLYNOMIAL:
+        typical = truth_at_input(work, piece, first, curve_value(piece.curve, first))
+    else:
+        typical = locate(1.5, 0.0, 0.0, grid)  # A trusted value is as ordinary as this one.
+        steps = steps_allowed(rule, first + count - 1)
+        if (steps > 0) & (steps < 64):
+            tile = measure_values(work, values_at, bounds_at, steps + 1)
+    constant = (piece.trivial != 0) & (piece.linear == 0) & (piece.curve.bound == 0)
+    if not classify_by_kind(work, rule, tile, typical, constant):
+        _classify_each(work, piece, rule, values_at, bounds_at)
     i = next_above(work.outcome, 0, count, UNDECIDED - 1)
     while i < count:
         set_aside(work, i)
         i = next_above(work.outcome, i + 1, count, UNDECIDED - 1)
-    tally_outcomes(work, 0.0)
+    tally_outcomes(work, tile.ulp if tile.done else 0.0)
+
+
+@kernel
+def _classify_each(
+    work: Record, piece: Record, rule: Record, values_at: int, bounds_at: int
+) -> None:
+    first, count = i64(work.base), work.count
+    if piece.kind == POLYNOMIAL:
+        estimate_polynomial(work, piece, first, count)
+    else:
+        for i in range(count):
+            work.remainder[i] = 0.0
+    if piece.kind == FORMULA:
+        values, bounds = doubles_at(values_at, 0), doubles_at(bounds_at, 0)
+        for i in range(count):
+            work.anchor[i], work.bound[i] = values[i], bounds[i]
+    grid, results = read_grid(work.grid), words_at(work.low_results_at, 0)
+    for i in range(count):
+        work.x[i], work.got[i] = single_value(u32(first + i)), single_value(results[i])
+    for i in range(count):
+        store_truth(work, i, locate(work.anchor[i], work.remainder[i], work.bound[i], grid))
+    classify_tile(work, rule, 0, count)
 
 
 @inline

@@ -60,6 +60,12 @@ def read_grid(grid: Record) -> Grid:
 
 
 @inline
+def store_truth(work: Record, i: int, truth: Truth) -> None:
+    work.expected[i], work.units[i], work.offset[i] = truth.expected, truth.units, truth.offset
+    work.tail[i], work.ulp[i], work.slack[i] = truth.tail, truth.ulp, truth.slack
+
+
+@inline
 def reciprocal(power_of_two: float) -> float:
     inverse: float = double_of_bits(_RECIPROCAL_BITS - bits_of_double(power_of_two))
     return inverse

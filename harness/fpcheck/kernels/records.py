@@ -14,17 +14,19 @@ ENTRY_POINTS = {
     "judge_cases": 4,
 }
 
-BLOCK = 1 << 16  # Inputs per call of the target. Its input and output fit a level-2 cache.
+BLOCK = (
+    1 << 17
+)  # Inputs per call of the target: enough to hide Python's overhead, and still cached.
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
 WAVE_TILE = 1024
-TERMS = 20  # Coefficients of a piece's polynomial.
+TERMS = 22  # Coefficients of a piece's polynomial.
 REGIONS = 1024
 WORST = 10
 EXAMPLES = 5
 
 # An estimate that may be further off than this many ULP is refined, which keeps every reported
 # error within 1e-5 ULP.
-MAX_SLACK = 2.0**-18
+MAX_SLACK = 2.0**-17
 RESOLUTION = 1e6  # Errors are ranked and stored in millionths of an ULP.
 # Stands for a remainder that is too small to matter in anything but its sign.
 STICKY = 2.0**-400
@@ -154,6 +156,7 @@ WORKSPACE = _record(
     pieces_at="i8",
     piece_count="i8",
     rules_at="i8",
+    ramp_at="i8",  # The numbers from -TILE / 2 up.
     formula_values_at="i8",
     formula_bounds_at="i8",
     # The summary so far.

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from fpcheck.kernels.compiler import Record, f64, i32, inline, kernel, single_value, u32
+from fpcheck.kernels.compiler import Array, Record, doubles_at, inline, kernel, single_value, u32
 from fpcheck.kernels.estimate import SINE_ERROR, anchor_value, significand, sine_and_cosine
-from fpcheck.kernels.records import MODULATED, SINUSOID, WAVE_TILE
+from fpcheck.kernels.records import MODULATED, SINUSOID, TILE, WAVE_TILE
 
 # sin(a + b) = sin a cos b + cos a sin b. Each product is off by two SINE_ERRORs and a rounding,
 # and their magnitudes sum to at most 1.
@@ -24,8 +24,13 @@ class Quartic(NamedTuple):
 
 
 @inline
-def quartic_value(quartic: Quartic, index: int) -> float:
-    d: float = f64(i32(index - quartic.middle))
+def distances(work: Record, quartic: Quartic) -> Array:
+    """Each index less the middle. Loading these is quicker than converting integers."""
+    return doubles_at(work.ramp_at, (TILE >> 1) - quartic.middle)
+
+
+@inline
+def quartic_value(quartic: Quartic, d: float) -> float:
     return quartic.c0 + d * (quartic.c1 + d * (quartic.c2 + d * (quartic.c3 + d * quartic.c4)))
 
 
@@ -63,10 +68,11 @@ def expand(curve: Record, first: int, count: int) -> Quartic:
 @kernel
 def estimate_polynomial(work: Record, piece: Record, first: int, count: int) -> None:
     remainder = expand(piece.curve, first, count)
+    distance = distances(work, remainder)
     constant, linear, quadratic = piece.constant, piece.linear, piece.quadratic
     for i in range(count):
         work.anchor[i] = anchor_value(constant, linear, quadratic, single_value(u32(first + i)))
-        work.remainder[i] = quartic_value(remainder, i)
+        work.remainder[i] = quartic_value(remainder, distance[i])
         work.bound[i] = remainder.bound
 
 
@@ -84,11 +90,14 @@ def estimate_wave(work: Record, piece: Record, first: int, count: int) -> None:
             work.bound[i] = _ROTATION_ERROR
     elif piece.kind == MODULATED:
         p, q = expand(piece.curve, first, count), expand(piece.cosine_curve, first, count)
+        distance = distances(work, p)
         amplitude = abs(p.c0) + quartic_spread(p) + abs(q.c0) + quartic_spread(q)
         bound = p.bound + q.bound + 1.25 * _ROTATION_ERROR * amplitude
         for i in range(count):
             sine, cosine = _rotate(work, start, i)
-            work.anchor[i] = quartic_value(p, i) * sine + quartic_value(q, i) * cosine
+            work.anchor[i] = (
+                quartic_value(p, distance[i]) * sine + quartic_value(q, distance[i]) * cosine
+            )
             work.bound[i] = bound
     else:
         for i in range(count):

@@ -1,19 +1,16 @@
-"""Fast passes over runs of float32 results.
+"""Fast passes that clear float32 results which are surely within their tolerance.
 
-A pass may clear an input that is surely within its tolerance. It finds no fault: whatever it
-cannot clear goes to `classify`.
+They find no fault: whatever they cannot clear goes on to `classify`.
 """
 
 import math
 
-from fpcheck.kernels.classify import same_sign
+import numpy as np
+
 from fpcheck.kernels.compiler import (
     Record,
-    bits_of_double,
     bits_of_single,
     choose,
-    double_of_bits,
-    doubles_at,
     f32,
     i32,
     i64,
@@ -27,29 +24,15 @@ from fpcheck.kernels.compiler import (
     u32,
     words_at,
 )
-from fpcheck.kernels.estimate import anchor_value, curve_value
-from fpcheck.kernels.locate import EXPONENT_MASK, Truth, locate, read_grid, reciprocal
-from fpcheck.kernels.records import MAX_SLACK, RESOLUTION
-from fpcheck.kernels.run_estimate import Quartic, expand, quartic_spread, quartic_value
-from fpcheck.kernels.tally import (
-    COARSE_HALF,
-    coarse,
-    next_above,
-    tally_errors,
-    tally_misrounded,
-)
+from fpcheck.kernels.estimate import curve_value
+from fpcheck.kernels.measure import Measured, truth_at_input
+from fpcheck.kernels.records import RESOLUTION
+from fpcheck.kernels.tally import COARSE_HALF, coarse, next_above, tally_errors, tally_misrounded
 
-# Covers an estimate's slack, the measurement's own rounding (2^-27) and the coarse form's (2^-25).
-_MARGIN = 1.0625 * MAX_SLACK
-_MAX_CLEARED_ERROR = 2.0**20
-_SIGN = 1 << 31
-_INFINITY = 0x7F800000
-
-
-@kernel
-def _truth_at(work: Record, piece: Record, bits: int, remainder: float) -> Truth:
-    anchor = anchor_value(piece.constant, piece.linear, piece.quadratic, single_value(bits))
-    return locate(anchor, remainder, 0.0, read_grid(work.grid))
+MAGNITUDE = 0x7FFFFFFF
+INFINITY = 0x7F800000
+# A tolerance is cut down to this, so that no cleared result is more than a binade away.
+MAX_CLEARED_ERROR = 2.0**20
 
 
 @kernel
@@ -59,8 +42,8 @@ def clear_trivial_run(work: Record, piece: Record, rule: Record, first: int, cou
     The patterns must be the same throughout or rise with the inputs', as for f(x) = 1 or x / 2.
     """
     remainder = curve_value(piece.curve, first)
-    low = _truth_at(work, piece, first, remainder)
-    high = _truth_at(work, piece, first + count - 1, remainder)
+    low = truth_at_input(work, piece, first, remainder)
+    high = truth_at_input(work, piece, first + count - 1, remainder)
     start = u32(bits_of_single(f32(low.expected)))
     rise = i64(u32(bits_of_single(f32(high.expected)))) - i64(start)
     # An error this small is reported as 0.
@@ -73,17 +56,17 @@ def clear_trivial_run(work: Record, piece: Record, rule: Record, first: int, cou
     results = words_at(work.low_results_at, 0)
     wrong = u32(0)
     if low.expected != low.expected:
-        least = u32(_SIGN)
+        least = u32(MAGNITUDE)
         for i in range(count):
-            least = smaller(least, u32(results[i] & u32(_SIGN - 1)))
-        wrong = u32(least <= _INFINITY)
+            least = smaller(least, u32(results[i] & u32(MAGNITUDE)))
+        wrong = u32(least <= INFINITY)
     else:
         stride, expected = u32(piece.linear != 0), start
         for i in range(count):
             wrong = u32(wrong | (results[i] ^ expected))
             expected = u32(expected + stride)
         if (high.expected == 0) & (not rule.signed_zeros):
-            wrong = u32(wrong & u32(_SIGN - 1))
+            wrong = u32(wrong & u32(MAGNITUDE))
     if wrong:
         return False
     region_at(work.region_at, 0).checked += count
@@ -91,78 +74,24 @@ def clear_trivial_run(work: Record, piece: Record, rule: Record, first: int, cou
     return True
 
 
-@kernel
-def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> float:
-    """Fill in the errors of a tile that has one ULP throughout, and return it; else return 0."""
-    curve = expand(piece.curve, first, count)
-    spread = quartic_spread(curve)
-    # An anchor is monotonic, so these enclose every exact value in the tile.
-    rising = (piece.linear + piece.quadratic * single_value(first)) * single_value(first) >= 0
-    lowest, highest = (first, first + count - 1) if rising else (first + count - 1, first)
-    low = _truth_at(work, piece, lowest, curve.c0 - spread)
-    high = _truth_at(work, piece, highest, curve.c0 + spread)
-    ulp = low.ulp
-    uniform = (ulp == high.ulp) & same_sign(low.units, high.units)
-    if not (uniform & (abs(low.units + high.units) < math.inf) & (curve.bound <= MAX_SLACK * ulp)):
-        return 0.0
-
-    results = words_at(work.low_results_at, 0)
-    if smaller(abs(low.units), abs(high.units)) == 0:
-        # An error cannot tell the two zeros apart.
-        sign, flipped = u32(bits_of_single(f32(low.units))), u32(0)
-        for i in range(count):
-            flipped = u32(flipped | (results[i] ^ sign))
-        if flipped & _SIGN:
-            return 0.0
-
-    scale = reciprocal(ulp)
-    x = single_value(first + curve.middle)
-    dx = single_value(first | 1) - single_value(first & ~1)
-    exact = Quartic(
-        scale * (curve.c0 + anchor_value(piece.constant, piece.linear, piece.quadratic, x)),
-        scale * (curve.c1 + dx * (piece.linear + 2 * piece.quadratic * x)),
-        scale * (curve.c2 + dx * dx * piece.quadratic),
-        scale * curve.c3,
-        scale * curve.c4,
-        curve.middle,
-        0.0,
-    )
-    for i in range(count):
-        error = abs(single_value(results[i]) * scale - quartic_value(exact, i))
-        work.error[i] = error
-        work.coarse_error[i] = coarse(error)
-    return ulp
+@inline
+def steps_allowed(rule: Record, bits: int) -> float:
+    steps: float = np.floor(rule.steps + rule.steps_growth * abs(single_value(bits)))
+    return steps
 
 
 @kernel
-def measure_values(work: Record, values_at: int, bounds_at: int, count: int) -> None:
-    """Fill in the errors against any estimates. Where one cannot be trusted, the error is NaN."""
-    values, bounds = doubles_at(values_at, 0), doubles_at(bounds_at, 0)
-    results = words_at(work.low_results_at, 0)
-    epsilon, smallest, largest = work.grid.epsilon, work.grid.smallest_normal, work.grid.largest
-    for i in range(count):
-        value, bound = values[i], bounds[i]
-        least, most = abs(value) - bound, abs(value) + bound
-        ulp = double_of_bits(bits_of_double(least) & EXPONENT_MASK) * epsilon
-        one_binade = (bits_of_double(least) ^ bits_of_double(most)) >> 52 == 0
-        trusted = one_binade & (bound <= MAX_SLACK * ulp) & (least >= smallest) & (most <= largest)
-        error = choose(trusted, abs(single_value(results[i]) - value) * reciprocal(ulp), math.nan)
-        work.ulp[i], work.error[i] = ulp, error
-        work.coarse_error[i] = coarse(error)
-
-
-@kernel
-def _passing_error(work: Record, rule: Record, first: int, ulp: float) -> float:
-    """An error that the rule allows throughout the tile. `ulp` is 0 if it varies."""
-    size = abs(single_value(first))
+def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
+    """A coarse error up to which results surely pass, anywhere in the tile."""
+    steps = steps_allowed(rule, work.base)
     # Below a power of two a step is half an ULP, so an error of e may be up to 2e steps.
-    allowed = (math.floor(smaller(rule.steps + rule.steps_growth * size, 2.0**30)) + 1) / 2
-    allowed = larger(allowed, rule.ulp + rule.ulp_growth * size)
-    mixed = choose(ulp > 0, rule.atol / ulp, 0.0)
-    if ulp != work.grid.smallest_normal * work.grid.epsilon:
-        mixed += rule.rtol / work.grid.epsilon
-    passing: float = smaller(larger(allowed, mixed), _MAX_CLEARED_ERROR)
-    return passing * (1 - 2.0**-22) - _MARGIN
+    allowed = choose(steps <= tile.elbow_room, steps + 0.5, (steps + 1) / 2)
+    allowed = larger(allowed, rule.ulp + rule.ulp_growth * abs(single_value(work.base)))
+    mixed = rule.rtol / work.grid.epsilon
+    if tile.ulp:
+        mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
+    allowed = smaller(larger(allowed, mixed), MAX_CLEARED_ERROR)
+    return coarse(larger(allowed * (1 - 2.0**-22) - tile.margin, 0.5 + tile.margin))
 
 
 @inline
@@ -174,10 +103,18 @@ def set_aside(work: Record, i: int) -> None:
     work.error[i], work.coarse_error[i] = 0.0, 0
 
 
+@inline
+def is_few(doubtful: int, count: int) -> bool:
+    """Whether it is cheaper to estimate these again, one by one, than to classify the tile."""
+    return doubtful <= 2 + (count >> 4)
+
+
 @kernel
-def _survey(work: Record, passing: int) -> tuple[int, int, int, int]:
+def _survey(
+    work: Record, under_half: int, over_half: int, passing: int
+) -> tuple[int, int, int, int]:
     """The largest passing error, and how many may be over a half, surely are, and do not pass."""
-    under, over, edge = i32(coarse(0.5 - _MARGIN)), i32(coarse(0.5 + _MARGIN)), i32(passing)
+    under, over, edge = i32(under_half), i32(over_half), i32(passing)
     top = maybe = surely = beyond = i32(0)
     for i in range(work.count):
         error = work.coarse_error[i]
@@ -189,13 +126,30 @@ def _survey(work: Record, passing: int) -> tuple[int, int, int, int]:
 
 
 @kernel
-def clear_measured_tile(work: Record, rule: Record, first: int, ulp: float) -> bool:
+def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
+    """An error cannot tell the two zeros apart."""
+    first = i64(work.base)
+    units = truth_at_input(work, piece, first, curve_value(piece.curve, first)).units
+    wrong_zero, results = (
+        u32(bits_of_single(f32(math.copysign(0.0, -units)))),
+        words_at(work.low_results_at, 0),
+    )
+    found = i32(0)
+    for i in range(work.count):
+        found = i32(found + (results[i] == wrong_zero))
+    return bool(found)
+
+
+@kernel
+def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measured) -> bool:
     """Tally a measured tile if all but a few inputs surely pass. Those few are set aside."""
-    count = work.count
-    passing = coarse(larger(_passing_error(work, rule, first, ulp), 0.5 + _MARGIN))
-    top, maybe, surely, beyond = _survey(work, passing)
+    count, passing = work.count, passing_edge(work, rule, tile)
+    under_half, over_half = coarse(0.5 - tile.margin), coarse(0.5 + tile.margin)
+    top, maybe, surely, beyond = _survey(work, under_half, over_half, passing)
     doubtful = maybe - surely + beyond
-    if doubtful > 2 + (count >> 5):
+    if not is_few(doubtful, count):
+        return False
+    if (tile.least == 0) and rule.signed_zeros and _has_zero_of_wrong_sign(work, piece):
         return False
 
     i = -1
@@ -204,11 +158,11 @@ def clear_measured_tile(work: Record, rule: Record, first: int, ulp: float) -> b
         set_aside(work, i)
     if maybe > surely:
         for i in range(count):
-            if coarse(0.5 - _MARGIN) < work.coarse_error[i] <= coarse(0.5 + _MARGIN):
+            if (under_half < work.coarse_error[i]) & (work.coarse_error[i] <= over_half):
                 set_aside(work, i)
-        top = _survey(work, passing)[0]
+        top = _survey(work, under_half, over_half, passing)[0]
 
     region_at(work.region_at, 0).checked += count - doubtful
-    tally_errors(work, count - doubtful, surely - beyond, top, ulp)
+    tally_errors(work, count - doubtful, surely - beyond, 0, top, tile.ulp)
     tally_misrounded(work, surely - beyond, work.coarse_error, COARSE_HALF)
     return True

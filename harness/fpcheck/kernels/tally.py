@@ -43,7 +43,7 @@ from fpcheck.kernels.records import (
 # An error's coarse form is its float32 pattern: these order as the errors do, twice to a vector.
 COARSE_HALF = int(np.float32(0.5).view(np.int32))
 _COARSE_EDGES = np.array(HISTOGRAM_EDGES, np.float32).view(np.int32)
-_CHUNK = 64
+_CHUNK = 32
 _EXAMPLE_SIZE = EXAMPLE.itemsize
 
 
@@ -184,13 +184,20 @@ def _tally_absolute_error(work: Record, top: float, ulp: float) -> None:
 
 
 @kernel
-def tally_errors(work: Record, measured: int, misrounded: int, coarse_top: int, ulp: float) -> None:
-    """Tally the `measured` errors, of which `misrounded` are over a half."""
+def tally_errors(
+    work: Record, measured: int, misrounded: int, coarse_least: int, coarse_top: int, ulp: float
+) -> None:
+    """Tally the `measured` errors, of which `misrounded` are over a half.
+
+    None of those is under `coarse_least`, and no error is over `coarse_top`.
+    """
     region, totals = region_at(work.region_at, 0), totals_at(work.totals_at, 0)
     totals.histogram[0] += measured - misrounded
     above = misrounded
     for index in range(1, len(_COARSE_EDGES)):
         still_above = 0
+        if coarse_least > _COARSE_EDGES[index]:
+            continue
         if coarse_top > _COARSE_EDGES[index]:
             still_above = count_above(work.coarse_error, work.count, _COARSE_EDGES[index])
         totals.histogram[index] += above - still_above
@@ -265,14 +272,18 @@ def tally_outcomes(work: Record, ulp: float) -> None:
     """Tally a tile from its errors and outcomes. Undecided inputs are left out."""
     region, totals = region_at(work.region_at, 0), totals_at(work.totals_at, 0)
     present = coarse_top = over_half = i32(0)
+    coarse_least = i32(0x7FFFFFFF)
     for i in range(work.count):
-        outcome, error = work.outcome[i], coarse(work.error[i])
+        work.coarse_error[i] = coarse(work.error[i])
+    for i in range(work.count):
+        outcome, error = work.outcome[i], work.coarse_error[i]
         # The outcome knows on which side of a half an error lies, even where the error does not.
         wrong = i32(outcome & (MISROUNDED | UNMEASURED)) == MISROUNDED
         error = choose(wrong, larger(error, i32(COARSE_HALF + 1)), error)
         work.coarse_error[i] = error
         present = i32(present | outcome)
         coarse_top = larger(coarse_top, error)
+        coarse_least = smaller(coarse_least, choose(wrong, error, i32(0x7FFFFFFF)))
         over_half = i32(over_half + wrong)
 
     undecided = unmeasured = 0
@@ -283,7 +294,7 @@ def tally_outcomes(work: Record, ulp: float) -> None:
     if present & FLUSHED:
         totals.flushed += count_flagged(work, FLUSHED)
     region.checked += work.count - undecided
-    tally_errors(work, work.count - unmeasured, over_half, coarse_top, ulp)
+    tally_errors(work, work.count - unmeasured, over_half, coarse_least, coarse_top, ulp)
 
     if present & ANY_FAULT:
         for index in range(FAULT_CLASSES):

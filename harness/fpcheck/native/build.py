@@ -1,5 +1,6 @@
 """Compiles the kernels to one object file on standard output. Runs in a process of its own."""
 
+import gc
 import inspect
 import sys
 
@@ -25,7 +26,9 @@ def optimised_module(machine: llvm.TargetMachine) -> llvm.ModuleRef:
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name not in ENTRY_POINTS:
             symbol.linkage = "internal"
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.slp_vectorization = True
+    builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     # A kernel that can raise or allocate needs Numba's runtime, which will not be there.
     needs = [f.name for f in module.functions if f.name.startswith(("numba_", "NRT_", "Py"))]
@@ -35,5 +38,6 @@ def optimised_module(machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 
 if __name__ == "__main__":
+    gc.disable()  # A tenth of the time, in a process that is about to end.
     host = target_machine()
     sys.stdout.buffer.write(host.emit_object(optimised_module(host)))

@@ -29,16 +29,18 @@ class Anchor(NamedTuple):
 
 
 def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
-    """From the op's values at both ends of a piece. Call it at the working precision."""
-    if affine := _affine(ends):
-        return affine
+    """From the op's values near both ends of a piece. Call it at the working precision."""
+    candidates = [affine] if (affine := _affine(ends)) else []
     for power, bits in enumerate(_COEFFICIENT_BITS):
         for x, value in ends:
             ratio = value / x**power
-            coefficient = _shorten(ratio, bits)
-            if _is_near(ratio, coefficient, _NEAR):
-                return Anchor(*[0.0] * power, coefficient)
-    return Anchor()
+            if _is_near(ratio, coefficient := _shorten(ratio, bits), _NEAR):
+                candidates.append(Anchor(*[0.0] * power, coefficient))
+
+    def distance(anchor: Anchor) -> Value:
+        return max(abs(value - anchor.at(x)) for x, value in ends)
+
+    return min(candidates, key=distance, default=Anchor())
 
 
 def _affine(ends: Sequence[tuple[float, Value]]) -> Anchor | None:
@@ -50,7 +52,7 @@ def _affine(ends: Sequence[tuple[float, Value]]) -> Anchor | None:
         return None
     # The sum is exact if its two terms' bits span at most 53 places.
     finest = min(_last_place(anchor.constant), _last_place(slope) + mpmath.mag(x0) - 24)
-    return anchor if max(mpmath.mag(y0), mpmath.mag(y1)) - finest <= 53 else None
+    return anchor if max(mpmath.mag(y0), mpmath.mag(y1)) - finest <= 52 else None
 
 
 def _shorten(value: Value, bits: int) -> float:

@@ -90,14 +90,18 @@ def exact_value(op: Op, x: float, precision: int, side: Side | None = None) -> R
             if value == 0 and side and side.of_zero:
                 return side.sign * Fraction(2) ** _SMALLEST
             return to_real(value)
+        size = mpmath.mag(value)
+        # Noise would shrink with the precision.
+        if not _SMALLEST < size < _LARGEST and (
+            at_cap or 8 * abs(size - mpmath.mag(rough)) < abs(size)
+        ):
+            return to_real(value)
         with mpmath.workprec(precision):
             noise = abs(value - rough) + mpmath.ldexp(abs(value), -precision // 2)
             short = mpmath.fadd(value, 0, prec=_SHORT_BITS)
             if abs(value - short) > mpmath.ldexp(noise, 20):
                 return to_real(value)
             stable = mpmath.ldexp(noise, _SHORT_BITS) < abs(value)
-        if not _SMALLEST < mpmath.mag(value) < _LARGEST and (stable or at_cap):
-            return to_real(value)
         if stable and side and not side.of_zero:
             limit = Fraction(to_real(short))
             return limit + side.sign * abs(limit) / (1 << 4 * _SHORT_BITS)

@@ -128,7 +128,7 @@ class Fitter:
 
     def _single(self, bits: int) -> Piece:
         x = value_of(bits)
-        value = exact_value(self._op, x, audit_precision(self._precision) // 2)
+        value = exact_value(self._op, x, self._precision)
         with mpmath.workprec(2 * PRECISION_CAP):
             number = (
                 value
@@ -142,7 +142,9 @@ class Fitter:
         bits = random.Random(piece.first).randint(piece.first, piece.last)
         remainder = float(piece.curve.at(np.array([bits]))[0])
         estimate = piece.anchor.at(value_of(bits)), remainder, piece.curve.bound
-        return None if agrees(self._audited_value(bits), estimate, self._precision) else bits
+        return (
+            None if agrees(self._op, self._audited_value(bits), estimate, self._precision) else bits
+        )
 
     def _fit(self, span: Span) -> list[Piece | Span]:
         """Pieces, and spans that need a fit of their own."""
@@ -155,7 +157,8 @@ class Fitter:
                 return [*_cut(span, peak)]
             return [constant_piece(span, values[0], self._precision)]
 
-        anchor = find_anchor([(value_of(bits), self._value(bits)) for bits in span])
+        # Not the very ends: at a power of two, many ops are exact without hugging anything.
+        anchor = find_anchor([(value_of(points[i]), values[i]) for i in (1, -2)])
         piece = Piece(*span, precision=self._precision, **anchor._asdict())
         if any(anchor):
             remainder = cache(lambda bits: self._value(bits) - anchor.at(value_of(bits)))

@@ -9,6 +9,7 @@ from fpcheck.kernels.records import POLYNOMIAL, STICKY
 from fpcheck.reference.anchors import Anchor
 from fpcheck.reference.curves import Curve, constant_curve
 from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, Value
+from fpcheck.spec.op import Op
 
 # Binary exponents. From HUGE up, every value overflows every format of up to 32 bits. Below TINY,
 # and for a remainder that is NEGLIGIBLE beside its anchor, it is under 2^-60 ULP: only signs matter.
@@ -69,7 +70,7 @@ def side_of(value: Value, anchor: float, working: int) -> int:
     return int(remainder > noise) - int(remainder < -noise)
 
 
-def agrees(value: Value, estimate: tuple[float, float, float], working: int) -> bool:
+def agrees(op: Op, value: Value, estimate: tuple[float, float, float], working: int) -> bool:
     """Whether an estimate holds for a value that was computed at the audit's precision."""
     anchor, remainder, bound = estimate
     total = anchor + remainder if remainder else anchor
@@ -79,7 +80,7 @@ def agrees(value: Value, estimate: tuple[float, float, float], working: int) -> 
     if abs(value) >= 2.0 ** (HUGE - 1) and abs(total) >= 2.0 ** (HUGE - 1):
         return same_sign
     if abs(value) <= 2.0**TINY and abs(total) <= 2.0**TINY and not bound > abs(total):
-        return same_sign or (value == 0 and total != 0)
+        return same_sign or (value == 0 and (total != 0 or not op.signed_zeros))
     with mpmath.workprec(audit_precision(working)):
         if abs(remainder) == STICKY:
             opposite = side_of(value, anchor, working) * remainder < 0

@@ -91,7 +91,7 @@ class Table:
             working = int(self._piece(pattern)["precision"])
             if (value := special_value(self.op, x)) is None:
                 value = evaluate(self.op, x, audit_precision(working))
-            if not agrees(value, estimate, working):
+            if not agrees(self.op, value, estimate, working):
                 anchor, remainder, bound = estimate
                 raise AuditError(
                     f"audit failed: {self.op.name}({x!r}) is {value}, but its estimate is "
@@ -106,7 +106,7 @@ class Table:
 
 def load_table(op: Op, on_progress: Callable[[float], None] = lambda fraction: None) -> Table:
     """From the cache, or built and audited. `on_progress` is told how far a build has got."""
-    entry = CacheEntry("table", [*source_of("reference", "kernels", "formats"), *fingerprint(op)])
+    entry = CacheEntry("table", [*source_of("reference", "formats"), repr(PIECE), *fingerprint(op)])
     if (stored := entry.read()) is not None:
         return Table(op, np.frombuffer(stored, PIECE), load_kernels())
 

@@ -28,6 +28,7 @@ class Judge:
 
         # Leftovers are settled once there is a block of them, and one more block must still fit.
         self._leftovers = np.empty((2, 2 * BLOCK), np.uint32)
+        self._ramp = np.arange(-TILE / 2, TILE)
         self._formula = np.empty((2, BLOCK))
         self._grid = make_grid(job.table, job.source, job.result)
         self._work = work = np.zeros((), WORKSPACE)
@@ -40,6 +41,7 @@ class Judge:
         work["counting"][:TILE] = np.arange(TILE)
         self._point_at(
             pieces=job.pieces,
+            ramp=self._ramp,
             rules=job.rules.records,
             leftover_inputs=self._leftovers[0],
             leftover_results=self._leftovers[1],

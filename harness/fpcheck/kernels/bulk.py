@@ -1,0 +1,124 @@
+"""Keeps a target that is wrong everywhere about as cheap to judge as a right one.
+
+A tile's results fall into a few kinds: NaN, infinite, far off, and so on. Where the exact values
+and the rule are alike enough, all results of one kind have one outcome, so `classify` is asked
+about a specimen of each kind and not about every result.
+"""
+
+import math
+
+from fpcheck.kernels.classify import classify_tile
+from fpcheck.kernels.compiler import (
+    Record,
+    choose,
+    i32,
+    i64,
+    kernel,
+    larger,
+    single_value,
+    smaller,
+    u32,
+    words_at,
+)
+from fpcheck.kernels.locate import Truth, store_truth
+from fpcheck.kernels.measure import UNTRUSTED, Measured
+from fpcheck.kernels.records import EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEASURED
+from fpcheck.kernels.screen import (
+    INFINITY,
+    MAGNITUDE,
+    MAX_CLEARED_ERROR,
+    is_few,
+    passing_edge,
+    steps_allowed,
+)
+from fpcheck.kernels.tally import coarse
+
+# The specimens stand in the padding after a tile.
+_NAN, _PLUS_INFINITY, _MINUS_INFINITY, _FAR, _FIRST, _END = range(TILE, TILE + 6)
+_OPEN = UNDECIDED | UNMEASURED
+
+
+@kernel
+def _failing_error(work: Record, rule: Record, tile: Measured) -> float:
+    """An error beyond which results surely fail, anywhere in the tile."""
+    last = i64(work.base) + work.count - 1
+    steps = steps_allowed(rule, last)
+    # Above a power of two a step is two ULP.
+    allowed = choose(steps <= tile.elbow_room, steps + 0.5, 2 * steps + 2)
+    allowed = larger(allowed, rule.ulp + rule.ulp_growth * abs(single_value(last)))
+    mixed = choose(rule.atol > 0, rule.atol / tile.ulp, 0.0) + 2 * rule.rtol / work.grid.epsilon
+    failing: float = larger(larger(allowed, mixed), 0.5) * (1 + 2.0**-22) + tile.margin
+    return failing
+
+
+@kernel
+def classify_by_kind(
+    work: Record, rule: Record, tile: Measured, typical: Truth, constant: bool
+) -> bool:
+    """Fill in the outcomes, if all but a few can be told. `typical` is one truth of the tile.
+
+    With `constant`, every input has that truth. Then the tile need not be measured, if that truth
+    is NaN or beyond the format.
+    """
+    count, results = work.count, words_at(work.low_results_at, 0)
+    x, failing = single_value(work.base), _failing_error(work, rule, tile)
+    # Subnormals may be flushed, a zero may have the wrong sign, and an infinity may be near enough.
+    ordinary = (tile.least > work.grid.smallest_normal) & (tile.most <= 2.0**127)
+    vanishing = constant & (typical.units == 0)
+    outlandish = constant & (not smaller(abs(typical.expected), abs(typical.units)) < math.inf)
+    if not (outlandish or (tile.done and (ordinary or vanishing) and failing <= MAX_CLEARED_ERROR)):
+        return False
+    if not abs(x) >= work.grid.smallest_normal_input and x == x:
+        return False
+
+    for i in range(_NAN, _END):
+        work.x[i] = x
+        store_truth(work, i, typical)
+    work.got[_NAN], work.got[_PLUS_INFINITY], work.got[_MINUS_INFINITY] = (
+        math.nan,
+        math.inf,
+        -math.inf,
+    )
+    work.got[_FAR] = math.copysign(work.grid.largest, -typical.units)
+    work.got[_FIRST] = single_value(results[0])
+    classify_tile(work, rule, _NAN, _END)
+    if_nan, if_far, if_first = work.outcome[_NAN], work.outcome[_FAR], work.outcome[_FIRST]
+    if_plus, if_minus = work.outcome[_PLUS_INFINITY], work.outcome[_MINUS_INFINITY]
+    # A known issue's max_ulp may excuse some far results and not others, whatever the specimen.
+    if_excusable = i32(if_far | EXCUSED)
+    if (rule.excused_faults & if_far) == 0:
+        if_far = i32(if_far & ~EXCUSED)
+
+    under_half, over_half = i32(coarse(0.5 - tile.margin)), i32(coarse(0.5 + tile.margin))
+    passing, far = i32(passing_edge(work, rule, tile)), i32(coarse(failing))
+    excusable = i32(coarse(rule.excused_ulp * (1 - 2.0**-22) - tile.margin))
+    if rule.excused_ulp < math.inf:
+        excusable = smaller(excusable, i32(UNTRUSTED))
+    inexcusable = i32(coarse(rule.excused_ulp * (1 + 2.0**-22) + tile.margin))
+    if outlandish:
+        under_half = over_half = passing = far = excusable = inexcusable = i32(-1)
+        for i in range(count):
+            work.error[i], work.coarse_error[i] = 0.0, 0
+    first = results[0]
+    zero = choose(ordinary | outlandish, i32(-1), i32(0))  # No magnitude is -1.
+
+    undecided = i32(0)
+    for i in range(count):
+        result, error = results[i], work.coarse_error[i]
+        magnitude = i32(result & u32(MAGNITUDE))
+        outcome = choose(error > under_half, i32(_OPEN), i32(0))
+        outcome = choose(error > over_half, i32(MISROUNDED), outcome)
+        outcome = choose(error > passing, i32(_OPEN), outcome)
+        beyond = choose(error > excusable, i32(_OPEN), if_excusable)
+        outcome = choose(error > far, choose(error > inexcusable, if_far, beyond), outcome)
+        outcome = choose(magnitude == INFINITY, choose(i32(result) < 0, if_minus, if_plus), outcome)
+        outcome = choose(magnitude > INFINITY, if_nan, outcome)
+        outcome = choose((error == UNTRUSTED) | (magnitude == zero), i32(_OPEN), outcome)
+        outcome = choose(constant & (result == first), if_first, outcome)
+        work.outcome[i] = outcome
+        undecided = i32(undecided + (outcome >= UNDECIDED))
+    if not is_few(undecided, count):
+        return False
+    for i in range(count):
+        work.error[i] = choose((work.outcome[i] & UNMEASURED) != 0, 0.0, work.error[i])
+    return True

@@ -1,0 +1,101 @@
+"""Measures a tile of float32 results quickly, and says how far the measurements can be trusted."""
+
+from typing import NamedTuple
+
+from fpcheck.kernels.classify import same_sign
+from fpcheck.kernels.compiler import (
+    Record,
+    bits_of_double,
+    choose,
+    double_of_bits,
+    doubles_at,
+    kernel,
+    larger,
+    single_value,
+    smaller,
+    words_at,
+)
+from fpcheck.kernels.estimate import anchor_value
+from fpcheck.kernels.locate import EXPONENT_MASK, Truth, locate, read_grid, reciprocal
+from fpcheck.kernels.records import MAX_SLACK
+from fpcheck.kernels.run_estimate import Quartic, distances, expand, quartic_spread, quartic_value
+from fpcheck.kernels.tally import coarse
+
+# The measurement's own roundings (2^-26 ULP), and the coarse form's at a half (2^-25).
+_ROUNDING = 2.0**-24
+# The coarse error of the largest float32, which is above every edge. An error that really is this
+# large only takes the slower way.
+UNTRUSTED = 0x7F7FFFFF
+
+
+class Measured(NamedTuple):
+    """Holds for every input of a tile whose coarse error is not UNTRUSTED."""
+
+    done: bool
+    margin: float  # An error is within this of the truth.
+    ulp: float  # 0 if it varies.
+    least: float  # The exact magnitudes lie between these.
+    most: float
+    elbow_room: float  # So many floats on each side of the exact value are evenly spaced.
+
+
+@kernel
+def truth_at_input(work: Record, piece: Record, bits: int, remainder: float) -> Truth:
+    anchor = anchor_value(piece.constant, piece.linear, piece.quadratic, single_value(bits))
+    return locate(anchor, remainder, 0.0, read_grid(work.grid))
+
+
+@kernel
+def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> Measured:
+    """Done only for a tile that has one sign and one ULP throughout, as nearly all have."""
+    curve = expand(piece.curve, first, count)
+    spread, x = quartic_spread(curve), single_value(first + curve.middle)
+    # An anchor is monotonic, so these enclose every exact value in the tile.
+    rising = (piece.linear + 2 * piece.quadratic * x) * x >= 0
+    lowest, highest = (first, first + count - 1) if rising else (first + count - 1, first)
+    low = truth_at_input(work, piece, lowest, curve.c0 - spread)
+    high = truth_at_input(work, piece, highest, curve.c0 + spread)
+    ulp, scale, largest = low.ulp, reciprocal(low.ulp), work.grid.largest
+    least, most = smaller(abs(low.units), abs(high.units)), larger(abs(low.units), abs(high.units))
+    uniform = (ulp == high.ulp) & same_sign(low.units, high.units)
+    in_range = (abs(low.units) * ulp <= largest) & (abs(high.units) * ulp <= largest)
+    done = uniform & in_range & (curve.bound <= MAX_SLACK * ulp)
+    if done:
+        dx = single_value(first | 1) - single_value(first & ~1)
+        exact = Quartic(
+            scale * (curve.c0 + anchor_value(piece.constant, piece.linear, piece.quadratic, x)),
+            scale * (curve.c1 + dx * (piece.linear + 2 * piece.quadratic * x)),
+            scale * (curve.c2 + dx * dx * piece.quadratic),
+            scale * curve.c3,
+            scale * curve.c4,
+            curve.middle,
+            0.0,
+        )
+        results, distance = words_at(work.low_results_at, 0), distances(work, exact)
+        for i in range(count):
+            error = abs(single_value(results[i]) * scale - quartic_value(exact, distance[i]))
+            work.error[i] = error
+            work.coarse_error[i] = coarse(error)
+    room = smaller(least - 2.0**23, 2.0**24 - most) - 1
+    return Measured(done, curve.bound * scale + _ROUNDING, ulp, least * ulp, most * ulp, room)
+
+
+@kernel
+def measure_values(work: Record, values_at: int, bounds_at: int, room: float) -> Measured:
+    """Against any estimates. Each is trusted only if it is good and has that much room."""
+    values, bounds = doubles_at(values_at, 0), doubles_at(bounds_at, 0)
+    results = words_at(work.low_results_at, 0)
+    epsilon, smallest, largest = work.grid.epsilon, 2 * work.grid.smallest_normal, 2.0**127
+    for i in range(work.count):
+        magnitude, bound = abs(values[i]), bounds[i]
+        # Any other binade makes the room negative.
+        binade = smaller(
+            larger(double_of_bits(bits_of_double(magnitude) & EXPONENT_MASK), smallest), largest / 2
+        )
+        ulp = binade * epsilon
+        clearance = smaller(magnitude - binade, 2 * binade - magnitude)
+        trusted = (clearance >= room * ulp + bound) & (bound <= MAX_SLACK * ulp)
+        error = abs(single_value(results[i]) - values[i]) * reciprocal(ulp)
+        work.ulp[i], work.error[i] = ulp, error
+        work.coarse_error[i] = coarse(choose(trusted, error, single_value(UNTRUSTED)))
+    return Measured(True, MAX_SLACK + _ROUNDING, 0.0, smallest, largest, room)
