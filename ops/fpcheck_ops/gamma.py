@@ -12,8 +12,8 @@ from fpcheck_ops.trigonometric import SINPI_ERROR, cospi_series, half_turns, sin
 
 _ALL_INTEGERS = -(2.0**23)  # From here down, every float32 is a pole.
 _TABLED = -16
-# B(2k) for k = 1 to 6. For z >= 17, Stirling's series then leaves out less than 2^-59.
-_BERNOULLI = [1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730]
+# B(2k) for k = 1 to 7. For z >= 17, Stirling's series then leaves out under 2^-66.
+_BERNOULLI = [1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6]
 _ROUNDOFF = 2.0**-53
 
 
@@ -36,13 +36,26 @@ def _lgamma_formula(x: Any) -> tuple[Any, Any]:
     return value, 8 * _ROUNDOFF * (leading + 16)
 
 
+def _asymptotic_digamma(z: Any) -> Any:
+    terms = [b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)]
+    return np.log(z) - 0.5 / z - _series(terms, z)
+
+
 def _digamma_formula(x: Any) -> tuple[Any, Any]:
     """By reflection: digamma(1 - x) - pi cot(pi x)."""
-    z, r = 1 - x, half_turns(x)[0]
-    terms = [b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)]
-    reflected = np.log(z) - 0.5 / z - _series(terms, z)
+    r = half_turns(x)[0]
+    reflected = _asymptotic_digamma(1 - x)
     cotangent = pi * cospi_series(r) / np.where(r == 0, nan, sinpi_series(r))
-    return reflected - cotangent, 8 * _ROUNDOFF * reflected + 2.5 * SINPI_ERROR * np.abs(cotangent)
+    value = reflected - cotangent
+    bound = 8 * _ROUNDOFF * reflected + 2.5 * SINPI_ERROR * np.abs(cotangent)
+    # Near each of the 2^23 zeros the terms cancel. Where long double is wider, it spares mpmath.
+    near = np.flatnonzero(bound > 2.0**-42 * np.abs(value))
+    long_pi = 4 * np.arctan(np.longdouble(1))
+    long_x = x[near].astype(np.longdouble)
+    value[near] = _asymptotic_digamma(1 - long_x) - long_pi / np.tan(long_pi * r[near])
+    long_roundoff = max(float(np.finfo(np.longdouble).epsneg), 2.0**-64)
+    bound[near] = 16 * long_roundoff * reflected[near] + 2 * _ROUNDOFF * np.abs(value[near])
+    return value, bound
 
 
 def _vanishing_gamma(x: Any) -> tuple[Any, Any]:

@@ -110,9 +110,9 @@ class Format:
 
     def round(self, value: Real) -> int:
         """The pattern of the correctly rounded value: nearest, ties to even, rounded once."""
+        negative = (math.copysign(1, value) if isinstance(value, float) else value) < 0
         if value != value:
-            return self.nan_bits
-        negative = value < 0 or (value == 0 and math.copysign(1, value) < 0)
+            return self.nan_bits | self.sign_bit * negative
         if abs(value) >= self.limit:
             return self._with_sign(self.largest_bits + 1, negative)
         return self.pattern_at(self.locate(abs(Fraction(value))), negative)
@@ -136,9 +136,18 @@ class Format:
         with np.errstate(invalid="ignore"):  # Signalling NaNs.
             return bits.astype(self.unsigned, copy=False).view(self.dtype).astype(np.float64)
 
-    def as_float32(self, bits: Bits) -> Bits:
-        """The float32 patterns of the same values, for formats of up to 32 bits."""
-        return bits if self.width == 32 else self.decode(bits).astype(np.float32).view(np.uint32)
+    @property
+    def wide(self) -> "Format":
+        """float32 for the narrower formats, all of whose values it holds."""
+        return FLOAT32 if self.width < 32 else self
+
+    def widen(self, bits: Bits) -> Bits:
+        """The patterns of the same values in `self.wide`."""
+        return bits if self.width >= 32 else self.decode(bits).astype(np.float32).view(np.uint32)
+
+    def narrow(self, wide_bits: int) -> int:
+        """The inverse of `widen`, apart from a NaN's sign and payload."""
+        return wide_bits if self.width >= 32 else self.round(FLOAT32.value(wide_bits))
 
     def value(self, bits: int) -> float:
         if self.width <= 16:

@@ -7,7 +7,7 @@ about a specimen of each kind and not about every result.
 
 import math
 
-from fpcheck.kernels.classify import classify_tile
+from fpcheck.kernels.classify import MAX_ERROR, classify_tile
 from fpcheck.kernels.compiler import (
     Record,
     choose,
@@ -26,8 +26,8 @@ from fpcheck.kernels.records import EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEAS
 from fpcheck.kernels.screen import (
     INFINITY,
     MAGNITUDE,
-    MAX_CLEARED_ERROR,
     is_few,
+    near_limit,
     passing_edge,
     steps_allowed,
 )
@@ -63,10 +63,10 @@ def classify_by_kind(
     count, results = work.count, words_at(work.low_results_at, 0)
     x, failing = single_value(work.base), _failing_error(work, rule, tile)
     # Subnormals may be flushed, a zero may have the wrong sign, and an infinity may be near enough.
-    ordinary = (tile.least > work.grid.smallest_normal) & (tile.most <= 2.0**127)
+    ordinary = (tile.least > work.grid.smallest_normal) & (tile.most <= work.grid.top_binade)
     vanishing = constant & (typical.units == 0)
     outlandish = constant & (not smaller(abs(typical.expected), abs(typical.units)) < math.inf)
-    if not (outlandish or (tile.done and (ordinary or vanishing) and failing <= MAX_CLEARED_ERROR)):
+    if not (outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work))):
         return False
     if not abs(x) >= work.grid.smallest_normal_input and x == x:
         return False
@@ -120,5 +120,7 @@ def classify_by_kind(
     if not is_few(undecided, count):
         return False
     for i in range(count):
-        work.error[i] = choose((work.outcome[i] & UNMEASURED) != 0, 0.0, work.error[i])
+        # A plain choice would become a masked store, which AMD's processors do slowly.
+        cap = choose((work.outcome[i] & UNMEASURED) != 0, 0.0, MAX_ERROR)
+        work.error[i] = smaller(work.error[i], cap)
     return True

@@ -74,7 +74,10 @@ def _record_at(layout: np.dtype[np.void]) -> Callable[[int, int], Record]:
     return _element_at(numba.from_dtype(layout), layout.itemsize)
 
 
-# Each takes the address of an array and an index. These two give a pointer to that element.
+# Each takes the address of an array and an index. These give a pointer to that element.
+bytes_at = _element_at(types.CPointer(types.uint8), 1)
+singles_at = _element_at(types.CPointer(types.float32), 4)
+halves_at = _element_at(types.CPointer(types.uint16), 2)
 words_at = _element_at(types.CPointer(types.uint32), 4)
 doubles_at = _element_at(types.CPointer(types.float64), 8)
 # These give the element itself.
@@ -104,7 +107,7 @@ def _choose(_context: Any, condition: Any, this: Any, that: Any) -> Any:
 choose = cast(Callable[[Any, Any, Any], Any], intrinsic(_choose))
 
 
-def c_caller(result: Any, argument: Any) -> Callable[[int, Any], Any]:
+def _c_caller(result: Any, argument: Any) -> Callable[[int, Any], Any]:
     """`call(address, x)` for C functions of one argument."""
 
     def define(_context: Any, address: Any, value: Any) -> Any:
@@ -118,12 +121,10 @@ def c_caller(result: Any, argument: Any) -> Callable[[int, Any], Any]:
     return cast(Callable[[int, Any], Any], intrinsic(define))
 
 
-call_single = c_caller(types.float32, types.float32)
-call_double = c_caller(types.float64, types.float64)
-call_single_predicate = c_caller(types.int32, types.float32)
-call_double_predicate = c_caller(types.int32, types.float64)
-bytes_at = _element_at(types.CPointer(types.uint8), 1)
-singles_at = _element_at(types.CPointer(types.float32), 4)
+call_single = _c_caller(types.float32, types.float32)
+call_double = _c_caller(types.float64, types.float64)
+call_single_predicate = _c_caller(types.int32, types.float32)
+call_double_predicate = _c_caller(types.int32, types.float64)
 
 
 @inline

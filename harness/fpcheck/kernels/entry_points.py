@@ -13,6 +13,7 @@ from fpcheck.kernels.compiler import (
     doubles_at,
     estimate_at,
     grid_at,
+    halves_at,
     i64,
     inline,
     kernel,
@@ -65,6 +66,17 @@ def fill_run(inputs_at: int, first: int, count: int) -> None:
     for i in range(count):
         inputs[i] = bits
         bits = u32(bits + u32(1))
+
+
+def widen_results(patterns_at: int, width: int, results_at: int, out_at: int, count: int) -> None:
+    """Look up the float32 pattern of each 8- or 16-bit result."""
+    patterns, out = words_at(patterns_at, 0), words_at(out_at, 0)
+    if width == 8:
+        for i in range(count):
+            out[i] = patterns[bytes_at(results_at, i)[0]]
+    else:
+        for i in range(count):
+            out[i] = patterns[halves_at(results_at, i)[0]]
 
 
 def call_scalar_function(
@@ -140,7 +152,7 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
 
 
 def judge_run(work_at: int, first: int, count: int, results_at: int) -> None:
-    """Judge the float32 results of consecutive float32 inputs. Close calls become leftovers."""
+    """Judge consecutive float32 inputs by their widened results. Close calls become leftovers."""
     work = workspace_at(work_at, 0)
     work.low_inputs_at = work_at + _COUNTING
     work.high_inputs_at = work.high_results_at = work_at + _ZEROS
@@ -183,7 +195,7 @@ def _judge_tile(work: Record, piece: Record, rule: Record, values_at: int, bound
     if piece.kind == POLYNOMIAL:
         typical = truth_at_input(work, piece, first, curve_value(piece.curve, first))
     else:
-        typical = locate(1.5, 0.0, 0.0, grid)  # A trusted value is as ordinary as this one.
+        typical = locate(1.0, 0.0, 0.0, grid)  # A trusted value is as ordinary as this one.
         steps = steps_allowed(rule, first + count - 1)
         if (steps > 0) & (steps < 64):
             tile = measure_values(work, values_at, bounds_at, steps + 1)

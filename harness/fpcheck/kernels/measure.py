@@ -1,4 +1,4 @@
-"""Measures a tile of float32 results quickly, and says how far the measurements can be trusted."""
+"""Measures a tile of results quickly, and says how far the measurements can be trusted."""
 
 from typing import NamedTuple
 
@@ -76,7 +76,7 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
             error = abs(single_value(results[i]) * scale - quartic_value(exact, distance[i]))
             work.error[i] = error
             work.coarse_error[i] = coarse(error)
-    room = smaller(least - 2.0**23, 2.0**24 - most) - 1
+    room = smaller(least - 1 / work.grid.epsilon, 2 / work.grid.epsilon - most) - 1
     return Measured(done, curve.bound * scale + _ROUNDING, ulp, least * ulp, most * ulp, room)
 
 
@@ -85,17 +85,22 @@ def measure_values(work: Record, values_at: int, bounds_at: int, room: float) ->
     """Against any estimates. Each is trusted only if it is good and has that much room."""
     values, bounds = doubles_at(values_at, 0), doubles_at(bounds_at, 0)
     results = words_at(work.low_results_at, 0)
-    epsilon, smallest, largest = work.grid.epsilon, 2 * work.grid.smallest_normal, 2.0**127
+    epsilon, smallest, largest = (
+        work.grid.epsilon,
+        2 * work.grid.smallest_normal,
+        work.grid.top_binade,
+    )
+    # In ULP, a binade runs from 1 / epsilon to 2 / epsilon.
+    middle, reach = 1.5 / epsilon, 0.5 / epsilon - room
     for i in range(work.count):
-        magnitude, bound = abs(values[i]), bounds[i]
-        # Any other binade makes the room negative.
-        binade = smaller(
-            larger(double_of_bits(bits_of_double(magnitude) & EXPONENT_MASK), smallest), largest / 2
-        )
-        ulp = binade * epsilon
-        clearance = smaller(magnitude - binade, 2 * binade - magnitude)
-        trusted = (clearance >= room * ulp + bound) & (bound <= MAX_SLACK * ulp)
-        error = abs(single_value(results[i]) - values[i]) * reciprocal(ulp)
+        binade = double_of_bits(bits_of_double(values[i]) & EXPONENT_MASK)
+        # A value that is too small or too large is then far from the middle.
+        ulp = choose(binade < largest, larger(binade, smallest), smallest) * epsilon
+        scale = reciprocal(ulp)
+        units, slack = values[i] * scale, bounds[i] * scale
+        clearance = reach - abs(abs(units) - middle)
+        trusted = smaller(MAX_SLACK, clearance) >= slack
+        error = abs(single_value(results[i]) * scale - units)
         work.ulp[i], work.error[i] = ulp, error
         work.coarse_error[i] = coarse(choose(trusted, error, single_value(UNTRUSTED)))
     return Measured(True, MAX_SLACK + _ROUNDING, 0.0, smallest, largest, room)

@@ -7,6 +7,7 @@ import numpy as np
 # Each compiled function, with its number of (64-bit integer) arguments.
 ENTRY_POINTS = {
     "fill_run": 3,
+    "widen_results": 5,
     "call_scalar_function": 5,
     "estimate_inputs": 5,
     "locate_estimates": 4,
@@ -91,7 +92,8 @@ ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 TRUTH_FIELDS = ("expected", "units", "offset", "tail", "ulp", "slack")
 TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 
-# One input with the target's result. The judge fills in the last two fields.
+# One input with the target's result, as a float32 pattern if its format is narrower.
+# The judge fills in the last two fields.
 CASE = _record(input="u8", result="u8", x="f8", got="f8", error="f8", outcome="i8")
 
 # What the judge needs to know of the formats and the op.
@@ -100,6 +102,7 @@ GRID = _record(
     epsilon="f8",  # The ULP of 1.
     smallest_normal="f8",
     largest="f8",
+    top_binade="f8",  # The largest power of two.
     half_limit="f8",  # Halved so that float64's fits.
     overflow_result="f8",
     smallest_normal_input="f8",

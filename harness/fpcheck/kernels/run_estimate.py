@@ -31,7 +31,10 @@ def distances(work: Record, quartic: Quartic) -> Array:
 
 @inline
 def quartic_value(quartic: Quartic, d: float) -> float:
-    return quartic.c0 + d * (quartic.c1 + d * (quartic.c2 + d * (quartic.c3 + d * quartic.c4)))
+    # Estrin's scheme: the loops that call this wait on latency, not on throughput.
+    square = d * d
+    upper = (quartic.c2 + d * quartic.c3) + square * quartic.c4
+    return (quartic.c0 + d * quartic.c1) + square * upper
 
 
 @inline

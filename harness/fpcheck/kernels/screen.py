@@ -1,4 +1,4 @@
-"""Fast passes that clear float32 results which are surely within their tolerance.
+"""Fast passes that clear results which are surely within their tolerance.
 
 They find no fault: whatever they cannot clear goes on to `classify`.
 """
@@ -31,8 +31,6 @@ from fpcheck.kernels.tally import COARSE_HALF, coarse, next_above, tally_errors,
 
 MAGNITUDE = 0x7FFFFFFF
 INFINITY = 0x7F800000
-# A tolerance is cut down to this, so that no cleared result is more than a binade away.
-MAX_CLEARED_ERROR = 2.0**20
 
 
 @kernel
@@ -75,6 +73,13 @@ def clear_trivial_run(work: Record, piece: Record, rule: Record, first: int, cou
 
 
 @inline
+def near_limit(work: Record) -> float:
+    """A result with an error up to this is not zero, infinite, or more than a binade away."""
+    limit: float = 0.25 / work.grid.epsilon
+    return limit
+
+
+@inline
 def steps_allowed(rule: Record, bits: int) -> float:
     steps: float = np.floor(rule.steps + rule.steps_growth * abs(single_value(bits)))
     return steps
@@ -90,7 +95,7 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
     mixed = rule.rtol / work.grid.epsilon
     if tile.ulp:
         mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
-    allowed = smaller(larger(allowed, mixed), MAX_CLEARED_ERROR)
+    allowed = smaller(larger(allowed, mixed), near_limit(work))
     return coarse(larger(allowed * (1 - 2.0**-22) - tile.margin, 0.5 + tile.margin))
 
 

@@ -19,6 +19,7 @@ def make_grid(table: Table, source: Format, result: Format) -> NDArray[np.void]:
     grid["precision"], grid["epsilon"] = result.precision, 2.0 ** (1 - result.precision)
     grid["smallest_normal"], grid["smallest_normal_input"] = 2.0**result.emin, 2.0**source.emin
     grid["largest"], grid["half_limit"] = result.value(result.largest_bits), float(result.limit / 2)
+    grid["top_binade"] = 2.0 ** (math.frexp(grid["largest"])[1] - 1)
     grid["overflow_result"] = result.value(result.round(math.inf))
     for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):
         grid[field] = result.value(result.round(table.exact(zero)))

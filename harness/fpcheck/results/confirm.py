@@ -43,9 +43,11 @@ def examine(job: Job, results: dict[int, int]) -> dict[int, Examined]:
 
 
 def confirm(job: Job, summary: Summary) -> tuple[list[Worst], list[Failure]]:
-    worst = [entry for entry in summary.worst.tolist() if entry[0]]
+    worst = [
+        (rank, bits, job.result.narrow(got)) for rank, bits, got in summary.worst.tolist() if rank
+    ]
     failures = [
-        (row, bits, got)
+        (row, bits, job.result.narrow(got))
         for row, entries in enumerate(summary.examples.tolist())
         for rank, bits, got in entries
         if rank
@@ -85,7 +87,7 @@ def _audit_table(job: Job, reported: list[int]) -> None:
     """The spot checks are not seeded, so that each run tries inputs that none has before."""
     if job.uses_estimates:
         spots = [random.randint(*random.choice(job.inputs.within)) for _ in range(_SPOT_CHECKS)]
-        job.table.audit(job.source.as_float32(np.array([*reported, *spots], job.source.unsigned)))
+        job.table.audit(job.source.widen(np.array([*reported, *spots], job.source.unsigned)))
 
 
 def _mismatch(job: Job, bits: int, swept: str, exact: str) -> AuditError:

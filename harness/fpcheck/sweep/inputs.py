@@ -54,8 +54,8 @@ class InputSpace(ABC):
         nearby = spans.intersection(wanted, self.within)
         blocks = map(self.block, range(self.block_count if nearby else 0))
         return (
-            self.kind == "range"
-            and bool(nearby)
+            (self.kind == "range"
+            and bool(nearby))
             or any(
                 ((block >= first) & (block <= last)).any()
                 for block in map(self.patterns, blocks)

@@ -24,11 +24,17 @@ class Judge:
         kernels = job.kernels
         self._judge_run, self._judge_cases = kernels["judge_run"], kernels["judge_cases"]
         self._locate = kernels["locate_estimates"]
-        self.takes_runs = job.source == FLOAT32 and job.result.name == FLOAT32.name
+        self.takes_runs = job.source == FLOAT32 and job.uses_estimates
 
         # Leftovers are settled once there is a block of them, and one more block must still fit.
         self._leftovers = np.empty((2, 2 * BLOCK), np.uint32)
         self._ramp = np.arange(-TILE / 2, TILE)
+        self._widen, self._widened = kernels["widen_results"], np.empty(BLOCK, np.uint32)
+        self._wide_patterns = None
+        if job.result.width < FLOAT32.width:
+            self._wide_patterns = job.result.widen(
+                np.arange(1 << job.result.width, dtype=np.uint32)
+            )
         self._formula = np.empty((2, BLOCK))
         self._grid = make_grid(job.table, job.source, job.result)
         self._work = work = np.zeros((), WORKSPACE)
@@ -75,7 +81,11 @@ class Judge:
                     bits = np.arange(start, min(start + _FORMULA_CHUNK, last + 1), dtype=np.uint32)
                     values, bounds = self._formula[:, start - run.first :][:, : len(bits)]
                     self._table.apply(formula, FLOAT32.decode(bits), values, bounds)
-        self._judge_run(self._work_at, run.first, len(results), results.ctypes.data)
+        results_at = results.ctypes.data
+        if self._wide_patterns is not None:
+            lookup = self._wide_patterns.ctypes.data, self._job.result.width
+            self._widen(*lookup, results_at, results_at := self._widened.ctypes.data, len(results))
+        self._judge_run(self._work_at, run.first, len(results), results_at)
         if self._leftover_count >= BLOCK:
             self._settle_leftovers()
 
@@ -84,13 +94,15 @@ class Judge:
         self._leftover_count[...] = 0
         if len(inputs):
             order = inputs.argsort(kind="stable")
-            self.judge_points(inputs[order], results[order])
+            self._judge_points(self._cases(inputs[order], results[order]))
 
     def judge_points(self, inputs: Bits, results: Bits) -> None:
         """`inputs` must rise."""
-        cases = self._cases(inputs, results)
+        self._judge_points(self._cases(inputs, self._job.result.widen(results)))
+
+    def _judge_points(self, cases: NDArray[np.void]) -> None:
         if self._job.uses_estimates:
-            estimates = self._table.estimate(self._job.source.as_float32(inputs))
+            estimates = self._table.estimate(self._job.source.widen(cases["input"]))
             truths = np.empty(len(cases), TRUTH)
             self._locate(
                 self._grid.ctypes.data, estimates.ctypes.data, truths.ctypes.data, len(cases)
@@ -102,14 +114,14 @@ class Judge:
 
     def examine(self, inputs: Bits, results: Bits) -> tuple[NDArray[np.void], list[int]]:
         """The `records.CASE`s by mpmath alone, and the correctly rounded results."""
-        cases = self._cases(inputs, results)
+        cases = self._cases(inputs, self._job.result.widen(results))
         truths = self._judge_exactly(cases, thorough=True)
         return cases, [self._job.result.round(value) for value in truths["expected"].tolist()]
 
     def _cases(self, inputs: Bits, results: Bits) -> NDArray[np.void]:
         cases = np.zeros(len(inputs), CASE)
         cases["input"], cases["x"] = inputs, self._job.source.decode(inputs)
-        cases["result"], cases["got"] = results, self._job.result.decode(results)
+        cases["result"], cases["got"] = results, self._job.result.wide.decode(results)
         return cases
 
     def _judge_exactly(self, cases: NDArray[np.void], thorough: bool) -> NDArray[np.void]:
