@@ -87,11 +87,17 @@ def list_() -> None:
 def check(
     op: o.OwnOps = None,
     target: o.StarTargets = None,
+    ulp: o.Ulp = None,
+    steps: o.Steps = None,
+    atol: o.Atol = None,
+    rtol: o.Rtol = None,
+    allow_flush: o.AllowFlush = False,
+    profile: o.Profile = None,
     known_issues: o.KnownIssues = None,
     workers: o.Workers = None,
 ) -> None:
     """Rerun each entry's range, and name those that no longer fail or are wider than needed."""
-    given = o.Given(op=op or [], target=target, known_issues=known_issues)
+    given = o.Given(**locals() | {"op": op or []})
     with o.start_pool(workers) as pool:
         from fpcheck.cli.issues import check_command
 

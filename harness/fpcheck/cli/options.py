@@ -20,7 +20,9 @@ _Text = str | None
 Ops = Annotated[
     list[str], _option("--op", "OP", "exp, arcsin, all or file.py:name. Repeat it or use commas.")
 ]
-OwnOps = Annotated[_Names, _option("--op", "FILE.py:NAME", "Your own ops that entries mention.")]
+OwnOps = Annotated[
+    _Names, _option("--op", "OP", "Check only these ops' entries. Give your own as file.py:name.")
+]
 Targets = Annotated[
     _Names,
     _option(

@@ -94,7 +94,16 @@ class Format:
             return np.dtype(self.name)
         import ml_dtypes
 
-        return np.dtype(getattr(ml_dtypes, self.name))
+        dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.name))
+        return dtype
+
+    def holds(self, value: Real) -> bool:
+        """Whether a value is a number below the limit, though it may still round up to it."""
+        return (
+            math.isfinite(value) and self.holds(Fraction(value))
+            if isinstance(value, float)
+            else abs(value) < self.limit
+        )
 
     def locate(self, magnitude: Fraction) -> Position:
         """Place a magnitude on this format's grid, which here has no upper end. Ties go to even."""
@@ -113,7 +122,7 @@ class Format:
         negative = (math.copysign(1, value) if isinstance(value, float) else value) < 0
         if value != value:
             return self.nan_bits | self.sign_bit * negative
-        if abs(value) >= self.limit:
+        if not self.holds(value):
             return self._with_sign(self.largest_bits + 1, negative)
         return self.pattern_at(self.locate(abs(Fraction(value))), negative)
 

@@ -16,7 +16,8 @@ from fpcheck.storage import CacheEntry, source_of
 
 def _machine_code() -> bytes:
     """The kernels as an object file for this CPU, compiled if the cache lacks it."""
-    key = [*source_of("kernels", "native"), *processor(), llvm.get_process_triple()]
+    key: list[bytes | str] = [*source_of("kernels", "native")]
+    key += [*processor(), llvm.get_process_triple()]
     entry = CacheEntry("kernels", key)
     if (code := entry.read()) is None:
         entry.write(code := _compile())

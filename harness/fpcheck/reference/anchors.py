@@ -35,7 +35,7 @@ def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
         for x, value in ends:
             ratio = value / x**power
             if _is_near(ratio, coefficient := _shorten(ratio, bits), _NEAR):
-                candidates.append(Anchor(*[0.0] * power, coefficient))
+                candidates.append(Anchor(**{Anchor._fields[power]: coefficient}))
 
     def distance(anchor: Anchor) -> Value:
         return max(abs(value - anchor.at(x)) for x, value in ends)

@@ -67,8 +67,8 @@ def _inherit_sides(pieces: list[Piece], order: range) -> None:
     """
     for before, index in pairwise(order):
         neighbour, piece = pieces[before], pieces[index]
-        x = value_of(piece.first)
         approaching = neighbour.side is not None and abs(neighbour.side) == STICKY
-        if approaching and piece.side == 0 and piece.anchor == neighbour.anchor:
-            if math.isfinite(x) and x != 0 and piece.last > piece.first:
-                pieces[index] = piece._replace(curve=constant_curve(neighbour.side or 0.0))
+        # A single input may be a special case, such as a zero or an infinity.
+        on_limit = piece.side == 0 and piece.last > piece.first
+        if approaching and on_limit and piece.anchor == neighbour.anchor:
+            pieces[index] = piece._replace(curve=constant_curve(neighbour.side or 0.0))

@@ -11,8 +11,8 @@ from fpcheck.reference.curves import Curve, constant_curve
 from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, Value
 from fpcheck.spec.op import Op
 
-# Binary exponents. From HUGE up, every value overflows every format of up to 32 bits. Below TINY,
-# and for a remainder that is NEGLIGIBLE beside its anchor, it is under 2^-60 ULP: only signs matter.
+# Binary exponents. From HUGE up, a value overflows every format of up to 32 bits. A value below
+# TINY, or a remainder NEGLIGIBLE beside its anchor, is under 2^-60 ULP, so only its sign matters.
 HUGE, TINY, NEGLIGIBLE = 130, -210, -85
 
 _NO_CURVE = constant_curve(0.0)

@@ -29,7 +29,7 @@ def make_grid(table: Table, source: Format, result: Format) -> NDArray[np.void]:
 
 def truth_of(value: Real, result: Format) -> tuple[float, float, float, float, float, float]:
     """A `records.TRUTH`, with no slack."""
-    if value != value or abs(value) >= result.limit:
+    if not result.holds(value):
         units = math.nan if value != value else math.inf if value > 0 else -math.inf
         return result.value(result.round(value)), units, 0.0, 0.0, 1.0, 0.0
     sign = math.copysign(1, value) if isinstance(value, float) else 1.0 if value > 0 else -1.0

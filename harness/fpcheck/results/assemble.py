@@ -22,7 +22,7 @@ from fpcheck.sweep.job import Job
 from fpcheck.sweep.summary import Summary
 from fpcheck.targets.target import Origin
 
-_MOST_RANGES = 32
+_MOST_RANGES = 16
 # The CPU features by which math libraries choose their code.
 _NOTABLE_FEATURES = ("sse4", "avx", "fma", "f16c", "neon", "sve", "fullfp16")
 
@@ -132,7 +132,7 @@ def _failing_ranges(fmt: Format, summary: Summary) -> list[model.FailingRange]:
             excused=field == "excused",
         )
         for field in ("failures", "excused")
-        for cluster in gather(region_clusters(summary, field), _MOST_RANGES)
+        for cluster in gather(fmt, region_clusters(summary, field), _MOST_RANGES)
     ]
 
 

@@ -9,11 +9,7 @@ FORMAT = 1
 Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
 
 
-class Record(Struct, frozen=True, kw_only=True):
-    pass
-
-
-class Counts(Record):
+class Counts(Struct, kw_only=True):
     inputs: int
     checked: int
     clamped: int
@@ -25,14 +21,14 @@ class Counts(Record):
     flushed: int
 
 
-class Worst(Record):
+class Worst(Struct, kw_only=True):
     input: list[str]
     got: str
     expected: str
     ulp: float
 
 
-class Failure(Record):
+class Failure(Struct, kw_only=True):
     input: list[str]
     got: str | None
     expected: str
@@ -40,7 +36,7 @@ class Failure(Record):
     excused: bool
 
 
-class FailingRange(Record):
+class FailingRange(Struct, kw_only=True):
     first: str
     last: str
     failed: int
@@ -49,14 +45,14 @@ class FailingRange(Record):
     excused: bool
 
 
-class Interval(Record):
+class Interval(Struct, kw_only=True):
     """By value, so `low` may have the higher bit pattern."""
 
     low: str
     high: str
 
 
-class BoundUsed(Record):
+class BoundUsed(Struct, kw_only=True):
     ulp: float | None
     steps: int | None
     atol: float | None
@@ -66,7 +62,7 @@ class BoundUsed(Record):
     allow_flush: bool
 
 
-class ToleranceUsed(Record):
+class ToleranceUsed(Struct, kw_only=True):
     text: str
     source: str
     bounds: list[BoundUsed]
@@ -74,14 +70,14 @@ class ToleranceUsed(Record):
     signed_zeros: bool
 
 
-class Inputs(Record):
+class Inputs(Struct, kw_only=True):
     kind: Literal["range", "sample", "list"]
     spans: list[tuple[str, str]]
     seed: int | None
     checksum: str | None
 
 
-class IssueApplied(Record):
+class IssueApplied(Struct, kw_only=True):
     where: str
     action: str
     spans: list[tuple[str, str]]
@@ -90,12 +86,12 @@ class IssueApplied(Record):
     link: str | None
 
 
-class Histogram(Record):
+class Histogram(Struct, kw_only=True):
     edges: list[float]
     counts: list[int]
 
 
-class Regions(Record):
+class Regions(Struct, kw_only=True):
     """Region i holds the patterns p with p >> shift == first + i."""
 
     shift: int
@@ -107,7 +103,7 @@ class Regions(Record):
     digest: list[int]
 
 
-class Environment(Record):
+class Environment(Struct, kw_only=True):
     function: str
     versions: dict[str, str]
     cpu: str
@@ -115,7 +111,7 @@ class Environment(Record):
     gpu: str | None
 
 
-class Result(Record):
+class Result(Struct, kw_only=True):
     op: str
     dtype: str
     to: str
@@ -146,6 +142,6 @@ class Result(Record):
         return self.verdict in ("pass", "known")
 
 
-class Document(Record):
+class Document(Struct, kw_only=True):
     format: int
     results: list[Result]

@@ -1,9 +1,9 @@
 """Where the failures lie, and the widest interval that is free of them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import Format
@@ -46,7 +46,13 @@ def fault_names(flags: int) -> frozenset[str]:
     return frozenset(name for index, name in enumerate(FAULTS) if flags >> index & 1)
 
 
-def gather(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
+def gather(fmt: Format, clusters: Sequence[Cluster], most: int) -> list[Cluster]:
+    """At most `most` ranges on each side of zero."""
+    sides = groupby(clusters, lambda cluster: cluster.span.first & fmt.sign_bit)
+    return [cluster for _, side in sides for cluster in _gather_side(side, most)]
+
+
+def _gather_side(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     """Join neighbours that fail alike; then those least apart, until `most` are left."""
     joined: list[Cluster] = []
     for cluster in clusters:

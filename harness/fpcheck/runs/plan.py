@@ -80,7 +80,8 @@ def make_plan(settings: Settings, pool: Pool, progress: Progress) -> Plan:
             op, source
         )  # Before the slow steps, so that a bad range is reported at once.
 
-    checks, unavailable = [], []
+    checks: list[Check] = []
+    unavailable = []
     # The first target comes last, so that its workers are the ones left running.
     for target in reversed(settings.targets):
         found = []
@@ -123,7 +124,9 @@ class _Planner:
         if tolerance.saturate and result != BOOL:
             request = replace(request, result=replace(result, saturates=True))
         issues = [
-            i for i in settings.issues if i.applies_to(op.name, source, target, origin.version)
+            i
+            for i in settings.issues
+            if i.applies_to(op.name, source, result, target, origin.version)
         ]
         rules = resolve_rules(op, source, result, tolerance, issues)
         inputs = self.inputs(op, source)

@@ -26,6 +26,7 @@ class _Entry(msgspec.Struct):
     target: str
     reason: str
     dtype: str = "float32"
+    to: str | None = None
     versions: str | None = None
     bits: tuple[str, str] | None = None
     range: tuple[str, str] | None = None
@@ -41,6 +42,7 @@ class KnownIssue:
     op: str
     target: TargetName | None  # None stands for every target.
     format: Format
+    to: Format | None  # None stands for any result's format.
     versions: str | None
     inputs: Spans
     action: Action
@@ -49,9 +51,14 @@ class KnownIssue:
     reason: str
     link: str | None
 
-    def applies_to(self, op: str, fmt: Format, target: TargetName, version: str | None) -> bool:
-        if (op, fmt) != (self.op, self.format) or (self.target and not self.target.same(target)):
+    def applies_to(
+        self, op: str, source: Format, result: Format, target: TargetName, version: str | None
+    ) -> bool:
+        if (op, source) != (self.op, self.format) or self.to not in (None, result):
             return False
+        return (not self.target or self.target.same(target)) and self.allows_version(version)
+
+    def allows_version(self, version: str | None) -> bool:
         if self.versions is None:
             return True
         from packaging.specifiers import SpecifierSet
@@ -94,6 +101,7 @@ def _issue(entry: _Entry, where: str, folder: Path, user_ops: Collection[str]) -
         op=op_name(entry.op, user_ops),
         target=None if entry.target == "*" else TargetName.parse(entry.target, folder),
         format=fmt,
+        to=find_format(entry.to) if entry.to else None,
         versions=entry.versions and _versions(entry.versions),
         inputs=_inputs(entry, fmt, action),
         action=action,

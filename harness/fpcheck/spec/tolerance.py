@@ -35,17 +35,16 @@ class Bound:
 
     def __str__(self) -> str:
         growth = f" + {self.growth:g}|x|" if self.growth else ""
-        if not growth and self.atol is None and self.rtol is None:
-            if self.ulp in (None, 0.5) and not self.steps:
-                return self._with_range("correctly rounded")
+        if self.ulp in (None, 0.5) and not (self.steps or self.atol or self.rtol or growth):
+            return self._with_range("correctly rounded")
         unit = "step" if self.steps == 1 and not growth else "steps"
         mixed = (f"{name} {value:g}" for name in ("atol", "rtol") if (value := getattr(self, name)))
         measures = (
-            self.ulp is not None and f"{self.ulp:g}{growth} ULP",
-            self.steps is not None and f"{self.steps}{growth} {unit}",
+            "" if self.ulp is None else f"{self.ulp:g}{growth} ULP",
+            "" if self.steps is None else f"{self.steps}{growth} {unit}",
             " + ".join(mixed),
         )
-        return self._with_range(" or ".join(filter(None, measures)) or "correctly rounded")
+        return self._with_range(" or ".join(filter(None, measures)))
 
     def _with_range(self, text: str) -> str:
         return f"{text} on [{', '.join(self.range)}]" if self.range else text

@@ -1,4 +1,4 @@
-"""Prepares a worker process. It imports little, so that workers can start before the parent is ready."""
+"""Prepares a worker process. It imports little, so that workers can start early."""
 
 import ctypes
 import importlib

@@ -53,19 +53,15 @@ class InputSpace(ABC):
         """Whether any input is among the wanted."""
         nearby = spans.intersection(wanted, self.within)
         blocks = map(self.block, range(self.block_count if nearby else 0))
-        return (
-            (self.kind == "range"
-            and bool(nearby))
-            or any(
-                ((block >= first) & (block <= last)).any()
-                for block in map(self.patterns, blocks)
-                for first, last in nearby
-            )
+        return (self.kind == "range" and bool(nearby)) or any(
+            ((block >= first) & (block <= last)).any()
+            for block in map(self.patterns, blocks)
+            for first, last in nearby
         )
 
     def patterns(self, block: Block) -> Bits:
         if isinstance(block, Span):
-            return np.arange(block.size, dtype=self.format.unsigned) + block.first
+            return np.asarray(np.arange(block.size, dtype=self.format.unsigned) + block.first)
         return block
 
 
@@ -140,7 +136,7 @@ class Sampled(InputSpace):
         places = draws * np.uint64(self._stretch) + np.minimum(draws, np.uint64(self._longer))
         places += noise % (np.uint64(self._stretch) + (draws < self._longer))
         places += self._gaps[self._starts.searchsorted(places, "right") - 1]
-        return places.astype(self.format.unsigned)
+        return np.asarray(places, self.format.unsigned)
 
 
 def edge_values(fmt: Format, special_inputs: Iterable[float], size: int) -> set[int]:
@@ -162,4 +158,5 @@ def select_inputs(
         sample = FLOAT64_SAMPLE
     if sample is None or sample >= spans.size(within):
         return Enumerated(fmt, within)
-    return Sampled(fmt, within, sample, seed, edge_values(fmt, special_inputs, sample))
+    edges = edge_values(fmt, special_inputs, sample) | {end for span in within for end in span}
+    return Sampled(fmt, within, sample, seed, edges)

@@ -139,6 +139,6 @@ class Judge:
             raise HarnessError(
                 f"op {self._table.op.name}: from {cases['x'].min():.9g} to {cases['x'].max():.9g}, "
                 "too many results lie on a rounding tie or on the tolerance for mpmath to settle. "
-                "If the op is exact in float64 there, declare estimates=[fpcheck.Formula(low, high, "
-                "lambda x: (values, 0))]; otherwise move the tolerance slightly"
+                "If the op is exact in float64 there, declare estimates=[fpcheck.Formula(low, "
+                "high, lambda x: (values, 0))]; otherwise move the tolerance slightly"
             )

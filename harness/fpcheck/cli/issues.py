@@ -1,0 +1,51 @@
+"""`fpcheck issues check` and `fpcheck issues suggest`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from rich.text import Text
+
+from fpcheck.cli.options import Given
+from fpcheck.cli.settings import make_settings
+from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
+from fpcheck.results.store import load_folder
+from fpcheck.results.suggest import suggest_entries
+from fpcheck.runs.plan import resolve_ops
+from fpcheck.runs.review import Review, review
+from fpcheck.spec.known_issues import DEFAULT_FILE
+from fpcheck.sweep.pool import Pool
+
+_STYLES = {"needed": "green", "stale": "bold red", "too wide": "bold red", "not checked": "yellow"}
+
+
+def check_command(given: Given, pool: Pool) -> int:
+    named = replace(given, known_issues=given.known_issues or DEFAULT_FILE)
+    settings = make_settings(replace(named, target=given.target or ["numpy", "libm"]))
+    spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"]).items()}
+    reviews = []
+    for issue in settings.issues:
+        other_target = issue.target and not any(map(issue.target.same, settings.targets))
+        if (given.target and other_target) or (given.op and issue.op not in spellings):
+            continue
+        if issue.op in spellings:
+            reviews.append(review(issue, spellings[issue.op], settings, pool, TerminalProgress()))
+        else:
+            reviews.append(Review(issue, "not checked", "give its op with --op file.py:name"))
+
+    table = make_table("entry", "op", "target", "action", "state", "")
+    for found in reviews:
+        issue, state = found.issue, Text(found.state, _STYLES[found.state])
+        table.add_row(
+            issue.where, issue.op, str(issue.target or "*"), issue.action, state, found.detail
+        )
+    make_console().print(table if reviews else f"{named.known_issues} has no entry to check.")
+    return int(any(found.state in ("stale", "too wide") for found in reviews))
+
+
+def suggest_command(folder: Path) -> None:
+    entries = [entry for result in load_folder(folder) for entry in suggest_entries(result)]
+    for entry in entries:
+        print(entry)
+    if not entries:
+        print(f"{folder} has no failure that needs an entry.", file=sys.stderr)

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    # Not the user's cache. It lasts between runs, which is safe since its keys cover the source.
+    os.environ["FPCHECK_CACHE"] = str(config.cache.mkdir("fpcheck"))
+    for name in "FORCE_COLOR", "TTY_COMPATIBLE", "COLUMNS":
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    """So that no test sees the repository's known issues or writes to its reports."""
+    monkeypatch.chdir(tmp_path)

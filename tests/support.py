@@ -1,0 +1,121 @@
+"""Ways for tests to run fpcheck: in this process, or as a user does."""
+
+import json
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from fpcheck import Op
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32, find_format
+from fpcheck.formats.spans import Span
+from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import Selection
+from fpcheck.runs.sweeps import run_check
+from fpcheck.spec.known_issues import load_known_issues
+from fpcheck.spec.profiles import ToleranceChoice, load_profile
+from fpcheck.spec.target_name import TargetName
+from fpcheck.spec.tolerance import Bound
+from fpcheck.sweep.sweeper import Sweeper
+
+ROOT = Path(__file__).parent.parent
+planted_op = planted_target = None
+
+
+class InlinePool:
+    def call(self, target, function, *arguments):
+        return function(*arguments)
+
+    def sweep(self, job, tasks):
+        return map(Sweeper(job).run, tasks)
+
+
+def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, shards=3, **options):
+    """`target` is a function or a spelling. Options are those of Selection and of Bound."""
+    global planted_op, planted_target
+    planted_op, planted_target = op, target
+    selection = {
+        name: options.pop(name) for name in [*options] if name in Selection.__annotations__
+    }
+    allow_flush, fail_fast = options.pop("allow_flush", False), options.pop("fail_fast", False)
+    settings = Settings(
+        ops=["support:planted_op" if isinstance(op, Op) else op],
+        targets=[TargetName.parse(target if isinstance(target, str) else "support:planted_target")],
+        formats=[find_format(dtype)],
+        to=to and find_format(to),
+        selection=Selection(**selection),
+        tolerance=ToleranceChoice(
+            Bound(**options) if options else None, profile and load_profile(profile), allow_flush
+        ),
+        issues=load_known_issues(write("issues.yaml", issues)) if issues else (),
+        fail_fast=fail_fast,
+    )
+    (planned,) = make_plan(settings, InlinePool(), Progress()).checks
+    return run_check(planned, shards, InlinePool(), Progress())
+
+
+def bits_of(x):
+    return int(np.float32(x).view(np.uint32))
+
+
+def around(centres, radius, fmt=FLOAT32):
+    """Spans about some bit patterns. The last NaN keeps regions wide, so tiles have full length."""
+    top = (1 << fmt.width) - 1
+    found = [Span(max(c - radius, 0), min(c + radius, top)) for c in centres]
+    return spans.union([Span(0, 0), *found, Span(top, top)])
+
+
+def patterns(within):
+    return np.concatenate([np.arange(first, last + 1, dtype=np.uint32) for first, last in within])
+
+
+def lookup(inputs, results):
+    """A target that gives these results for these (rising) patterns."""
+    return lambda x: results[inputs.searchsorted(x.view(inputs.dtype)).clip(max=len(inputs) - 1)]
+
+
+def rounded(function):
+    """A float32 target that is all but correctly rounded."""
+    return lambda x: function(x.astype(np.float64)).astype(np.float32)
+
+
+def stepped(results, steps):
+    """Away from zero by some floats."""
+    return (results.view(np.int32) + np.asarray(steps, np.int32)).view(np.float32)
+
+
+def faults(result):
+    return {name: count for name, count in result.faults.items() if count}
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def compile_c(name, source, *flags):
+    command = ["cc", "-O1", "-shared", "-fPIC", "-fno-builtin", *flags, write(f"{name}.c", source)]
+    subprocess.run([*command, "-o", f"{name}.so", "-lm"], check=True)
+    return f"{name}.so"
+
+
+def fpcheck(*arguments, status=0, **options):
+    command = [sys.executable, "-m", "fpcheck", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def run_json(*arguments, status=0, **options):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not strict JSON")
+
+    output = fpcheck("run", *arguments, "--json", status=status, **options).stdout
+    return json.loads(output, parse_constant=refuse)["results"]

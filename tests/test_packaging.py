@@ -1,0 +1,54 @@
+"""The installed product, and its machine code on processors other than this one."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, run_json
+
+ASSEMBLY = """
+from fpcheck.native.build import optimised_module, target_machine
+print(optimised_module(target_machine()))
+"""
+
+
+def test_a_wheel_runs_from_another_folder():
+    pip = [sys.executable, "-m", "pip", "-q"]
+    subprocess.run([*pip, "install", "--no-deps", "--target", "site", ROOT], check=True)
+    environment = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
+    where = [sys.executable, "-c", "import fpcheck, fpcheck_ops; print(fpcheck, fpcheck_ops)"]
+    assert subprocess.check_output(where, env=environment, text=True).count("/site/") == 2
+    (result,) = run_json("--op", "exp", "--sample", 1000, env=environment)
+    assert (result["verdict"], result["tolerance"]["text"]) == ("pass", "3 steps")
+
+
+@pytest.mark.parametrize(
+    ("cpu", "lanes"),
+    [("haswell", 4), ("znver4", 8)] if platform.machine() == "x86_64" else [("generic", 2)],
+)
+def test_the_hot_loops_vectorise(cpu, lanes):
+    environment = os.environ | {"FPCHECK_CPU": cpu, "NUMBA_OPT": "0"}
+    code = subprocess.check_output([sys.executable, "-c", ASSEMBLY], env=environment, text=True)
+    for sign_of_a_loop in (
+        rf"fpext <{lanes} x float>",  # Measuring.
+        rf"llvm\.rint\.v{lanes}f64",  # Locating.
+        rf"fdiv[a-z ]* <{lanes} x double>",  # Classifying.
+        rf"llvm\.smax\.v{2 * lanes}i32",  # Surveying.
+        rf"mul <{2 * lanes} x i32>",  # The digest.
+    ):
+        assert re.search(sign_of_a_loop, code), sign_of_a_loop
+
+
+def test_a_processor_without_avx_or_fma_gives_the_same_result():
+    options = "--op", "sin,exp", "--target", "libm", "--range", "0.9:9", "--ulp", 0.55
+    plain = os.environ | {"FPCHECK_CPU": "x86-64" if platform.machine() == "x86_64" else "generic"}
+    for ours, theirs in zip(
+        run_json(*options, status=1), run_json(*options, status=1, env=plain), strict=True
+    ):
+        for name in "counts", "max_ulp", "failures", "failing_ranges":
+            assert ours[name] == theirs[name]
+        assert ours["regions"]["digest"] == theirs["regions"]["digest"]

@@ -1,0 +1,116 @@
+"""Results do not depend on how the work was cut up."""
+
+import functools
+from itertools import chain
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import InlinePool, around, bits_of, check, rounded, run_json, stepped
+
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32, FLOAT64, FORMATS
+from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import Selection
+from fpcheck.spec.target_name import TargetName
+from fpcheck.sweep.inputs import select_inputs
+from fpcheck.sweep.shards import deal
+from fpcheck.sweep.sweeper import Sweeper
+
+
+def erratic(x):
+    mixed = x.view(np.uint32) * np.uint32(2654435761)
+    y = stepped(rounded(np.sin)(x), (mixed >> 29) * (mixed % 5 == 0))
+    return np.where(mixed % 9973 == 0, np.float32(np.nan), y)
+
+
+@functools.cache
+def block_summaries():
+    within = around(map(bits_of, [1e-20, 0.5, 3.14159, -1e9]), 200_000)
+    target = TargetName.parse("test_summary:erratic")
+    settings = Settings(ops=["sin"], targets=[target], selection=Selection(within=within))
+    job = make_plan(settings, InlinePool(), Progress()).checks[0].job
+    sweeper, count = Sweeper(job), job.inputs.block_count
+    parts = [sweeper.run([range(index, index + 1)]) for index in range(count)]
+    return [job.empty_summary(), *parts], sweeper.run([range(count)])
+
+
+@given(st.randoms(use_true_random=False))
+def test_merging_in_any_order_and_grouping_equals_one_sweep(random):
+    parts, whole = block_summaries()
+    parts = list(parts)
+    while len(parts) > 1:
+        a, b = (parts.pop(random.randrange(len(parts))) for _ in range(2))
+        parts.append(a.merge(b))
+    assert whole.has_unexcused_failure
+    for name, array in vars(whole).items():
+        np.testing.assert_array_equal(getattr(parts[0], name), array, name)
+
+
+@given(st.integers(1, 40_000), st.integers(1, 10**6))
+def test_every_block_is_dealt_once(blocks, shards):
+    assert sorted(chain.from_iterable(chain.from_iterable(deal(blocks, shards)))) == [
+        *range(blocks)
+    ]
+
+
+@pytest.mark.parametrize("inputs", [("--range", "0.4:40"), ("--sample", 400_000)])
+def test_shards_and_workers_change_nothing(inputs):
+    results = [
+        run_json(
+            "--op", "sin", "--ulp", 0.9, *inputs, "--shards", shards, "--workers", workers, status=1
+        )[0]
+        for shards, workers in [(1, 1), (7, 3), (4800, 2)]
+    ]
+    first, *others = (result | {"date": None, "seconds": None} for result in results)
+    assert others == [first, first]
+
+
+def test_a_change_with_the_same_statistics_changes_its_regions_digest():
+    def off_at(wrong):
+        return lambda x: stepped(np.abs(x), x.view(np.uint32) == wrong)
+
+    a, b = (check("abs", off_at(bits_of(1.5) + n), range="1:2", steps=1).regions for n in (1, 2))
+    assert msgspec.structs.replace(a, digest=b.digest) == b
+    changed = [
+        i for i, pair in enumerate(zip(a.digest, b.digest, strict=True)) if pair[0] != pair[1]
+    ]
+    assert changed == [(bits_of(1.5) >> a.shift) - a.first]
+
+
+def test_the_largest_absolute_error_and_the_widest_interval():
+    result = check("sin", np.positive, range="-1:1", atol=1e-3)
+    assert result.max_abs_error == pytest.approx(1 - np.sin(1), rel=1e-9)
+    low, high = (
+        FLOAT32.value(int(end, 16))
+        for end in (result.widest_passing.low, result.widest_passing.high)
+    )
+    beyond = float(np.nextafter(np.float32(high), np.float32(1)))
+    assert low == -high
+    assert high - np.sin(high) <= 1e-3 < beyond - np.sin(beyond)
+
+
+def sample(fmt, within, size, seed=0):
+    space = select_inputs(fmt, within, size, seed)
+    found = np.concatenate([space.patterns(space.block(i)) for i in range(space.block_count)])
+    assert len(found) == space.size
+    return found
+
+
+@given(st.integers(0, 60_000), st.integers(0, 5000), st.integers(100, 6000), st.integers(0, 9))
+def test_a_sample_has_the_size_asked_for_and_no_repeats(first, more, size, seed):
+    found = sample(FORMATS["float16"], (spans.Span(first, first + more),), size, seed)
+    assert len(set(found.tolist())) == len(found) == min(size, more + 1)
+    assert (found.min(), found.max()) == (first, first + more)
+
+
+def test_float64_is_sampled_in_every_binade_and_at_the_edges():
+    found = sample(FLOAT64, spans.everything(FLOAT64), None)
+    assert len(np.unique(found >> np.uint64(52))) == 4096
+    edges = np.array([0.0, -0.0, 5e-324, 2.0**-1050, 1.0, -np.inf, np.finfo(float).max, np.nan])
+    assert np.isin(edges.view(np.uint64), found).all()
+    assert (found == sample(FLOAT64, spans.everything(FLOAT64), None)).all()
+    assert (found != sample(FLOAT64, spans.everything(FLOAT64), None, seed=1)).mean() > 0.99
