@@ -99,6 +99,13 @@ def test_float64_references(op):
         assert (far != far) == (near != near)
 
 
+@pytest.mark.parametrize("x", [700, 800, 1400, 1e4, 1e38])
+def test_huge_values_stay_huge_at_every_precision(x):
+    table = load_table(find_op("exp"))
+    assert table.exact(x, thorough=True) > 2**1000
+    assert 0 < table.exact(-x, thorough=True) < 2.0**-1000
+
+
 @pytest.mark.parametrize("op", oracle.COMPOSED)
 def test_limits_at_infinity_continue_the_finite_values(op):
     table = load_table(find_op(op))

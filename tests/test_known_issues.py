@@ -73,7 +73,7 @@ def test_an_entry_that_is_not_needed_does_not_taint_a_pass():
 )
 def test_an_entry_excuses_only_what_it_names(fields, verdict):
     def faulty(x):
-        return np.where(x == 1.5, np.float32(np.nan), stepped(exp(x), 9))
+        return np.where(x == 1.5, np.float32(np.nan), stepped(exp(x), -9))
 
     if "versions" in fields:
         fields = fields | {"versions": repr(fields["versions"])}
@@ -87,7 +87,7 @@ FAULTY = """
 
     def exp(x):
         y = np.exp(x.astype(float)).astype("f4")
-        y.view("u4")[(x >= 2) & (x <= 3) & (x.view("u4") % 8 == 0)] += 20
+        y.view("u4")[(x >= 2) & (x <= 3) & (x.view("u4") % 8 == 0)] -= 20
         y[x == 10] = np.nan
         y[x > 88] = np.inf
         return y
@@ -111,7 +111,7 @@ def test_suggested_entries_are_tight_and_expire():
 
     write(
         "my kernels/k.py",
-        FAULTY.replace("x == 10", "x == -1").replace("x <= 3", "x <= 2.5").replace("+= 20", "+= 9"),
+        FAULTY.replace("x == 10", "x == -1").replace("x <= 3", "x <= 2.5").replace("-= 20", "-= 9"),
     )
     lines = fpcheck("issues", "check", status=1).stdout.splitlines()
     assert "too wide" in lines[1]

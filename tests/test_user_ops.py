@@ -6,6 +6,7 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 import pytest
+import scipy.special
 from support import around, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 
 from fpcheck import Formula, Op, Wave
@@ -66,6 +67,12 @@ def test_a_reference_that_cancels_at_any_precision_is_refused():
         load_table(Op("hopeless", lambda x: mp.log(1 + mp.tanh(x)), domain=(-1e4, -1)))
 
 
+def test_a_reference_that_cancels_only_below_every_format_is_fine():
+    naive = Op("gelu", lambda x: x * (1 + mp.erf(x / mp.sqrt(2))) / 2, domain=(-1e4, -1))
+    target = rounded(lambda x: x * scipy.special.ndtr(x))
+    assert check(naive, target, range="-1e4:-1", **MANY).verdict == "pass"
+
+
 def test_the_side_of_a_limit_comes_from_the_neighbours():
     below = check(
         Op("mine", mp.tanh), lambda x: stepped(np.tanh(x), -1), range="1e38:1.1e38", ulp=1.0
@@ -91,7 +98,7 @@ def test_exact_ties_in_bulk_need_no_declaration(expression, target):
 
 def test_ties_that_no_anchor_explains_stop_the_run():
     with pytest.raises(HarnessError, match=r"too many results lie on a rounding tie.*Formula"):
-        check(Op("hard", lambda x: x / 3 + 0.25, domain=(1, 8)), np.positive, range="1:8")
+        check(Op("hard", lambda x: x / 3 + 16, domain=(1, 8)), np.positive, range="1:8")
 
 
 def test_an_op_that_no_table_fits_says_where_and_what_to_declare():
@@ -120,9 +127,9 @@ def test_a_narrow_peak_between_the_nodes_is_found():
 def test_a_feature_that_the_table_missed_stops_the_run_until_it_is_declared():
     source = """
         import fpcheck, numpy as np
-        hidden = fpcheck.Op("spike", lambda x: 7 if x == 1.25 else 0, domain=(1, 2))
-        declared = fpcheck.Op("spike", hidden.exact, domain=(1, 2), breakpoints=[1.25])
-        def f(x): return np.float32(7) * (x == 1.25)
+        hidden = fpcheck.Op("spike", lambda x: 7 if x == 1.375 else 0, domain=(1, 2))
+        declared = fpcheck.Op("spike", hidden.exact, domain=(1, 2), breakpoints=[1.375])
+        def f(x): return np.float32(7) * (x == 1.375)
     """
     write("spike.py", source)
     options = "--target", "spike.py:f", "--range", "1:2"

@@ -6,7 +6,7 @@ from typing import Any
 
 import mpmath as mp
 
-from fpcheck import Wave
+from fpcheck import Op, Wave
 from fpcheck_ops.common import KEEPS_INFINITIES, KEEPS_ZEROS, Signed
 
 # Hankel's series falls to about exp(-2x) before it diverges, which from here on is below 2^-92.
@@ -72,18 +72,19 @@ OPS = [
     Signed("i1", partial(mp.besseli, 1), special=KEEPS_ZEROS | KEEPS_INFINITIES),
     Signed("i0e", partial(_scaled_i, 0), special={"inf": 0.0, "-inf": 0.0}),
     Signed("i1e", partial(_scaled_i, 1), special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0}),
-    Signed(
+    # These four oscillate as they fade, so their zero at infinity has no sign.
+    Op(
         "j0",
         partial(mp.besselj, 0),
         special={"inf": 0.0, "-inf": 0.0},
         estimates=[_wave(0, False, -1), _wave(0, False, 1)],
     ),
-    Signed(
+    Op(
         "j1",
         partial(mp.besselj, 1),
-        special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0},
+        special=KEEPS_ZEROS | {"inf": 0.0, "-inf": 0.0},
         estimates=[_wave(1, False, -1), _wave(1, False, 1)],
     ),
-    Signed("y0", partial(_bessel_y, 0), special=_Y_SPECIAL, estimates=[_wave(0, True, 1)]),
-    Signed("y1", partial(_bessel_y, 1), special=_Y_SPECIAL, estimates=[_wave(1, True, 1)]),
+    Op("y0", partial(_bessel_y, 0), special=_Y_SPECIAL, estimates=[_wave(0, True, 1)]),
+    Op("y1", partial(_bessel_y, 1), special=_Y_SPECIAL, estimates=[_wave(1, True, 1)]),
 ]

@@ -137,7 +137,7 @@ FAILURES = _record(count="u8", first="u8", last="u8", faults="u8")
 REGION = _record(
     checked="u8",
     misrounded="u8",
-    digest="u8",  # Only the low 32 bits count.
+    digest="u4",
     max_error="f8",
     failures=FAILURES,
     excused=FAILURES,

@@ -12,13 +12,13 @@ from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import FORMULA, PIECE, STICKY
 from fpcheck.reference.curves import constant_curve
-from fpcheck.reference.exact import special_value
+from fpcheck.reference.exact import WORKING_PRECISION, special_value
 from fpcheck.reference.fit import Fitter, value_of
 from fpcheck.reference.pieces import Piece
 from fpcheck.reference.waves import wave_pieces
 from fpcheck.spec.op import Op, Wave
 
-_BINADE = 1 << 23
+_BINADE, _ONE, _SIGN = 1 << 23, 0x3F800000, 1 << 31
 
 
 def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.void]:
@@ -26,8 +26,10 @@ def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.voi
     declared = [(spans.inside(FLOAT32, e.low, e.high), e) for e in op.estimates]
     parts = list(_partition(op))
     pieces: list[Piece] = []
-    # Trouble is most often at large inputs, so start near 1 and go up, to report it early.
-    for done, span in enumerate(sorted(parts, key=lambda s: (s.first - 0x3F800000) % (1 << 31))):
+    precisions: dict[tuple[int, bool], int] = {}
+    # Cancellation and oscillation grow away from 1, so work outwards from there: up, then down.
+    parts.sort(key=lambda span: (_direction(span)[1], abs(span.first % _SIGN - _ONE)))
+    for done, span in enumerate(parts):
         on_progress(done / len(parts))
         estimate = next((e for inputs, e in declared if spans.contains(inputs, span.first)), None)
         if (
@@ -35,7 +37,8 @@ def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.voi
             or span.size == 1
             or special_value(op, value_of(span.first)) is not None
         ):
-            pieces += Fitter(op, span).pieces()
+            pieces += Fitter(op, span).pieces(precisions.get(_direction(span), WORKING_PRECISION))
+            precisions[_direction(span)] = pieces[-1].precision
         elif isinstance(estimate, Wave):
             pieces += wave_pieces(op, estimate, span)
         else:
@@ -46,11 +49,16 @@ def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.voi
     return np.array(pieces, PIECE)
 
 
+def _direction(span: Span) -> tuple[int, bool]:
+    """A span's sign, and whether its magnitudes are below 1."""
+    return span.first // _SIGN, span.first % _SIGN < _ONE
+
+
 def _partition(op: Op) -> Iterator[Span]:
     """Spans within which inputs are evenly spaced, the sign is one, and nothing is declared."""
     # Subnormals are cut at powers of two as well, so that no span's inputs differ twofold.
-    magnitudes = [*range(0, 1 << 31, _BINADE), *(1 << k for k in range(23)), 0x7F800001]
-    starts = {sign + magnitude for sign in (0, 1 << 31) for magnitude in magnitudes}
+    magnitudes = [*range(0, _SIGN, _BINADE), *(1 << k for k in range(23)), 0x7F800001]
+    starts = {sign + magnitude for sign in (0, _SIGN) for magnitude in magnitudes}
     for x in (*op.breakpoints, *(x for x, _ in op.special_cases if not math.isnan(x))):
         starts |= {FLOAT32.round(x), FLOAT32.round(x) + 1}
     ranges = [(estimate.low, estimate.high) for estimate in op.estimates]

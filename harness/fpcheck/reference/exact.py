@@ -1,6 +1,7 @@
 """An op's exact value at one input, from mpmath at rising precision."""
 
 import math
+import re
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,7 +42,7 @@ def evaluate(op: Op, x: float, precision: int, expression: Expression | None = N
         except _DOMAIN_ERRORS:
             return math.nan
         except Exception as error:
-            if isinstance(error, TypeError) and "complex" in str(error):
+            if isinstance(error, TypeError) and re.search("complex|mpc", str(error)):
                 return math.nan
             raise UsageError(
                 f"op {op.name}: at x = {x!r} its expression raised {type(error).__name__}: {error}"
@@ -119,6 +120,6 @@ def to_real(value: Value) -> Real:
         return value
     negative, mantissa, exponent, length = value._mpf_
     if not _SMALLEST < exponent + length < _LARGEST:
-        mantissa, exponent = 1, _LARGEST if exponent > 0 else _SMALLEST
+        mantissa, exponent = 1, _LARGEST if exponent + length > 0 else _SMALLEST
     signed = -int(mantissa) if negative else int(mantissa)
     return Fraction(signed << max(exponent, 0), 1 << max(-exponent, 0))

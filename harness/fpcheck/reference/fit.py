@@ -70,9 +70,13 @@ class Fitter:
         self._precision = WORKING_PRECISION
         self._fits = 0
 
-    def pieces(self) -> list[Piece]:
+    def pieces(self, nearby_precision: int) -> list[Piece]:
+        """`nearby_precision` is what the next span towards 1 needed."""
         if (special := special_value(self._op, value_of(self._span.first))) is not None:
             return [constant_piece(self._span, special)]
+        if any(isinstance(self._audited_value(bits), float) for bits in self._span):
+            # A zero, an infinity or a NaN may be cancellation that has outgrown the audit.
+            self._precision = nearby_precision
         while not all(map(self._is_stable, self._span)):
             self._raise_precision()
         return list(self._cover(self._span))
@@ -87,7 +91,8 @@ class Fitter:
         """Two low precisions can cancel alike, so the comparison is with a far higher one."""
         rough, fine = self._value(bits), self._audited_value(bits)
         if stand_in(rough) is not None or stand_in(fine) is not None:
-            return self._kind(rough) == self._kind(fine)
+            vanish = all(stand_in(value) in (0, STICKY, -STICKY) for value in (rough, fine))
+            return self._kind(rough) == self._kind(fine) or (vanish and not self._op.signed_zeros)
         # Enough to give a remainder that is only just not negligible to 53 bits.
         return bool(
             abs(mpmath.fsub(rough, fine, exact=True)) <= abs(fine) * 2.0 ** (NEGLIGIBLE - 56)

@@ -80,7 +80,7 @@ def agrees(op: Op, value: Value, estimate: tuple[float, float, float], working: 
     if abs(value) >= 2.0 ** (HUGE - 1) and abs(total) >= 2.0 ** (HUGE - 1):
         return same_sign
     if abs(value) <= 2.0**TINY and abs(total) <= 2.0**TINY and not bound > abs(total):
-        return same_sign or (value == 0 and (total != 0 or not op.signed_zeros))
+        return same_sign or (value == 0 and total != 0) or (total == 0 and not op.signed_zeros)
     with mpmath.workprec(audit_precision(working)):
         if abs(remainder) == STICKY:
             opposite = side_of(value, anchor, working) * remainder < 0

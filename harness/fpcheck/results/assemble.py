@@ -155,7 +155,7 @@ def _regions(job: Job, summary: Summary) -> model.Regions:
         misrounded=regions["misrounded"].tolist(),
         failed=(regions["failures"]["count"] + regions["excused"]["count"]).tolist(),
         max_ulp=[float(f"{error:.10g}") for error in regions["max_error"].tolist()],
-        digest=(regions["digest"] & 0xFFFFFFFF).tolist(),
+        digest=regions["digest"].tolist(),
     )
 
 

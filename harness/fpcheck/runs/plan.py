@@ -41,7 +41,7 @@ class Settings:
     fail_fast: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Check:
     job: Job
     tolerance: Tolerance
