@@ -1,5 +1,9 @@
 """`nox` runs every check that CI does. `nox -s bench` runs the benchmarks."""
 
+import os
+import platform
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -33,5 +37,62 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """All benchmarks, or one: `nox -s bench -- sweeps exp`."""
-    for name in session.posargs[:1] or ["sweeps", "overheads", "catalogue"]:
+    for name in session.posargs[:1] or ["sweeps", "overheads", "catalogue", "scaling"]:
         python(session, f"benchmarks/{name}.py", *session.posargs[1:])
+
+
+# The nightly names its targets, so that one which stops working fails it.
+NIGHTLY_TARGETS = os.environ.get("FPCHECK_TARGETS", "numpy")
+BASELINE, TONIGHT = os.environ.get("FPCHECK_BASELINE", "reports/baseline"), "reports/nightly"
+# Hosted runners differ in AVX-512 and all have AVX2. Holding NumPy to that makes them one machine.
+SAME_ON_EVERY_RUNNER = {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+
+
+def fpcheck(*arguments: str) -> int:
+    """The exit status, so that a failing step does not cost the night its report."""
+    print("fpcheck", *arguments, flush=True)
+    command = [sys.executable, "-m", "fpcheck", *arguments]
+    pinned = SAME_ON_EVERY_RUNNER if platform.machine() == "x86_64" else {}
+    return subprocess.run(command, env=os.environ | pinned).returncode
+
+
+def sweep(*options: str) -> list[int]:
+    common = "run", "--target", NIGHTLY_TARGETS, "--out", TONIGHT, *options
+    # SciPy's erfinv takes microseconds for each input outside its domain: hours in all.
+    return [
+        fpcheck(*common, "--op", "all", "--skip-op", "erfinv"),
+        fpcheck(*common, "--op", "erfinv", "--range", "-1.01:1.01"),
+    ]
+
+
+def conclude(session: nox.Session, statuses: list[int]) -> None:
+    outputs = "--junit", f"{TONIGHT}/junit.xml", "--markdown", f"{TONIGHT}/summary.md"
+    statuses.append(fpcheck("issues", "check", "--target", NIGHTLY_TARGETS))
+    compared = ["--baseline", BASELINE] if BASELINE else []
+    if compared:
+        statuses.append(fpcheck("compare", BASELINE, TONIGHT))
+    statuses.append(fpcheck("report", TONIGHT, *compared, *outputs))
+    if any(statuses):
+        session.error(f"the steps ended with {statuses}")
+
+
+@nox.session
+def nightly(session: nox.Session) -> None:
+    """Sweep the catalogue, check the known issues, compare with the baseline, and report."""
+    if "--resume" not in session.posargs:
+        # Last night's results would hide an op that has vanished since.
+        shutil.rmtree(TONIGHT, ignore_errors=True)
+    conclude(session, sweep(*session.posargs))
+
+
+@nox.session
+def nightly_shard(session: nox.Session) -> None:
+    """One machine's part: `nox -s nightly_shard -- --shard 3 --shards 8`."""
+    if max(statuses := sweep(*session.posargs)) > 1:  # The merge gives the verdict.
+        session.error(f"the steps ended with {statuses}")
+
+
+@nox.session
+def nightly_merge(session: nox.Session) -> None:
+    """The rest of the nightly, from folders of shards: `nox -s nightly_merge -- DIR...`."""
+    conclude(session, [fpcheck("merge", *session.posargs, "--out", TONIGHT)])

@@ -1,6 +1,6 @@
 """For each op: the time to build its table, and the cost of checking. Usage: catalogue.py [OP...]
 
-Full sweeps of the catalogue take over half an hour, so this times one block in 31, in one process,
+Full sweeps of the catalogue take over half an hour, so this times one block in 101, in one process,
 and subtracts the time spent inside the target. Where no library has the op, the target is the
 correctly rounded estimate.
 """
@@ -8,31 +8,29 @@ correctly rounded estimate.
 import os
 import sys
 import time
-from dataclasses import replace
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 from fpcheck.errors import UnavailableError
-from fpcheck.formats.format import FLOAT32
 from fpcheck.native.library import load_kernels
 from fpcheck.reference.table import Table, load_table
 from fpcheck.runs.plan import Settings, make_plan
 from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep import bootstrap
+from fpcheck.sweep import worker
+from fpcheck.sweep.executors import InlineExecutor
 from fpcheck.sweep.job import Job
-from fpcheck.sweep.pool import Pool
-from fpcheck.sweep.sweeper import Sweeper
 from fpcheck.targets.guard import Target
 from timing import SCRATCH, header, row
 
-STRIDE = 31
-TABLE: Table
+STRIDE = 101
 
 
-def rounded_estimate(x: Any) -> Any:
-    estimates = sys.modules["__main__"].TABLE.estimate(x.view("u4"))
+def rounded_estimate(table: Table, x: Any) -> Any:
+    estimates = table.estimate(x.view("u4"))
     total = estimates["anchor"] + estimates["remainder"]
     total[estimates["remainder"] == 0] = estimates["anchor"][estimates["remainder"] == 0]
     return total.astype("f4")
@@ -47,33 +45,35 @@ def checking_nanoseconds(job: Job) -> float:
         inside[0] += time.perf_counter() - start
         return results
 
-    sweeper, start = Sweeper(job), time.perf_counter()
+    executor, blocks = InlineExecutor(), range(STRIDE // 2, job.inputs.block_count, STRIDE)
+    executor.call(Lane(()), worker.sweep, job, [range(1)], Trouble())  # Loads the target.
+    start = time.perf_counter()
     with patch.object(Target, "__call__", timed):
-        summary = sweeper.run([range(STRIDE // 2, job.inputs.block_count, STRIDE)])
-    return (time.perf_counter() - start - inside[0]) / summary.covered * 1e9
+        report = executor.call(Lane(()), worker.sweep, job, [blocks], Trouble())
+    return (time.perf_counter() - start - inside[0]) / report.summary.covered * 1e9
 
 
-def job_for(op: str, target: str) -> Job | None:
-    with Pool(1) as pool:
-        try:
-            settings = Settings(ops=[op], targets=[TargetName.parse(target)])
-            return make_plan(settings, pool, Progress()).checks[0].job
-        except UnavailableError:
-            return None
+def job_for(op: str, target: TargetName) -> Job | None:
+    # SciPy's erfinv takes microseconds outside its domain, where checking costs least.
+    inputs = Selection(range="-1:1" if op == "erfinv" else None)
+    try:
+        settings = Settings(ops=[op], targets=[target], selection=inputs)
+        return make_plan(settings, InlineExecutor(), Progress()).checks[0].job
+    except UnavailableError:
+        return None
 
 
 if __name__ == "__main__":
-    if not bootstrap.ENVIRONMENT.items() <= os.environ.items():
-        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | bootstrap.ENVIRONMENT)
+    if not ENVIRONMENT.items() <= os.environ.items():
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | ENVIRONMENT)
     load_kernels()
     os.environ["FPCHECK_CACHE"] = str(SCRATCH)
     header("op", "table, s", "numpy, ns", "libm, ns", "rounded estimate, ns")
     for op in [find_op(name) for name in sys.argv[1:]] or all_ops():
         started = time.perf_counter()
-        TABLE = load_table(op)
+        table = load_table(op)
         built = time.perf_counter() - started
-        jobs = [job_for(op.name, "numpy"), job_for(op.name, "libm"), None]
-        if not any(jobs) and (job := job_for(op.name, "numpy:negative")):
-            name = TargetName.parse("__main__:rounded_estimate")
-            jobs[2] = replace(job, request=replace(job.request, target=name, result=FLOAT32))
+        jobs = [job_for(op.name, TargetName.parse(name)) for name in ("numpy", "libm")]
+        stand_in = TargetName("", "callable", "", function=partial(rounded_estimate, table))
+        jobs.append(None if any(jobs) else job_for(op.name, stand_in))
         row(op.name, built, *(checking_nanoseconds(job) if job else "" for job in jobs))

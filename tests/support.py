@@ -4,11 +4,11 @@ import json
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
 
-from fpcheck import Op
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, find_format
 from fpcheck.formats.spans import Span
@@ -20,31 +20,22 @@ from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.tolerance import Bound
-from fpcheck.sweep.sweeper import Sweeper
+from fpcheck.sweep.executors import InlineExecutor
 
 ROOT = Path(__file__).parent.parent
-planted_op = planted_target = None
-
-
-class InlinePool:
-    def call(self, target, function, *arguments):
-        return function(*arguments)
-
-    def sweep(self, job, tasks):
-        return map(Sweeper(job).run, tasks)
 
 
 def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, shards=3, **options):
-    """`target` is a function or a spelling. Options are those of Selection and of Bound."""
-    global planted_op, planted_target
-    planted_op, planted_target = op, target
+    """In this process. Options are those of Selection and of Bound, so inputs may be any spans."""
     selection = {
         name: options.pop(name) for name in [*options] if name in Selection.__annotations__
     }
     allow_flush, fail_fast = options.pop("allow_flush", False), options.pop("fail_fast", False)
+    arrays = options.pop("arrays", "numpy")
+    name = TargetName.parse(target) if isinstance(target, str) else planted(target, arrays)
     settings = Settings(
-        ops=["support:planted_op" if isinstance(op, Op) else op],
-        targets=[TargetName.parse(target if isinstance(target, str) else "support:planted_target")],
+        ops=[op],
+        targets=[name],
         formats=[find_format(dtype)],
         to=to and find_format(to),
         selection=Selection(**selection),
@@ -53,9 +44,19 @@ def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, sh
         ),
         issues=load_known_issues(write("issues.yaml", issues)) if issues else (),
         fail_fast=fail_fast,
+        shards=shards,
     )
-    (planned,) = make_plan(settings, InlinePool(), Progress()).checks
-    return run_check(planned, shards, InlinePool(), Progress())
+    (planned,) = make_plan(settings, InlineExecutor(), Progress()).checks
+    return run_check(planned, InlineExecutor(), Progress())
+
+
+def planted(function, arrays="numpy"):
+    return TargetName("planted", "callable", "planted", arrays=arrays, function=function)
+
+
+def timeless(result):
+    """A result from JSON, without what differs between two runs."""
+    return result | {"date": None, "seconds": None}
 
 
 def bits_of(x):
@@ -108,7 +109,7 @@ def compile_c(name, source, *flags):
 def fpcheck(*arguments, status=0, **options):
     command = [sys.executable, "-m", "fpcheck", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode in np.atleast_1d(status), done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
 
@@ -119,3 +120,10 @@ def run_json(*arguments, status=0, **options):
 
     output = fpcheck("run", *arguments, "--json", status=status, **options).stdout
     return json.loads(output, parse_constant=refuse)["results"]
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)

@@ -4,14 +4,14 @@ import math
 import zlib
 
 import numpy as np
-import oracle
 import pytest
-from support import around, bits_of, check, lookup, patterns, stepped
 
+import oracle
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.table import load_table
 from fpcheck.spec.catalogue import all_ops, find_op
+from support import around, bits_of, check, lookup, patterns, stepped
 
 NUMERIC = [op.name for op in all_ops() if not op.predicate]
 COMMON = [2**-149, 2**-126, 2**-24, 0.5, 1, 2, 8, 2**23, 2**24, 3.4028235e38]

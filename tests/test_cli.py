@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import fpcheck, run_json, write
 
 
@@ -124,8 +125,9 @@ def test_explain():
 
 def test_list():
     rows = [line.split() for line in fpcheck("list").stdout.splitlines()]
-    assert ["gamma", "tgamma", "scipy.special.gamma", "tgammaf"] in rows
-    assert ["gelu", "-", "-"] in rows
+    assert ["gamma", "tgamma", "scipy.special.gamma", "tgammaf"] in [row[:4] for row in rows]
+    assert ["mish", "-", "-"] in [row[:3] for row in rows]
+    assert any("torch.nn.functional.mish" in row and "jax.nn.mish" in row for row in rows)
     assert {"bfloat16", "opencl", "libm"} <= {row[0] for row in rows if row}
 
 
@@ -157,6 +159,10 @@ def test_help_imports_nothing_heavy():
         ("--op sqrt --target numpy,nope.so:f", "cannot load nope.so:f"),
         ("--op sqrt --target nope:f", "ModuleNotFoundError"),
         ("--op sqrt --target ,", "nothing to check"),
+        ("--op sqrt --shard 3", "--shard needs --shards"),
+        ("--op sqrt --shard 3 --shards 3", "there is no shard 3"),
+        ("--op sqrt --shards 1000001", "from 1 to 1,000,000"),
+        ("--op sqrt --timeout 0", "timeout must be above 0"),
         ("--op sqrt,gelu", "numpy has no gelu"),
         ("--op sqrt --out bad.py/out", "not a writable folder"),
     ],

@@ -4,16 +4,16 @@ from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
-import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import check, faults, lookup, write
 
+import oracle
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
 from fpcheck.formats.format import FLOAT32, FLOAT64, FORMATS
 from fpcheck.formats.spans import Span
+from support import check, faults, lookup, write
 
 SMALL = [fmt for fmt in FORMATS.values() if fmt.width <= 16]
 BFLOAT = oracle.Ieee(np.dtype(ml_dtypes.bfloat16), 8, 127)

@@ -4,11 +4,11 @@ import functools
 import math
 
 import numpy as np
-import oracle
 import pytest
-from support import around, bits_of, check, faults, lookup, patterns
 
+import oracle
 from fpcheck.formats.format import FLOAT32
+from support import around, bits_of, check, faults, lookup, patterns
 
 # Subnormals, binade edges, zeros of the function, saturation, and the overflow threshold.
 PLACES = {

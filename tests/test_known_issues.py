@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 
 from fpcheck.errors import UsageError
 from fpcheck.spec.known_issues import load_known_issues
+from support import ROOT, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 
 exp = rounded(np.exp)
 
@@ -121,9 +121,12 @@ def test_suggested_entries_are_tight_and_expire():
 
 
 def test_clamps_and_broken_ops_expire_too():
-    write("dies.py", "import os\ndef f(x): os.abort()")
+    write(
+        "dies.py",
+        "import os, numpy\ndef f(x): return os.abort() if (x == 1.5).any() else numpy.exp(x)",
+    )
     text = entry(range="[1, 2]", target="numpy") + entry(op="abs", dtype="float16", action="broken")
-    text += entry(range="[1, 2]", target="dies.py:f") + entry(
+    text += entry(range="[1.5, 1.5]", target="dies.py:f") + entry(
         range="[1, 2]", target="libm", versions="'<1'"
     )
     write("known_issues.yaml", text)
@@ -185,6 +188,12 @@ def test_a_bad_entry_is_named(fields, message):
     [
         ("- op: exp\n  target: *\n", "line 2: .*in quotes"),
         ("- op: exp\n  reason: a\n  op: log\n", "line 3: the key 'op' is given twice"),
+        ("[" * 100, "nested over 16 deep"),
+        (
+            "- &a0 [x, x]\n" + "".join(f"- &a{i + 1} [*a{i}, *a{i}, *a{i}]\n" for i in range(30)),
+            "more than 50,000 values",
+        ),
+        pytest.param("#" * (2**20 + 1), "over the limit of 1 MiB", id="large"),
         ("op: exp", "expected a list of entries"),
         ("- !!python/object/apply:os.getcwd []", "line 1: could not determine a constructor"),
     ],

@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support import ROOT, run_json
 
 ASSEMBLY = """
-from fpcheck.native.build import optimised_module, target_machine
-print(optimised_module(target_machine()))
+from fpcheck.native.build import cpu_module, target_machine
+print(cpu_module(target_machine()))
 """
 
 

@@ -5,6 +5,7 @@ import platform
 import numpy as np
 import pytest
 import scipy.special
+
 from support import around, bits_of, check, faults, rounded, run_json, stepped, write
 
 exp = rounded(np.exp)

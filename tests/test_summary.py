@@ -8,17 +8,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import InlinePool, around, bits_of, check, rounded, run_json, stepped
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, FORMATS
 from fpcheck.runs.plan import Settings, make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
-from fpcheck.spec.target_name import TargetName
+from fpcheck.sweep import worker
+from fpcheck.sweep.executors import InlineExecutor
 from fpcheck.sweep.inputs import select_inputs
 from fpcheck.sweep.shards import deal
-from fpcheck.sweep.sweeper import Sweeper
+from fpcheck.sweep.trouble import Trouble
+from support import around, bits_of, check, planted, rounded, run_json, stepped, timeless
 
 
 def erratic(x):
@@ -30,12 +31,14 @@ def erratic(x):
 @functools.cache
 def block_summaries():
     within = around(map(bits_of, [1e-20, 0.5, 3.14159, -1e9]), 200_000)
-    target = TargetName.parse("test_summary:erratic")
+    target = planted(erratic)
     settings = Settings(ops=["sin"], targets=[target], selection=Selection(within=within))
-    job = make_plan(settings, InlinePool(), Progress()).checks[0].job
-    sweeper, count = Sweeper(job), job.inputs.block_count
-    parts = [sweeper.run([range(index, index + 1)]) for index in range(count)]
-    return [job.empty_summary(), *parts], sweeper.run([range(count)])
+    job = make_plan(settings, InlineExecutor(), Progress()).checks[0].job
+    count = job.inputs.block_count
+    tasks = [range(count), *(range(index, index + 1) for index in range(count))]
+    with np.errstate(all="ignore"):
+        whole, *parts = (worker.sweep(job, [task], Trouble()).summary for task in tasks)
+    return [job.empty_summary(), *parts], whole
 
 
 @given(st.randoms(use_true_random=False))
@@ -65,7 +68,7 @@ def test_shards_and_workers_change_nothing(inputs):
         )[0]
         for shards, workers in [(1, 1), (7, 3), (4800, 2)]
     ]
-    first, *others = (result | {"date": None, "seconds": None} for result in results)
+    first, *others = map(timeless, results)
     assert others == [first, first]
 
 

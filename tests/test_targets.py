@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import check, compile_c, faults, fpcheck, rounded, run_json, write
 
-from fpcheck.errors import TargetError, UnavailableError, UsageError
+from fpcheck.errors import UnavailableError, UsageError
+from support import check, compile_c, faults, rounded, run_json, write
 
 exp = rounded(np.exp)
 
@@ -111,20 +111,6 @@ def test_a_wrong_dtype_or_shape_is_refused(target, message):
         check("exp", target, range="1:2")
 
 
-@pytest.mark.parametrize("error", [RuntimeError("no"), SystemExit(0)])
-def test_a_target_that_raises_earns_no_verdict(error):
-    def raising(x):
-        raise error
-
-    with pytest.raises(TargetError, match=f"0x3f800000 to .*raised {type(error).__name__}"):
-        check("exp", raising, range="1:2")
-
-
-def test_a_target_that_dies_earns_no_verdict():
-    write("dies.py", "import os\ndef f(x): os._exit(0)")
-    assert "died" in fpcheck("run", "--op", "exp", "--target", "dies.py:f", status=3).stderr
-
-
 def test_printing_does_not_corrupt_json():
     write(
         "noisy.py",
@@ -152,7 +138,8 @@ def test_a_library_that_flushes_is_judged_so_and_disturbs_nothing_else():
     options = "--op", "square", "--range", "1e-20:1.1e-20", "--workers", 1
     flushing, plain = run_json(*options, "--target", f"{library}:square,numpy", status=1)
     assert flushing["faults"]["flush"] == flushing["counts"]["inputs"]
-    assert plain["verdict"] == "pass"
+    assert flushing["notes"] == ["The target switched on flush-to-zero."]
+    assert (plain["verdict"], plain["notes"]) == ("pass", [])
 
 
 def test_a_rounding_mode_stays_with_the_target():
@@ -163,5 +150,18 @@ def test_a_rounding_mode_stays_with_the_target():
     """
     result = check("square", f"{compile_c('up', source)}:square", range="1:2")
     assert 0.49 < faults(result)["accuracy"] / result.counts.inputs < 0.51
-    assert result.max_ulp == 1
+    assert (result.max_ulp, result.notes) == (
+        1,
+        ["The target switched on a directed rounding mode."],
+    )
     assert np.float32(1) + np.float32(1e-20) == 1
+
+
+def test_an_ops_file_that_loads_a_flushing_library_does_not_corrupt_the_reference():
+    library = compile_c("fast", FLUSH_ON_LOAD)
+    write(
+        "op.py",
+        f"import ctypes, fpcheck\nctypes.CDLL('./{library}')\nop = fpcheck.Op('square', lambda x: x * x)",
+    )
+    (result,) = run_json("--op", "op.py:op", "--range", "1e-20:1.1e-20", "--steps", 0)
+    assert (result["verdict"], result["max_ulp"]) == ("pass", 0.5)

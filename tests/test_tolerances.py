@@ -3,12 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import bits_of, check, rounded, stepped, write
 
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import FORMATS
 from fpcheck.spec.catalogue import find_op, profile_files
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
+from support import bits_of, check, rounded, stepped, write
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import mpmath as mp
 import numpy as np
 import pytest
 import scipy.special
-from support import around, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 
 from fpcheck import Formula, Op, Wave
 from fpcheck.errors import AuditError, HarnessError, UsageError
@@ -15,6 +14,7 @@ from fpcheck.native.library import load_kernels
 from fpcheck.reference.fingerprint import fingerprint
 from fpcheck.reference.table import load_table
 from fpcheck.spec.catalogue import find_op
+from support import around, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 
 MANY = {"sample": 50_000, "ulp": 0.501}
 
@@ -98,7 +98,7 @@ def test_exact_ties_in_bulk_need_no_declaration(expression, target):
 
 def test_ties_that_no_anchor_explains_stop_the_run():
     with pytest.raises(HarnessError, match=r"too many results lie on a rounding tie.*Formula"):
-        check(Op("hard", lambda x: x / 3 + 16, domain=(1, 8)), np.positive, range="1:8")
+        check(Op("hard", lambda x: x / 3 + 2, domain=(1, 8)), np.positive, range="1:8", shards=1)
 
 
 def test_an_op_that_no_table_fits_says_where_and_what_to_declare():

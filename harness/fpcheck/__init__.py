@@ -6,12 +6,25 @@ from typing import TYPE_CHECKING, Any
 from fpcheck.errors import FpcheckError, HarnessError, UsageError
 
 if TYPE_CHECKING:
+    from fpcheck.api import CheckResult, assert_conforms, check
     from fpcheck.spec.op import Formula, Op, Wave
 
-__all__ = ["Formula", "FpcheckError", "HarnessError", "Op", "UsageError", "Wave"]
+__version__ = "0.1.0"
+__all__ = [
+    "CheckResult",
+    "Formula",
+    "FpcheckError",
+    "HarnessError",
+    "Op",
+    "UsageError",
+    "Wave",
+    "assert_conforms",
+    "check",
+]
 
 # Imported on first use, so that `fpcheck --help` does not wait for NumPy.
 _HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
+_HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.api")
 
 
 def __getattr__(name: str) -> Any:

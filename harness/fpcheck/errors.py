@@ -25,11 +25,17 @@ class HarnessError(FpcheckError):
 
 
 class TargetError(HarnessError):
-    """The function under test raised, or took its process down."""
+    """The function under test raised, died or hung."""
+
+    position: int | None = None  # What the worker had last said it was doing.
 
 
 class AuditError(HarnessError):
     """An estimate disagreed with mpmath, so nothing that rests on it can be trusted."""
+
+
+class Interrupted(BaseException):
+    """Ctrl-C or SIGTERM. Not an Exception, so that nothing takes it for a fault in users' code."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:

@@ -1,13 +1,16 @@
-"""Atomic writes, and the per-user cache that is built on them."""
+"""Bounded reads, atomic writes, and the per-user cache."""
 
 import contextlib
 import hashlib
 import os
 import uuid
 from collections.abc import Iterable
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import platformdirs
+
+from fpcheck.errors import HarnessError, UsageError
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
@@ -24,6 +27,29 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_limited(path: Traversable, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise UsageError(f"{path} is over the limit of {limit >> 20} MiB")
+    return content
+
+
+def write_output(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise HarnessError(f"cannot write {path}: {error.strerror}") from None
+
+
+def checksum(thing: object) -> str:
+    """Of anything that has a full and stable `repr`."""
+    return hashlib.sha256(repr(thing).encode()).hexdigest()[:16]
 
 
 def cache_folder() -> Path:

@@ -46,15 +46,19 @@ def _digamma_formula(x: Any) -> tuple[Any, Any]:
     r = half_turns(x)[0]
     reflected = _asymptotic_digamma(1 - x)
     cotangent = pi * cospi_series(r) / np.where(r == 0, nan, sinpi_series(r))
-    value = reflected - cotangent
-    bound = 8 * _ROUNDOFF * reflected + 2.5 * SINPI_ERROR * np.abs(cotangent)
-    # Near each of the 2^23 zeros the terms cancel. Where long double is wider, it spares mpmath.
+    return reflected - cotangent, 8 * _ROUNDOFF * reflected + 2.5 * SINPI_ERROR * np.abs(cotangent)
+
+
+def _refined_digamma(x: Any) -> tuple[Any, Any]:
+    """Near each zero the terms cancel. Where long double is wider, it spares mpmath."""
+    value, bound = _digamma_formula(x)
     near = np.flatnonzero(bound > 2.0**-42 * np.abs(value))
     long_pi = 4 * np.arctan(np.longdouble(1))
     long_x = x[near].astype(np.longdouble)
-    value[near] = _asymptotic_digamma(1 - long_x) - long_pi / np.tan(long_pi * r[near])
+    reflected = _asymptotic_digamma(1 - long_x)
+    value[near] = reflected - long_pi / np.tan(long_pi * half_turns(long_x)[0])
     long_roundoff = max(float(np.finfo(np.longdouble).epsneg), 2.0**-64)
-    bound[near] = 16 * long_roundoff * reflected[near] + 2 * _ROUNDOFF * np.abs(value[near])
+    bound[near] = 16 * long_roundoff * reflected + 2 * _ROUNDOFF * np.abs(value[near])
     return value, bound
 
 
@@ -90,7 +94,7 @@ OPS = [
         mp.digamma,
         special={"+0": -inf, "-0": inf, "inf": inf, "-inf": nan},
         breakpoints=range(_TABLED, 0),
-        estimates=[Formula(_ALL_INTEGERS, _TABLED, _digamma_formula)],
+        estimates=[Formula(_ALL_INTEGERS, _TABLED, _refined_digamma, _digamma_formula)],
         aliases=["psi"],
     ),
 ]

@@ -8,33 +8,35 @@ import mpmath
 
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
-from fpcheck.cli.summary import spelt_out, ulps
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
+from fpcheck.errors import TargetError
 from fpcheck.formats import spans
 from fpcheck.formats.format import Real
 from fpcheck.formats.text import parse_input
 from fpcheck.kernels.records import FLUSHED, MISROUNDED, UNMEASURED
+from fpcheck.report.text import spelt_out, ulps
+from fpcheck.results.check import Check
 from fpcheck.results.confirm import examine
-from fpcheck.runs.plan import Check, make_plan
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.selection import Selection
 from fpcheck.sweep import worker
-from fpcheck.sweep.pool import Pool
+from fpcheck.sweep.executors import Executor
 
 _DIGITS = 30
 
 
-def explain_command(given: Given, inputs: list[str], pool: Pool) -> None:
+def explain_command(given: Given, inputs: list[str], executor: Executor) -> None:
     settings = replace(make_settings(given), selection=Selection(listed=tuple(inputs)))
-    checks = make_plan(settings, pool, TerminalProgress()).checks
+    checks = make_plan(settings, executor, TerminalProgress()).checks
     rows = {
-        (check, text): _target_row(check, parse_input(check.job.source, text), pool)
+        (check, text): _target_row(check, parse_input(check.job.source, text), executor)
         for check in checks
         for text in inputs
     }
     console = make_console()
 
-    def subject(check: Check) -> tuple[str, str]:
-        return check.job.op_spelling, check.job.source.name
+    def subject(check: Check) -> tuple[str, ...]:
+        return check.key[:2]
 
     for _, group in groupby(sorted(checks, key=subject), subject):
         alike = list(group)
@@ -52,9 +54,12 @@ def explain_command(given: Given, inputs: list[str], pool: Pool) -> None:
             console.print(table)
 
 
-def _target_row(check: Check, bits: int, pool: Pool) -> tuple[str, str, str]:
+def _target_row(check: Check, bits: int, executor: Executor) -> tuple[str, str, str]:
     job = check.job
-    got = pool.call(job.request.target, worker.apply, job.request, job.kernels, bits)
+    try:
+        got = executor.call(check.lane, worker.apply, job.request, job.kernels, bits)
+    except TargetError as error:
+        return str(job.request.target), "no result", f"crash fault: it {error}"
     shown = str(job.request.target), spelt_out(job.result, got)
     if spans.contains(job.rules.left_out, bits):
         return *shown, "unspecified"

@@ -14,22 +14,35 @@ from fpcheck.results.suggest import suggest_entries
 from fpcheck.runs.plan import resolve_ops
 from fpcheck.runs.review import Review, review
 from fpcheck.spec.known_issues import DEFAULT_FILE
-from fpcheck.sweep.pool import Pool
+from fpcheck.sweep.executors import Executor
 
 _STYLES = {"needed": "green", "stale": "bold red", "too wide": "bold red", "not checked": "yellow"}
 
 
-def check_command(given: Given, pool: Pool) -> int:
+def check_command(given: Given, executor: Executor) -> int:
     named = replace(given, known_issues=given.known_issues or DEFAULT_FILE)
     settings = make_settings(replace(named, target=given.target or ["numpy", "libm"]))
-    spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"]).items()}
+    spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"])}
     reviews = []
     for issue in settings.issues:
         other_target = issue.target and not any(map(issue.target.same, settings.targets))
         if (given.target and other_target) or (given.op and issue.op not in spellings):
             continue
+        # An entry does not say whose arrays its target takes, so the options do.
+        named_target = next(
+            (t for t in settings.targets if issue.target and issue.target.same(t)), None
+        )
         if issue.op in spellings:
-            reviews.append(review(issue, spellings[issue.op], settings, pool, TerminalProgress()))
+            reviews.append(
+                review(
+                    issue,
+                    spellings[issue.op],
+                    named_target or issue.target,
+                    settings,
+                    executor,
+                    TerminalProgress(),
+                )
+            )
         else:
             reviews.append(Review(issue, "not checked", "give its op with --op file.py:name"))
 

@@ -1,15 +1,19 @@
 """The commands and their options. Each imports its work only when it runs, so help is quick."""
 
 import os
+import signal
 import sys
 import traceback
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fpcheck.cli import options as o
-from fpcheck.errors import FpcheckError
+from fpcheck.errors import FpcheckError, Interrupted
+
+if TYPE_CHECKING:
+    from fpcheck.sweep.executors import Executor
 
 app = typer.Typer(
     help="Check math functions on every float32 input against mpmath.",
@@ -26,7 +30,10 @@ app.add_typer(issues, name="issues")
 @app.command()
 def run(
     op: o.Ops,
+    skip_op: o.SkipOps = None,
     target: o.Targets = None,
+    arrays: o.Arrays = "numpy",
+    nvrtc_flags: o.NvrtcFlags = "",
     dtype: o.Dtypes = None,
     to: o.To = None,
     range: o.Range = None,
@@ -43,17 +50,53 @@ def run(
     known_issues: o.KnownIssues = None,
     no_known_issues: o.NoKnownIssues = False,
     fail_fast: o.FailFast = False,
-    shards: o.Shards = 48,
+    timeout: o.Timeout = None,
+    baseline: o.Baseline = None,
+    fail_on: o.FailOn = "any",
+    shards: o.Shards = None,
+    shard: o.Shard = None,
     workers: o.Workers = None,
-    out: o.Out = Path("reports/latest"),
+    scheduler: o.Scheduler = None,
+    out: o.Out = o.LATEST,
+    resume: o.Resume = False,
     json: o.Json = False,
 ) -> None:
-    """Check ops against the reference, and write a result file for each."""
-    given = o.Given(**locals())
-    with o.start_pool(workers, eager=True) as pool:
+    """Check ops against the reference, and write the results and the HTML report."""
+    given = o.Given(**locals(), heeds_bazel=True)
+    with _executor(given, started=2) as executor:
         from fpcheck.cli.run import run_command
 
-        raise typer.Exit(run_command(given, pool))
+        raise typer.Exit(run_command(given, executor))
+
+
+@app.command()
+def diff(
+    target: o.Targets = None,
+    op: o.DiffOps = None,
+    arrays: o.Arrays = "numpy",
+    nvrtc_flags: o.NvrtcFlags = "",
+    dtype: o.Dtypes = None,
+    to: o.To = None,
+    range: o.Range = None,
+    bits: o.Bits = None,
+    inputs: o.Inputs = None,
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    known_issues: o.KnownIssues = None,
+    no_known_issues: o.NoKnownIssues = False,
+    timeout: o.Timeout = None,
+    shards: o.Shards = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    out: o.DiffOut = None,
+    json: o.Json = False,
+) -> None:
+    """Compare targets with the first one named, bit for bit. Exits with 1 if any differ."""
+    given = o.Given(**locals())
+    with _executor(given, started=2) as executor:
+        from fpcheck.cli.diff import diff_command
+
+        raise typer.Exit(diff_command(given, executor))
 
 
 # Unknown options are let through because -5.5 looks like one.
@@ -62,31 +105,90 @@ def explain(
     x: Annotated[list[str], typer.Argument(help="Inputs: -5.5, 0x1p-3, or bits as in 0x3f800000.")],
     op: o.Ops,
     target: o.Targets = None,
+    arrays: o.Arrays = "numpy",
+    nvrtc_flags: o.NvrtcFlags = "",
     dtype: o.Dtypes = None,
     to: o.To = None,
     profile: o.Profile = None,
 ) -> None:
     """Show the exact value at an input, and each target's result and error."""
-    given = o.Given(op=op, target=target, dtype=dtype, to=to, profile=profile, no_known_issues=True)
-    with o.start_pool(1) as pool:
+    given = o.Given(**{k: v for k, v in locals().items() if k != "x"}, no_known_issues=True)
+    with _executor(given) as executor:
         from fpcheck.cli.explain import explain_command
 
-        explain_command(given, x, pool)
+        explain_command(given, x, executor)
+
+
+@app.command()
+def merge(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of shards.")],
+    out: o.Out = o.LATEST,
+    json: o.Json = False,
+) -> None:
+    """Join shards that ran elsewhere."""
+    from fpcheck.cli.stored import merge_command
+
+    raise typer.Exit(merge_command(folders, out, json))
+
+
+@app.command()
+def compare(
+    old: Annotated[Path, typer.Argument(help="The baseline's folder.")],
+    new: Annotated[Path, typer.Argument(help="The new results' folder.")],
+    fail_on: o.FailOn = "any",
+    json: o.Json = False,
+) -> None:
+    """Show what changed between two folders of results. Exits with 1 on a regression."""
+    from fpcheck.cli.stored import compare_command
+
+    raise typer.Exit(compare_command(old, new, fail_on, json))
+
+
+@app.command()
+def accept(
+    folder: o.Folder = o.LATEST,
+    out: o.Out = Path("reports/baseline"),
+    prune: Annotated[bool, typer.Option("--prune", help="Remove what the run lacks.")] = False,
+) -> None:
+    """Make a run the new baseline."""
+    from fpcheck.cli.stored import accept_command
+
+    accept_command(folder, out, prune)
+
+
+@app.command()
+def report(
+    folder: o.Folder = o.LATEST,
+    baseline: o.Baseline = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")
+    ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a summary.")
+    ] = None,
+    open_it: Annotated[bool, typer.Option("--open", help="Show it in a browser.")] = False,
+) -> None:
+    """Render the HTML report again from the results."""
+    from fpcheck.cli.stored import report_command
+
+    report_command(folder, baseline, junit, markdown, open_it)
 
 
 @app.command("list")
 def list_() -> None:
     """Show the ops, formats and profiles, and which targets work on this machine."""
-    with o.start_pool(1) as pool:
+    with _executor(o.Given()) as executor:
         from fpcheck.cli.listing import list_command
 
-        list_command(pool)
+        list_command(executor)
 
 
 @issues.command()
 def check(
     op: o.OwnOps = None,
     target: o.StarTargets = None,
+    arrays: o.Arrays = "numpy",
+    nvrtc_flags: o.NvrtcFlags = "",
     ulp: o.Ulp = None,
     steps: o.Steps = None,
     atol: o.Atol = None,
@@ -94,33 +196,54 @@ def check(
     allow_flush: o.AllowFlush = False,
     profile: o.Profile = None,
     known_issues: o.KnownIssues = None,
+    timeout: o.Timeout = None,
     workers: o.Workers = None,
 ) -> None:
     """Rerun each entry's range, and name those that no longer fail or are wider than needed."""
-    given = o.Given(**locals() | {"op": op or []})
-    with o.start_pool(workers) as pool:
+    given = o.Given(**locals())
+    with _executor(given) as executor:
         from fpcheck.cli.issues import check_command
 
-        raise typer.Exit(check_command(given, pool))
+        raise typer.Exit(check_command(given, executor))
 
 
 @issues.command()
-def suggest(folder: Annotated[Path, typer.Argument(help="A folder of results.")]) -> None:
-    """Print `expect` entries for the failures in a run's results."""
+def suggest(folder: o.Folder = o.LATEST) -> None:
+    """Print entries for the failures in a run's results."""
     from fpcheck.cli.issues import suggest_command
 
     suggest_command(folder)
 
 
+def _executor(given: o.Given, started: int = 1) -> "Executor":
+    """Local workers start before anything heavy is imported, so that the two overlap."""
+    if given.scheduler:
+        from fpcheck.cli.settings import user_files
+        from fpcheck.sweep.cluster import ClusterExecutor
+
+        return ClusterExecutor(given.scheduler, user_files(given))
+    from fpcheck.sweep.executors import LocalExecutor
+
+    return LocalExecutor(given.workers, started)
+
+
+def _interrupt(*_: object) -> None:
+    raise Interrupted
+
+
 def main() -> None:
     # Nothing here multiplies matrices, and OpenBLAS takes a while to start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, _interrupt)
     try:
         app(prog_name="fpcheck")
-    except FpcheckError as error:
+    except Interrupted:
+        print("fpcheck: interrupted; `run --resume` goes on from here", file=sys.stderr)
+    except (FpcheckError, OSError) as error:
         print(f"fpcheck: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        sys.exit(getattr(error, "exit_status", FpcheckError.exit_status))
     except Exception:
-        # Python's own status would be 1, which means that the target does not conform.
         traceback.print_exc()
-        sys.exit(FpcheckError.exit_status)
+    # Python's own status would be 1, which means that the target does not conform.
+    sys.exit(FpcheckError.exit_status)

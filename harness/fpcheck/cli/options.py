@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-if TYPE_CHECKING:
-    from fpcheck.sweep.pool import Pool
+LATEST = Path("reports/latest")
 
 
 def _option(name: str, metavar: str | None, help: str, **limits: Any) -> Any:
@@ -20,6 +19,7 @@ _Text = str | None
 Ops = Annotated[
     list[str], _option("--op", "OP", "exp, arcsin, all or file.py:name. Repeat it or use commas.")
 ]
+SkipOps = Annotated[_Names, _option("--skip-op", "OP", "Leave these out of --op all.")]
 OwnOps = Annotated[
     _Names, _option("--op", "OP", "Check only these ops' entries. Give your own as file.py:name.")
 ]
@@ -28,7 +28,8 @@ Targets = Annotated[
     _option(
         "--target",
         "TARGET",
-        "numpy (the default), libm, lib.so:symbol, file.py:function or module:function.",
+        "numpy, libm, cupy, torch, jax, torch-cuda, jax-cuda, lib.so:symbol, file.py:function, "
+        "module:function or kernel.cu:function. By default numpy, and cupy if a GPU works.",
     ),
 ]
 StarTargets = Annotated[
@@ -56,7 +57,29 @@ KnownIssues = Annotated[
 ]
 NoKnownIssues = Annotated[bool, _option("--no-known-issues", None, "Apply no known issues.")]
 FailFast = Annotated[bool, _option("--fail-fast", None, "Stop at the first failure.")]
-Shards = Annotated[int, _option("--shards", "N", "Cut the inputs into N shards.", min=1)]
+Shards = Annotated[
+    int | None, _option("--shards", "N", "Cut the inputs into N shards; 48 by default.")
+]
+Shard = Annotated[int | None, _option("--shard", "I", "Run only shard I, from 0, for `merge`.")]
+Scheduler = Annotated[_Text, _option("--scheduler", "ADDRESS", "Run on this Dask cluster.")]
+Timeout = Annotated[
+    float | None, _option("--timeout", "SECONDS", "One call's limit; 120 by default.")
+]
+Resume = Annotated[bool, _option("--resume", None, "Go on from an interrupted run in --out.")]
+Baseline = Annotated[Path | None, _option("--baseline", "DIR", "Compare with these results.")]
+FailOn = Annotated[
+    Literal["any", "max", "tolerance"],
+    _option(
+        "--fail-on", None, "Which regressions count: any, also a higher max, or only failures."
+    ),
+]
+Arrays = Annotated[str, _option("--arrays", "LIBRARY", "Whose arrays a Python function takes.")]
+NvrtcFlags = Annotated[str, _option("--nvrtc-flags", "FLAGS", "The flags for a .cu target.")]
+DiffOps = Annotated[
+    _Names, _option("--op", "OP", "Needed for libraries, and to tell which is nearer.")
+]
+DiffOut = Annotated[Path | None, _option("--out", "DIR", "Also write the results to DIR/diffs.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of results.")]
 Workers = Annotated[
     int | None, _option("--workers", "N", "Processes; by default, one for each core.", min=1)
 ]
@@ -68,7 +91,8 @@ Json = Annotated[bool, _option("--json", None, "Print the results as one JSON do
 class Given:
     """The options as they were typed."""
 
-    op: list[str]
+    op: _Names = None
+    skip_op: _Names = None
     target: _Names = None
     dtype: _Names = None
     to: _Text = None
@@ -86,17 +110,16 @@ class Given:
     known_issues: Path | None = None
     no_known_issues: bool = False
     fail_fast: bool = False
-    shards: int = 48
+    shards: int | None = None
+    shard: int | None = None
+    scheduler: _Text = None
+    timeout: float | None = None
+    heeds_bazel: bool = False
+    resume: bool = False
+    baseline: Path | None = None
+    fail_on: Literal["any", "max", "tolerance"] = "any"
+    arrays: str = "numpy"
+    nvrtc_flags: str = ""
     workers: int | None = None
-    out: Path = Path("reports/latest")
+    out: Path | None = None
     json: bool = False
-
-
-def start_pool(workers: int | None, *, eager: bool = False) -> "Pool":
-    """Workers start now, so that their imports overlap with ours."""
-    from fpcheck.sweep.pool import Pool, usable_cores
-
-    pool = Pool(workers or usable_cores())
-    if eager:
-        pool.grow(min(pool.size, 2))
-    return pool

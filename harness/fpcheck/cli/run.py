@@ -1,45 +1,51 @@
 """`fpcheck run`."""
 
 import sys
-from collections.abc import Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 
-from fpcheck.cli.options import Given
+from fpcheck.cli.options import LATEST, Given
 from fpcheck.cli.settings import make_settings
-from fpcheck.cli.summary import print_results
+from fpcheck.cli.summary import exit_status, show_results
 from fpcheck.cli.terminal import TerminalProgress, make_console
+from fpcheck.errors import HarnessError, UsageError
+from fpcheck.report.html import update_report
 from fpcheck.results import store
+from fpcheck.results.compare import by_key
 from fpcheck.results.model import Result
-from fpcheck.runs.plan import make_plan
-from fpcheck.runs.sweeps import run_check
-from fpcheck.sweep.pool import Pool
+from fpcheck.runs.plan import gpu_problem, make_plan
+from fpcheck.runs.sweeps import run_plan
+from fpcheck.spec.target_name import TargetName
+from fpcheck.sweep.executors import Executor
 
 
-def run_command(given: Given, pool: Pool) -> int:
-    results: list[Result] = []
-    progress = TerminalProgress()
+def run_command(given: Given, executor: Executor) -> int:
+    out, progress, remarks = given.out or LATEST, TerminalProgress(), []
     with redirect_stdout(sys.stderr):  # A user's op may print.
         settings = make_settings(given)
-        store.check_writable(given.out)
-        plan = make_plan(settings, pool, progress)
-        for check in plan.checks:
-            results.append(run_check(check, settings.shards, pool, progress))
-            store.save(results[-1], given.out)
-            if settings.fail_fast and results[-1].verdict == "fail":
-                break
+        store.check_writable(out)
+        if given.baseline and settings.shard is not None:
+            raise UsageError("a shard cannot be compared with a baseline; merge, then compare")
+        baseline = by_key(store.load_folder(given.baseline)) if given.baseline else None
+        if not given.target and (problem := gpu_problem(executor)):
+            remarks.append(f"No GPU was checked: {problem}.")
+        elif not given.target:
+            cupy = [TargetName.parse("cupy")]
+            settings = replace(settings, targets=[*settings.targets, *cupy], optional_targets=cupy)
+        plan = make_plan(settings, executor, progress)
+        outcomes = list(run_plan(plan, executor, progress, out, given.resume, baseline))
 
-    console = make_console(stderr=given.json)
-    if given.json:
-        sys.stdout.buffer.write(store.encode(results))
-    else:
-        print_results(console, results)
+    results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+    errors = [outcome for outcome in outcomes if isinstance(outcome, HarnessError)]
+    show_results(results, given.json)
     if plan.unavailable:
-        console.print(f"Left out: {'; '.join(plan.unavailable)}.", style="dim")
-    if unrun := len(plan.checks) - len(results):
-        console.print(f"Stopped at the first failure; checks not run: {unrun}.")
-    return exit_status(results)
-
-
-def exit_status(results: Sequence[Result]) -> int:
-    verdicts = {result.verdict for result in results}
-    return 1 if "fail" in verdicts else 3 if "incomplete" in verdicts else 0
+        remarks.append(f"Left out: {'; '.join(plan.unavailable)}.")
+    if unrun := len(plan.checks) - len(outcomes):
+        remarks.append(f"Stopped at the first failure; checks not run: {unrun}.")
+    for error in errors:
+        print(f"fpcheck: {error}", file=sys.stderr)
+    if results and settings.shard is None:
+        remarks.append(f"Report: {update_report(out, [result.op for result in results])}")
+    if remarks:
+        make_console(stderr=given.json).print("", *remarks, sep="\n", style="dim", soft_wrap=True)
+    return HarnessError.exit_status if errors else exit_status(results, given.fail_on)

@@ -1,24 +1,38 @@
 """Turns typed options into a run's settings."""
 
+import os
+import shlex
+from pathlib import Path
+
 from fpcheck.cli.options import Given
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import find_format
 from fpcheck.formats.text import parse_float
-from fpcheck.runs.plan import Settings, resolve_ops
+from fpcheck.runs.plan import DEFAULT_SHARDS, Settings, resolve_ops
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.known_issues import DEFAULT_FILE, KnownIssue, load_known_issues
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.tolerance import Bound
+from fpcheck.spec.user_code import place_of, source_files
 from fpcheck.spec.yaml_file import located, names
+from fpcheck.sweep.process import DEFAULT_TIMEOUT
 
 
 def make_settings(given: Given) -> Settings:
-    ops = names(given.op)
-    own_ops = tuple(op.name for spelling, op in resolve_ops(ops).items() if ":" in spelling)
+    ops = names(given.op or [])
+    own_ops = tuple(op.name for spelling, op in resolve_ops(ops) if spelling != op.name)
+    shard, shards = _sharding(given)
+    try:
+        flags = tuple(shlex.split(given.nvrtc_flags))
+    except ValueError as error:
+        raise UsageError(f"--nvrtc-flags: {error}") from None
+    spellings = names(given.target or ["numpy"])
+    targets = (TargetName.parse(name, arrays=given.arrays, nvrtc_flags=flags) for name in spellings)
     return Settings(
         ops=ops,
-        targets=list(dict.fromkeys(map(TargetName.parse, names(given.target or ["numpy"])))),
+        excluded_ops=names(given.skip_op or []),
+        targets=list(dict.fromkeys(targets)),
         formats=list(dict.fromkeys(map(find_format, names(given.dtype or ["float32"])))),
         to=find_format(given.to) if given.to else None,
         selection=Selection(
@@ -34,9 +48,30 @@ def make_settings(given: Given) -> Settings:
             given.allow_flush,
         ),
         issues=_known_issues(given, own_ops),
-        shards=given.shards,
+        shards=shards,
+        shard=shard,
+        timeout=DEFAULT_TIMEOUT if given.timeout is None else given.timeout,
         fail_fast=given.fail_fast,
     )
+
+
+def _sharding(given: Given) -> tuple[int | None, int]:
+    """From the options, or for `run` from Bazel's variables."""
+    if given.shard is not None and given.shards is None:
+        raise UsageError("--shard needs --shards, to say how many there are")
+    if given.shard is not None or not given.heeds_bazel or "TEST_TOTAL_SHARDS" not in os.environ:
+        return given.shard, DEFAULT_SHARDS if given.shards is None else given.shards
+    try:
+        shard, shards = (
+            int(os.environ[name]) for name in ("TEST_SHARD_INDEX", "TEST_TOTAL_SHARDS")
+        )
+    except (KeyError, ValueError):
+        raise UsageError(
+            "TEST_SHARD_INDEX and TEST_TOTAL_SHARDS must both be whole numbers"
+        ) from None
+    if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
+        Path(status_file).touch()  # This tells Bazel that its sharding is understood.
+    return shard, shards
 
 
 def _bound(given: Given) -> Bound | None:
@@ -61,3 +96,11 @@ def _known_issues(given: Given, own_ops: tuple[str, ...]) -> tuple[KnownIssue, .
     if given.no_known_issues or not (given.known_issues or DEFAULT_FILE.exists()):
         return ()
     return load_known_issues(given.known_issues or DEFAULT_FILE, own_ops)
+
+
+def user_files(given: Given) -> dict[str, bytes]:
+    """The files of the user's own ops and targets, which a cluster's nodes lack."""
+    targets = (TargetName.parse(name) for name in names(given.target or []))
+    places = [target.place for target in targets if target.kind != "library"]
+    places += [place_of(spelling) for spelling in names(given.op or []) if ":" in spelling]
+    return {path: content for place in places for path, content in source_files(place).items()}

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
@@ -44,6 +44,9 @@ class Format:
     specials: Specials = Specials.IEEE
     saturates: bool = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @property
     def sign_bit(self) -> int:
         return 1 << (self.width - 1)
@@ -84,11 +87,11 @@ class Format:
         significand = (1 << (self.precision - 1)) + fraction
         return significand * Fraction(2) ** (self.emin + field - self.precision)
 
-    @property
+    @cached_property
     def unsigned(self) -> np.dtype[Any]:
         return np.dtype(f"u{self.width // 8}")
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         if hasattr(np, self.name):
             return np.dtype(self.name)

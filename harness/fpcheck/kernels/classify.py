@@ -17,6 +17,7 @@ from fpcheck.kernels.compiler import (
 from fpcheck.kernels.locate import Grid, Truth, read_grid
 from fpcheck.kernels.records import (
     ACCURACY,
+    CRASH,
     EXCUSED,
     FLUSH,
     FLUSHED,
@@ -170,6 +171,15 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
         choose(has_error & (not undecided), error, 0.0),
         choose(undecided, UNDECIDED | UNMEASURED, outcome),
     )
+
+
+@inline
+def crash_outcome(rule: Record) -> int:
+    """Of an input at which the target raised, died or hung."""
+    outcome: int = (
+        CRASH | MISROUNDED | UNMEASURED | choose((rule.excused_faults & CRASH) != 0, EXCUSED, 0)
+    )
+    return outcome
 
 
 @kernel

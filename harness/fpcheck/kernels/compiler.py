@@ -81,14 +81,15 @@ halves_at = _element_at(types.CPointer(types.uint16), 2)
 words_at = _element_at(types.CPointer(types.uint32), 4)
 doubles_at = _element_at(types.CPointer(types.float64), 8)
 # These give the element itself.
+batch_at = _record_at(records.BATCH)
 case_at = _record_at(records.CASE)
 estimate_at = _record_at(records.ESTIMATE)
 example_at = _record_at(records.EXAMPLE)
-grid_at = _record_at(records.GRID)
 piece_at = _record_at(records.PIECE)
 region_at = _record_at(records.REGION)
 rule_at = _record_at(records.RULE)
 rule_counts_at = _record_at(records.RULE_COUNTS)
+strip_at = _record_at(records.STRIP)
 totals_at = _record_at(records.TOTALS)
 truth_at = _record_at(records.TRUTH)
 workspace_at = _record_at(records.WORKSPACE)
@@ -144,3 +145,25 @@ def single_value(bits: Any) -> float:
     """The value of a float32 bit pattern."""
     value: float = f64(single_of_bits(u32(bits)))
     return value
+
+
+def _atomic(_context: Any, record: Any, field: Any, operation: Any, index: Any, value: Any) -> Any:
+    if not isinstance(field, types.StringLiteral) or not isinstance(operation, types.StringLiteral):
+        return None
+    layout, offset = record.dtype.fields[field.literal_value][:2]
+    integer = ir.IntType(8 * layout.base.itemsize)
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        base, _, _, element, operand = arguments
+        place = builder.add(builder.ptrtoint(base, element.type), element.type(offset))
+        place = builder.add(place, builder.mul(element, element.type(layout.base.itemsize)))
+        pointer = builder.inttoptr(place, integer.as_pointer())
+        narrowed = builder.trunc(operand, integer)
+        before = builder.atomic_rmw(operation.literal_value, pointer, narrowed, "monotonic")
+        return builder.zext(before, operand.type)
+
+    return types.int64(record, field, operation, types.int64, types.int64), emit
+
+
+# `atomic(record, field, LLVM's operation, index, integer)` returns what the field held before.
+atomic = cast(Callable[[Record, str, str, int, int], int], intrinsic(prefer_literal=True)(_atomic))

@@ -1,7 +1,7 @@
 """The functions that Python calls. Every argument is an integer, most of them addresses."""
 
 from fpcheck.kernels.bulk import classify_by_kind
-from fpcheck.kernels.classify import classify_tile
+from fpcheck.kernels.classify import classify_tile, crash_outcome
 from fpcheck.kernels.compiler import (
     Record,
     bytes_at,
@@ -12,8 +12,6 @@ from fpcheck.kernels.compiler import (
     case_at,
     doubles_at,
     estimate_at,
-    grid_at,
-    halves_at,
     i64,
     inline,
     kernel,
@@ -29,10 +27,12 @@ from fpcheck.kernels.compiler import (
     words_at,
     workspace_at,
 )
-from fpcheck.kernels.estimate import curve_value, estimate_input
+from fpcheck.kernels.estimate import curve_value, estimate_input, find_piece, wide_result
 from fpcheck.kernels.locate import locate, read_grid, store_truth
 from fpcheck.kernels.measure import measure_polynomial, measure_values, truth_at_input
 from fpcheck.kernels.records import (
+    BLOCK,
+    CRASH,
     FORMULA,
     POLYNOMIAL,
     REGION,
@@ -70,13 +70,8 @@ def fill_run(inputs_at: int, first: int, count: int) -> None:
 
 def widen_results(patterns_at: int, width: int, results_at: int, out_at: int, count: int) -> None:
     """Look up the float32 pattern of each 8- or 16-bit result."""
-    patterns, out = words_at(patterns_at, 0), words_at(out_at, 0)
-    if width == 8:
-        for i in range(count):
-            out[i] = patterns[bytes_at(results_at, i)[0]]
-    else:
-        for i in range(count):
-            out[i] = patterns[halves_at(results_at, i)[0]]
+    for i in range(count):
+        words_at(out_at, i)[0] = wide_result(patterns_at, width, results_at, i)
 
 
 def call_scalar_function(
@@ -106,23 +101,50 @@ def estimate_inputs(
     for i in range(count):
         bits = i64(words_at(inputs_at, i)[0])
         if (bits < i64(piece.first)) | (bits > i64(piece.last)):
-            piece = _find_piece(pieces_at, piece_count, bits)
+            piece = find_piece(pieces_at, piece_count, bits)
         if piece.kind != FORMULA:
             estimate = estimate_at(estimates_at, i)
             estimate.anchor, estimate.remainder, estimate.bound = estimate_input(piece, bits)
 
 
-def locate_estimates(grid_address: int, estimates_at: int, truths_at: int, count: int) -> None:
-    """Turn estimates into truths."""
-    grid = read_grid(grid_at(grid_address, 0))
-    for i in range(count):
-        estimate, out = estimate_at(estimates_at, i), truth_at(truths_at, i)
-        truth = locate(estimate.anchor, estimate.remainder, estimate.bound, grid)
-        out.expected, out.units, out.offset, out.tail, out.ulp, out.slack = truth
+def judge_points(work_at: int, inputs_at: int, results_at: int, count: int) -> None:
+    """Judge rising float32 inputs by their widened results. Close calls become leftovers.
+
+    `inputs_at` holds the patterns in the source format, then a block later the same as float32.
+    """
+    work = workspace_at(work_at, 0)
+    work.base, work.high_inputs_at, work.high_results_at = 0, work_at + _ZEROS, work_at + _ZEROS
+    piece, start = piece_at(work.pieces_at, 0), 0
+    while start < count:
+        work.low_inputs_at, work.low_results_at = inputs_at + 4 * start, results_at + 4 * start
+        inputs, wide = words_at(inputs_at, start), words_at(inputs_at, BLOCK + start)
+        last, n = _enter(work, u64(inputs[0])), 0
+        while (n < smaller(TILE, count - start)) and inputs[n] <= last:
+            bits = i64(wide[n])
+            if (bits < i64(piece.first)) | (bits > i64(piece.last)):
+                piece = find_piece(work.pieces_at, work.piece_count, bits)
+            if piece.kind == FORMULA:
+                work.anchor[n] = doubles_at(work.formula_values_at, start + n)[0]
+                work.remainder[n], work.bound[n] = (
+                    0.0,
+                    doubles_at(work.formula_bounds_at, start + n)[0],
+                )
+            else:
+                work.anchor[n], work.remainder[n], work.bound[n] = estimate_input(piece, bits)
+            work.x[n] = single_value(wide[n])
+            n += 1
+        work.count = n
+        rule = rule_at(work.rules_at, work.rule_index)
+        if rule.judged:
+            _classify_estimates(work, rule)
+            _tally_decided(work, 0.0)
+        else:
+            rule_counts_at(work.rule_counts_at, work.rule_index).left_out += n
+        start += n
 
 
 def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None:
-    """Classify cases, which must be in order of input, and tally those that are decided."""
+    """Classify and tally cases, which must rise, against their exact truths."""
     work = workspace_at(work_at, 0)
     work.base = 0
     work.low_inputs_at, work.high_inputs_at = work_at + _LOW_INPUT, work_at + _HIGH_INPUT
@@ -144,6 +166,8 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
             classify_tile(work, rule, 0, n)
             for i in range(n):
                 case = case_at(cases_at, start + i)
+                if case.outcome == CRASH:
+                    work.error[i], work.outcome[i] = 0.0, crash_outcome(rule)
                 case.error, case.outcome = work.error[i], work.outcome[i]
             tally_outcomes(work, 0.0)
         else:
@@ -158,7 +182,7 @@ def judge_run(work_at: int, first: int, count: int, results_at: int) -> None:
     work.high_inputs_at = work.high_results_at = work_at + _ZEROS
     start = first
     while start < first + count:
-        piece = _find_piece(work.pieces_at, work.piece_count, start)
+        piece = find_piece(work.pieces_at, work.piece_count, start)
         last = i64(smaller(_enter(work, u64(start)), piece.last))
         stop = smaller(last + 1, first + count)
         rule = rule_at(work.rules_at, work.rule_index)
@@ -202,11 +226,16 @@ def _judge_tile(work: Record, piece: Record, rule: Record, values_at: int, bound
     constant = (piece.trivial != 0) & (piece.linear == 0) & (piece.curve.bound == 0)
     if not classify_by_kind(work, rule, tile, typical, constant):
         _classify_each(work, piece, rule, values_at, bounds_at)
-    i = next_above(work.outcome, 0, count, UNDECIDED - 1)
-    while i < count:
+    _tally_decided(work, tile.ulp if tile.done else 0.0)
+
+
+@kernel
+def _tally_decided(work: Record, ulp: float) -> None:
+    i = next_above(work.outcome, 0, work.count, UNDECIDED - 1)
+    while i < work.count:
         set_aside(work, i)
-        i = next_above(work.outcome, i + 1, count, UNDECIDED - 1)
-    tally_outcomes(work, tile.ulp if tile.done else 0.0)
+        i = next_above(work.outcome, i + 1, work.count, UNDECIDED - 1)
+    tally_outcomes(work, ulp)
 
 
 @kernel
@@ -223,9 +252,16 @@ def _classify_each(
         values, bounds = doubles_at(values_at, 0), doubles_at(bounds_at, 0)
         for i in range(count):
             work.anchor[i], work.bound[i] = values[i], bounds[i]
-    grid, results = read_grid(work.grid), words_at(work.low_results_at, 0)
     for i in range(count):
-        work.x[i], work.got[i] = single_value(u32(first + i)), single_value(results[i])
+        work.x[i] = single_value(u32(first + i))
+    _classify_estimates(work, rule)
+
+
+@kernel
+def _classify_estimates(work: Record, rule: Record) -> None:
+    count, grid, results = work.count, read_grid(work.grid), words_at(work.low_results_at, 0)
+    for i in range(count):
+        work.got[i] = single_value(results[i])
     for i in range(count):
         store_truth(work, i, locate(work.anchor[i], work.remainder[i], work.bound[i], grid))
     classify_tile(work, rule, 0, count)
@@ -241,18 +277,6 @@ def _tile_length(piece: Record) -> int:
     ):
         length >>= 1
     return length
-
-
-@kernel
-def _find_piece(pieces_at: int, piece_count: int, bits: int) -> Record:
-    low, high = 0, piece_count - 1
-    while low < high:
-        middle = (low + high) >> 1
-        if i64(piece_at(pieces_at, middle).last) < bits:
-            low = middle + 1
-        else:
-            high = middle
-    return piece_at(pieces_at, low)
 
 
 @kernel

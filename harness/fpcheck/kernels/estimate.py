@@ -6,13 +6,18 @@ import numpy as np
 
 from fpcheck.kernels.compiler import (
     Record,
+    bytes_at,
     choose,
     f64,
+    halves_at,
     i64,
     inline,
     kernel,
+    piece_at,
     single_value,
+    u32,
     u64,
+    words_at,
 )
 from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID
 
@@ -26,6 +31,31 @@ _RADIANS_PER_UNIT = 2 * math.pi / 2**64
 # Taylor's series, highest term first. On [-pi/4, pi/4] the first term left out is below 2^-58.
 _SINE_SERIES = np.array([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1)])
 _COSINE_SERIES = np.array([(-1) ** k / math.factorial(2 * k) for k in range(8, 0, -1)])
+
+
+@kernel
+def find_piece(pieces_at: int, piece_count: int, bits: int) -> Record:
+    low, high = 0, piece_count - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if i64(piece_at(pieces_at, middle).last) < bits:
+            low = middle + 1
+        else:
+            high = middle
+    return piece_at(pieces_at, low)
+
+
+@inline
+def wide_result(patterns_at: int, width: int, results_at: int, i: int) -> int:
+    """The float32 pattern of a result. Those of a narrower format are looked up."""
+    if width == 32:
+        pattern = words_at(results_at, i)[0]
+    elif width == 16:
+        pattern = words_at(patterns_at, halves_at(results_at, i)[0])[0]
+    else:
+        pattern = words_at(patterns_at, bytes_at(results_at, i)[0])[0]
+    wide: int = u32(pattern)
+    return wide
 
 
 @inline

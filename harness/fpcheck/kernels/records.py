@@ -10,16 +10,18 @@ ENTRY_POINTS = {
     "widen_results": 5,
     "call_scalar_function": 5,
     "estimate_inputs": 5,
-    "locate_estimates": 4,
     "judge_run": 4,
+    "judge_points": 4,
     "judge_cases": 4,
 }
+DEVICE_KERNELS = ("fill_strips", "judge_strips")
 
 BLOCK = (
     1 << 17
 )  # Inputs per call of the target: enough to hide Python's overhead, and still cached.
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
 WAVE_TILE = 1024
+STRIP_THREADS = 256
 TERMS = 22  # Coefficients of a piece's polynomial.
 REGIONS = 1024
 WORST = 10
@@ -93,7 +95,7 @@ TRUTH_FIELDS = ("expected", "units", "offset", "tail", "ulp", "slack")
 TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 
 # One input with the target's result, as a float32 pattern if its format is narrower.
-# The judge fills in the last two fields.
+# The judge fills in the last two fields. An outcome of CRASH beforehand says there is no result.
 CASE = _record(input="u8", result="u8", x="f8", got="f8", error="f8", outcome="i8")
 
 # What the judge needs to know of the formats and the op.
@@ -151,6 +153,25 @@ TOTALS = _record(
     max_absolute_error="f8",
     faults=("u8", FAULT_CLASSES),
     histogram=("u8", len(HISTOGRAM_EDGES) + 1),
+)
+
+# Consecutive inputs of one block, region and rule, which one group of GPU threads judges.
+STRIP = _record(
+    first="i8",
+    count="i8",
+    offset="i8",  # In the batch's arrays.
+    rule="i8",
+    by_formula="i8",
+    region=REGION,
+    totals=TOTALS,
+)
+
+# Strips laid end to end for one call of a GPU target. The addresses are the device's.
+BATCH = _record(
+    grid=GRID,
+    **dict.fromkeys(("strips_at", "pieces_at", "piece_count", "rules_at", "inputs_at"), "i8"),
+    **dict.fromkeys(("results_at", "result_width", "wide_patterns_at", "values_at"), "i8"),
+    **dict.fromkeys(("bounds_at", "leftovers_at", "leftover_capacity", "leftover_count"), "i8"),
 )
 
 # Everything that one judge works with. The fields named `*_at` are addresses.

@@ -27,7 +27,14 @@ from fpcheck.kernels.compiler import (
 from fpcheck.kernels.estimate import curve_value
 from fpcheck.kernels.measure import Measured, truth_at_input
 from fpcheck.kernels.records import RESOLUTION
-from fpcheck.kernels.tally import COARSE_HALF, coarse, next_above, tally_errors, tally_misrounded
+from fpcheck.kernels.tally import (
+    COARSE_HALF,
+    coarse,
+    input_bits,
+    next_above,
+    tally_errors,
+    tally_misrounded,
+)
 
 MAGNITUDE = 0x7FFFFFFF
 INFINITY = 0x7F800000
@@ -101,8 +108,8 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
 
 @inline
 def set_aside(work: Record, i: int) -> None:
-    """Keep an input of a run for a better estimate."""
-    words_at(work.leftover_inputs_at, work.leftover_count)[0] = u32(work.base + i)
+    """Keep an input for a better estimate."""
+    words_at(work.leftover_inputs_at, work.leftover_count)[0] = u32(input_bits(work, i))
     words_at(work.leftover_results_at, work.leftover_count)[0] = words_at(work.low_results_at, i)[0]
     work.leftover_count += 1
     work.error[i], work.coarse_error[i] = 0.0, 0

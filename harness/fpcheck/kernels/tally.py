@@ -42,7 +42,7 @@ from fpcheck.kernels.records import (
 
 # An error's coarse form is its float32 pattern: these order as the errors do, twice to a vector.
 COARSE_HALF = int(np.float32(0.5).view(np.int32))
-_COARSE_EDGES = np.array(HISTOGRAM_EDGES, np.float32).view(np.int32)
+COARSE_EDGES = np.array(HISTOGRAM_EDGES, np.float32).view(np.int32)
 _CHUNK = 32
 _EXAMPLE_SIZE = EXAMPLE.itemsize
 
@@ -147,18 +147,23 @@ def _offer_worst(work: Record, top: float) -> None:
         i = next_above(work.coarse_error, i + 1, count, threshold)
 
 
+@inline
+def digest_term(bits: int, result: int) -> int:
+    """For a given input this is one-to-one, so a change to a single result always shows."""
+    mixed = u32(u32(u32(bits) * u32(0x9E3779B1)) ^ u32(result))
+    mixed = u32(u32(mixed ^ u32(mixed >> u32(15))) * u32(0x85EBCA77))
+    term: int = u32(mixed ^ u32(mixed >> u32(13)))
+    return term
+
+
 @kernel
 def _digest(work: Record, results_at: int, marks: Array, threshold: int) -> int:
-    """Sums a hash of input and result wherever the mark is above the threshold.
-
-    For a given input the hash is one-to-one, so a change to a single result always shows.
-    """
+    """Sums the terms of the inputs whose mark is above the threshold."""
     inputs, results = words_at(work.low_inputs_at, 0), words_at(results_at, 0)
     total, base, edge = u32(0), u32(work.base), i32(threshold)
     for i in range(work.count):
-        mixed = u32(u32(u32(base + inputs[i]) * u32(0x9E3779B1)) ^ results[i])
-        mixed = u32(u32(mixed ^ u32(mixed >> u32(15))) * u32(0x85EBCA77))
-        total = u32(total + choose(marks[i] > edge, u32(mixed ^ u32(mixed >> u32(13))), u32(0)))
+        term = digest_term(u32(base + inputs[i]), results[i])
+        total = u32(total + choose(marks[i] > edge, term, u32(0)))
     return widen(total)
 
 
@@ -194,17 +199,17 @@ def tally_errors(
     region, totals = region_at(work.region_at, 0), totals_at(work.totals_at, 0)
     totals.histogram[0] += measured - misrounded
     above = misrounded
-    for index in range(1, len(_COARSE_EDGES)):
+    for index in range(1, len(COARSE_EDGES)):
         still_above = 0
-        if coarse_least > _COARSE_EDGES[index]:
+        if coarse_least > COARSE_EDGES[index]:
             continue
-        if coarse_top > _COARSE_EDGES[index]:
-            still_above = count_above(work.coarse_error, work.count, _COARSE_EDGES[index])
+        if coarse_top > COARSE_EDGES[index]:
+            still_above = count_above(work.coarse_error, work.count, COARSE_EDGES[index])
         totals.histogram[index] += above - still_above
         above = still_above
         if above == 0:
             break
-    totals.histogram[len(_COARSE_EDGES)] += above
+    totals.histogram[len(COARSE_EDGES)] += above
 
     # Below 4 ULP the coarse error is within 2^-22 of the error, so unless a rounding boundary
     # is that near, it rounds alike and a pass over the tile is spared.

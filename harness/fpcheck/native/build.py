@@ -1,30 +1,75 @@
-"""Compiles the kernels to one object file on standard output. Runs in a process of its own."""
+"""Compiles the kernels, in a process of its own. Usage: build.py cpu|gpu > code"""
 
 import gc
 import inspect
+import re
 import sys
+from collections.abc import Callable, Collection
+from typing import Any
 
 import llvmlite.binding as llvm
 import numba
 
-from fpcheck.kernels import entry_points
+from fpcheck.kernels import device, entry_points
 from fpcheck.kernels.compiler import OPTIONS
-from fpcheck.kernels.records import ENTRY_POINTS
+from fpcheck.kernels.records import DEVICE_KERNELS, ENTRY_POINTS
 from fpcheck.native.machine import target_machine
 
+# The oldest GPU that CUDA 13 supports. The driver compiles the PTX for any later one.
+_OLDEST_GPU = "sm_75"
+_LAUNCHER = """
+define ptx_kernel void @{name}(i64 %batch) {{
+  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %lane = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %base = mul i32 %block, %width
+  %thread = add i32 %base, %lane
+  %wide = zext i32 %thread to i64
+  call ptr @{name}_thread(i64 %batch, i64 %wide)
+  ret void
+}}
+declare ptr @{name}_thread(i64, i64)
+"""
 
-def optimised_module(machine: llvm.TargetMachine) -> llvm.ModuleRef:
-    module = llvm.parse_assembly("")
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    for name in ENTRY_POINTS:
-        function = getattr(entry_points, name)
-        arguments = [numba.int64] * len(inspect.signature(function).parameters)
-        compiled = numba.cfunc(numba.void(*arguments), **OPTIONS)(function)
-        part = llvm.parse_assembly(compiled.inspect_llvm())
-        part.get_function(compiled.native_name).name = name
-        module.link_in(part)
+
+def cpu_module(machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    parts = [_lowered(getattr(entry_points, name), name) for name in ENTRY_POINTS]
+    return _optimised(parts, ENTRY_POINTS, machine)
+
+
+def ptx() -> str:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
+        _OLDEST_GPU, opt=3
+    )
+    parts = [_LAUNCHER.format(name=name) for name in DEVICE_KERNELS]
+    for name in DEVICE_KERNELS:
+        thread = _lowered(getattr(device, name).py_func, f"{name}_thread")
+        # The host never touches memory while a kernel runs, and a call spills registers.
+        thread = re.sub("( monotonic)+", r' syncscope("device")\g<0>', thread)
+        parts.append(thread.replace("noinline", "alwaysinline"))
+    return str(machine.emit_assembly(_optimised(parts, DEVICE_KERNELS, machine)))
+
+
+def _lowered(function: Callable[..., Any], name: str) -> str:
+    arguments = [numba.int64] * len(inspect.signature(function).parameters)
+    compiled = numba.cfunc(numba.void(*arguments), **OPTIONS)(function)
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    module.get_function(compiled.native_name).name = name
+    return str(module)
+
+
+def _optimised(
+    parts: list[str], exported: Collection[str], machine: llvm.TargetMachine
+) -> llvm.ModuleRef:
+    module, *others = modules = [llvm.parse_assembly(part) for part in parts]
+    for each in modules:
+        each.triple, each.data_layout = machine.triple, str(machine.target_data)
+    for other in others:
+        module.link_in(other)
     for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and symbol.name not in ENTRY_POINTS:
+        if not symbol.is_declaration and symbol.name not in exported:
             symbol.linkage = "internal"
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.slp_vectorization = True
@@ -39,5 +84,8 @@ def optimised_module(machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 if __name__ == "__main__":
     gc.disable()  # A tenth of the time, in a process that is about to end.
-    host = target_machine()
-    sys.stdout.buffer.write(host.emit_object(optimised_module(host)))
+    if sys.argv[1] == "gpu":
+        sys.stdout.write(ptx())
+    else:
+        host = target_machine()
+        sys.stdout.buffer.write(host.emit_object(cpu_module(host)))

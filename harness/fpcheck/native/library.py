@@ -4,7 +4,7 @@ import ctypes
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import llvmlite.binding as llvm
 
@@ -14,24 +14,27 @@ from fpcheck.native.machine import processor, target_machine
 from fpcheck.storage import CacheEntry, source_of
 
 
-def _machine_code() -> bytes:
-    """The kernels as an object file for this CPU, compiled if the cache lacks it."""
-    key: list[bytes | str] = [*source_of("kernels", "native")]
-    key += [*processor(), llvm.get_process_triple()]
-    entry = CacheEntry("kernels", key)
-    if (code := entry.read()) is None:
-        entry.write(code := _compile())
-    return code
+def device_code() -> bytes:
+    """The GPU's kernels as PTX."""
+    return _compiled("gpu", ())
 
 
-def _compile() -> bytes:
+def _host() -> tuple[str, ...]:
+    return *processor(), llvm.get_process_triple()
+
+
+def _compiled(device: str, machine: tuple[str, ...]) -> bytes:
+    entry = CacheEntry(f"kernels-{device}", [*source_of("kernels", "native"), *machine])
+    if (code := entry.read()) is not None:
+        return code
     # Numba would optimise each function again at every level of the call tree, so that is turned
     # off and the builder does it once. The user's own settings for Numba do not apply.
     environment = {name: text for name, text in os.environ.items() if not name.startswith("NUMBA_")}
-    command = [sys.executable, "-P", "-m", "fpcheck.native.build"]
+    command = [sys.executable, "-P", "-m", "fpcheck.native.build", device]
     build = subprocess.run(command, env=environment | {"NUMBA_OPT": "0"}, capture_output=True)
     if build.returncode:
         raise HarnessError(f"could not compile the kernels:\n{build.stderr.decode()}")
+    entry.write(build.stdout)
     return build.stdout
 
 
@@ -53,16 +56,16 @@ class Kernels:
     def __getitem__(self, name: str) -> Callable[..., None]:
         return self._functions[name]
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Kernels"], tuple[bytes]]:
-        # Workers are handed the code, so they never compile, even where no cache can be written.
-        return load_kernels, (self._code,)
+    def __reduce__(self) -> tuple[Callable[..., "Kernels"], tuple[object, ...]]:
+        # Workers are handed the code, so that they need not compile where no cache can be written.
+        return load_kernels, ({_host(): self._code},)
 
 
 _loaded: list[Kernels] = []
 
 
-def load_kernels(code: bytes | None = None) -> Kernels:
-    """This process's kernels, loaded on the first call."""
+def load_kernels(offered: Mapping[tuple[str, ...], bytes] | None = None) -> Kernels:
+    """This process's kernels. Code that is offered is used only if it is for this processor."""
     if not _loaded:
-        _loaded.append(Kernels(code or _machine_code()))
+        _loaded.append(Kernels((offered or {}).get(_host()) or _compiled("cpu", _host())))
     return _loaded[0]

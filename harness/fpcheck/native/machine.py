@@ -1,13 +1,22 @@
 """The processor that the kernels are compiled for."""
 
 import os
+import re
+from functools import cache
 
 import llvmlite.binding as llvm
 
 
+@cache
 def host_processor() -> tuple[str, str]:
     """LLVM's name for this CPU, and its features."""
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def cpu_features(pattern: str) -> tuple[str, ...]:
+    """Those that this CPU has, among the ones that match."""
+    found = (re.fullmatch(rf"\+({pattern})", feature) for feature in host_processor()[1].split(","))
+    return tuple(sorted(match[1] for match in found if match))
 
 
 def processor() -> tuple[str, str]:

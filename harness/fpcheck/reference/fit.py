@@ -40,8 +40,9 @@ def no_table_fits(op: Op, span: Span, why: str) -> UsageError:
     low, high = sorted(map(value_of, span))
     return UsageError(
         f"op {op.name}: no table fits from {low:.9g} to {high:.9g}, where {why}. Declare its "
-        "jumps, poles and zeros there as breakpoints=[...], give estimates=[fpcheck.Formula(...)] or "
-        "[fpcheck.Wave(...)] for that range, or leave it out with domain=(low, high)"
+        "jumps, poles and zeros there as breakpoints=[...], give "
+        "estimates=[fpcheck.Formula(...)] or [fpcheck.Wave(...)] for that range, or leave it "
+        "out with domain=(low, high)"
     )
 
 

@@ -4,6 +4,8 @@ import math
 import random
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +13,18 @@ from numpy.typing import NDArray
 from fpcheck.errors import AuditError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits, Doubles, Real
+from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import ESTIMATE, FORMULA, PIECE, POLYNOMIAL, STICKY
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.exact import Side, evaluate, exact_value, special_value
 from fpcheck.reference.fingerprint import fingerprint
 from fpcheck.reference.pieces import agrees, audit_precision
 from fpcheck.spec.op import Formula, Op
-from fpcheck.storage import CacheEntry, source_of
+from fpcheck.storage import CacheEntry, checksum, source_of
 
 _SMALLEST, _LARGEST = FLOAT32.value(1), FLOAT32.value(FLOAT32.largest_bits)
+# A formula's temporary arrays then stay in the level-2 cache.
+_FORMULA_CHUNK = 1 << 13
 
 
 class Table:
@@ -30,7 +35,7 @@ class Table:
         self._lasts = pieces["last"].astype(np.uint32)
         self._estimate_inputs = kernels["estimate_inputs"]
         tabled = pieces[pieces["kind"] == FORMULA]
-        by_formula = spans.union(map(spans.Span, tabled["first"].tolist(), tabled["last"].tolist()))
+        by_formula = spans.union(map(Span, tabled["first"].tolist(), tabled["last"].tolist()))
         self.formulas = [
             (span, formula)
             for formula in reversed(op.estimates)  # So that the first declared is applied last.
@@ -46,22 +51,41 @@ class Table:
         estimates = np.zeros(len(bits), ESTIMATE)
         pieces = self.pieces.ctypes.data, len(self.pieces)
         self._estimate_inputs(*pieces, bits.ctypes.data, estimates.ctypes.data, len(bits))
-        for span, formula in self.formulas:
-            if (chosen := np.flatnonzero((bits >= span.first) & (bits <= span.last))).size:
-                values, bounds = np.empty((2, chosen.size))
-                self.apply(formula, FLOAT32.decode(bits[chosen]), values, bounds)
-                estimates["anchor"][chosen], estimates["bound"][chosen] = values, bounds
+        self.apply_formulas(bits, estimates["anchor"], estimates["bound"])
         return estimates
 
-    def apply(self, formula: Formula, x: Doubles, values: Doubles, bounds: Doubles) -> None:
+    def apply_formulas(self, bits: Bits, values: Doubles, bounds: Doubles) -> None:
+        """Fill in the places of those float32 patterns that a formula estimates."""
+        for span, formula in self.formulas:
+            chosen = np.flatnonzero((bits >= span.first) & (bits <= span.last))
+            for start in range(0, len(chosen), _FORMULA_CHUNK):
+                places = chosen[start : start + _FORMULA_CHUNK]
+                values[places], bounds[places] = self.apply(formula, FLOAT32.decode(bits[places]))
+
+    def apply_formulas_to_run(self, run: Span, values: Doubles, bounds: Doubles) -> None:
+        for span, formula in self.formulas:
+            for start in range(
+                max(run.first, span.first), min(run.last, span.last) + 1, _FORMULA_CHUNK
+            ):
+                stop = min(start + _FORMULA_CHUNK, run.last + 1, span.last + 1)
+                x = FLOAT32.decode(np.arange(start, stop, dtype=np.uint32))
+                places = slice(start - run.first, stop - run.first)
+                values[places], bounds[places] = self.apply(formula, x)
+
+    def apply(self, formula: Formula, x: Any) -> tuple[Any, Any]:
+        """`x` is a NumPy or a CuPy array."""
+        on_gpu = None if isinstance(x, np.ndarray) else formula.on_gpu
         try:
             with np.errstate(all="ignore"):
-                values[:], bounds[:] = formula.evaluate(x)
+                values, bound = (on_gpu or formula.evaluate)(x)
+            if values.shape != x.shape:
+                raise ValueError(f"it gave shape {values.shape} for shape {x.shape}")
         except Exception as error:
             raise UsageError(
                 f"op {self.op.name}: its Formula must return (values, bound) for an array; "
                 f"{type(error).__name__}: {error}"
             ) from error
+        return values, bound
 
     def exact(self, x: float, *, thorough: bool = False) -> Real:
         """The exact value at any float64, at the precision that the fit found the op to need."""
@@ -104,9 +128,14 @@ class Table:
         return piece
 
 
+@cache
+def _engine() -> str:
+    return checksum([source_of("reference", "formats"), PIECE])
+
+
 def load_table(op: Op, on_progress: Callable[[float], None] = lambda fraction: None) -> Table:
     """From the cache, or built and audited. `on_progress` is told how far a build has got."""
-    entry = CacheEntry("table", [*source_of("reference", "formats"), repr(PIECE), *fingerprint(op)])
+    entry = CacheEntry("table", [_engine(), *fingerprint(op)])
     if (stored := entry.read()) is not None:
         return Table(op, np.frombuffer(stored, PIECE), load_kernels())
 

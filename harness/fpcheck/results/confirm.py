@@ -1,12 +1,13 @@
 """Every input that a result names is judged again, by mpmath alone, before it is reported."""
 
 import random
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fpcheck.errors import AuditError
-from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULT_CLASSES, FAULTS, RESOLUTION
+from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULTS, RESOLUTION
 from fpcheck.results.model import Failure, Worst
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.judge import Judge
@@ -43,44 +44,45 @@ def examine(job: Job, results: dict[int, int]) -> dict[int, Examined]:
 
 
 def confirm(job: Job, summary: Summary) -> tuple[list[Worst], list[Failure]]:
-    worst = [
-        (rank, bits, job.result.narrow(got)) for rank, bits, got in summary.worst.tolist() if rank
-    ]
+    source, result = job.source, job.result
+    worst = [(rank, bits, result.narrow(got)) for rank, bits, got in summary.worst.tolist() if rank]
     failures = [
-        (row, bits, job.result.narrow(got))
-        for row, entries in enumerate(summary.examples.tolist())
-        for rank, bits, got in entries
-        if rank
+        (fault, excused, bits, result.narrow(got))
+        for fault, excused, bits, got in summary.named_failures()
     ]
-    found = examine(job, {bits: got for _, bits, got in [*worst, *failures]})
+    found = examine(job, dict([entry[1:] for entry in worst] + [entry[2:] for entry in failures]))
     _audit_table(job, list(found))
 
-    source, result = job.source, job.result
     for error, bits, _ in worst:
         if abs(found[bits].error - error) > max(1e-5, error * 1e-9):
             raise _mismatch(job, bits, f"an error of {error}", str(found[bits].error))
-    for row, bits, _ in failures:
-        fault = FAULTS[row % FAULT_CLASSES]
-        if (found[bits].fault, bool(found[bits].outcome & EXCUSED)) != (
-            fault,
-            row >= FAULT_CLASSES,
-        ):
+    for fault, excused, bits, _ in failures:
+        exact = found[bits].fault, bool(found[bits].outcome & EXCUSED)
+        if fault != "crash" and exact != (fault, excused):
             raise _mismatch(job, bits, f"a fault of class {fault}", found[bits].fault or "none")
 
-    def shown(bits: int, got: int) -> dict[str, Any]:
-        expected = result.hex(found[bits].expected)
-        return {"input": [source.hex(bits)], "got": result.hex(got), "expected": expected}
+    def shown(bits: int) -> dict[str, Any]:
+        return {"input": [source.hex(bits)], "expected": result.hex(found[bits].expected)}
 
-    worst.sort(key=lambda entry: (-found[entry[1]].error, entry[1]))
     return (
-        [Worst(**shown(bits, got), ulp=found[bits].error) for _, bits, got in worst],
+        ranked(
+            Worst(**shown(bits), got=result.hex(got), ulp=found[bits].error)
+            for _, bits, got in worst
+        ),
         [
             Failure(
-                **shown(bits, got), fault=FAULTS[row % FAULT_CLASSES], excused=row >= FAULT_CLASSES
+                **shown(bits),
+                got=None if fault == "crash" else result.hex(got),
+                fault=fault,
+                excused=excused,
             )
-            for row, bits, got in failures
+            for fault, excused, bits, got in failures
         ],
     )
+
+
+def ranked(worst: Iterable[Worst]) -> list[Worst]:
+    return sorted(worst, key=lambda entry: (-entry.ulp, entry.input))
 
 
 def _audit_table(job: Job, reported: list[int]) -> None:

@@ -1,11 +1,14 @@
 """The result file. Values are hex bit patterns, so a file means the same on every machine."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 FORMAT = 1
 
+Hex: TypeAlias = Annotated[str, Meta(pattern="^0x[0-9a-f]{2,16}$")]
+Number: TypeAlias = int | float
+Columns: TypeAlias = dict[str, Number | list[Number | list[Number]]]  # See `Summary.to_lists`.
 Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
 
 
@@ -22,23 +25,23 @@ class Counts(Struct, kw_only=True):
 
 
 class Worst(Struct, kw_only=True):
-    input: list[str]
-    got: str
-    expected: str
+    input: list[Hex]
+    got: Hex
+    expected: Hex
     ulp: float
 
 
 class Failure(Struct, kw_only=True):
-    input: list[str]
-    got: str | None
-    expected: str
+    input: list[Hex]
+    got: Hex | None
+    expected: Hex
     fault: str
     excused: bool
 
 
 class FailingRange(Struct, kw_only=True):
-    first: str
-    last: str
+    first: Hex
+    last: Hex
     failed: int
     faults: list[str]
     max_ulp: float
@@ -48,8 +51,8 @@ class FailingRange(Struct, kw_only=True):
 class Interval(Struct, kw_only=True):
     """By value, so `low` may have the higher bit pattern."""
 
-    low: str
-    high: str
+    low: Hex
+    high: Hex
 
 
 class BoundUsed(Struct, kw_only=True):
@@ -72,7 +75,8 @@ class ToleranceUsed(Struct, kw_only=True):
 
 class Inputs(Struct, kw_only=True):
     kind: Literal["range", "sample", "list"]
-    spans: list[tuple[str, str]]
+    size: int
+    spans: list[tuple[Hex, Hex]]
     seed: int | None
     checksum: str | None
 
@@ -80,7 +84,7 @@ class Inputs(Struct, kw_only=True):
 class IssueApplied(Struct, kw_only=True):
     where: str
     action: str
-    spans: list[tuple[str, str]]
+    spans: list[tuple[Hex, Hex]]
     inputs: int  # How many were clamped, or how many failures were excused, within its spans.
     reason: str
     link: str | None
@@ -101,6 +105,63 @@ class Regions(Struct, kw_only=True):
     failed: list[int]
     max_ulp: list[float]
     digest: list[int]
+
+
+class Crash(Struct, kw_only=True):
+    """The target raised, died or hung. Inputs here that were not proved to crash are skipped."""
+
+    first: Hex
+    last: Hex
+    proved: int
+    cause: str
+
+
+class Identity(Struct, kw_only=True):
+    """Checksums of all that decides a result. Resuming and merging need them to be equal."""
+
+    op: str
+    target: str
+    tolerance: str
+    known_issues: str
+    inputs: str
+
+
+class Invocation(Struct, kw_only=True):
+    """What else it takes to run the check again."""
+
+    op: str  # As --op takes it; with nothing before the colon if it came through the Python API.
+    target_was_passed: bool  # As a function, to the Python API.
+    arrays: str
+    nvrtc_flags: list[str]
+
+
+class Ledger(Struct, kw_only=True):
+    """What it takes, beside a summary, to work out a result's counts and ranges."""
+
+    every_input: bool
+    region_shift: int
+    first_region: int
+    issues: list[IssueApplied]
+    issues_of_rule: list[list[int]]
+    left_out: list[tuple[int, int]]
+
+
+class Shard(Struct, kw_only=True):
+    index: int
+    count: int
+    ledger: Ledger
+    summary: Columns
+    checksum: str = ""
+
+
+class Change(Struct, kw_only=True):
+    kind: Literal["tolerance", "max", "other", "improvement", "outputs", "context"]
+    text: str
+
+
+class Comparison(Struct, kw_only=True):
+    status: Literal["regressed", "improved", "changed", "same", "new", "vanished"]
+    changes: list[Change]
 
 
 class Environment(Struct, kw_only=True):
@@ -136,6 +197,24 @@ class Result(Struct, kw_only=True):
     environment: Environment
     date: str
     seconds: float
+    crashes: list[Crash]
+    notes: list[str]
+    identity: Identity
+    invocation: Invocation
+    shard: Shard | None = None
+    baseline: Comparison | None = None
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.op, self.dtype, self.to, self.target, self.layout
+
+    @property
+    def formats(self) -> str:
+        return self.dtype if self.to in (self.dtype, "bool") else f"{self.dtype} to {self.to}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.op} {self.formats} on {self.target}"
 
     @property
     def conforms(self) -> bool:
@@ -145,3 +224,36 @@ class Result(Struct, kw_only=True):
 class Document(Struct, kw_only=True):
     format: int
     results: list[Result]
+
+
+class Difference(Struct, kw_only=True):
+    input: list[Hex]
+    first: Hex
+    other: Hex
+    steps: int | None  # None where one side is NaN.
+    nearer: str | None
+
+
+class DifferingRange(Struct, kw_only=True):
+    first: Hex
+    last: Hex
+    different: int
+
+
+class DiffResult(Struct, kw_only=True):
+    """`target` against the first one named, `against`."""
+
+    op: str | None
+    dtype: str
+    to: str
+    against: str
+    target: str
+    exhaustive: bool
+    sampled: bool
+    counts: dict[str, int]
+    steps: Histogram
+    nearer: dict[str, int] | None
+    examples: list[Difference]
+    ranges: list[DifferingRange]
+    inputs: Inputs
+    environments: list[Environment]

@@ -42,6 +42,18 @@ def region_clusters(summary: Summary, field: str) -> list[Cluster]:
     ]
 
 
+def join_within(clusters: Sequence[Cluster], stretches: Spans) -> list[Cluster]:
+    """Make one range of the clusters in each stretch, which was not searched through."""
+    joined: list[Cluster] = []
+    for cluster in clusters:
+        gap = Span(joined[-1].span.last, cluster.span.first) if joined else None
+        if gap and any(s.first <= gap.first and gap.last <= s.last for s in stretches):
+            joined[-1] = joined[-1].join(cluster)
+        else:
+            joined.append(cluster)
+    return joined
+
+
 def fault_names(flags: int) -> frozenset[str]:
     return frozenset(name for index, name in enumerate(FAULTS) if flags >> index & 1)
 
@@ -73,6 +85,10 @@ def _gather_side(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
 def _is_same_trouble(a: Cluster, b: Cluster) -> bool:
     spacing = max(cluster.span.size / cluster.failed for cluster in (a, b))
     return a.faults == b.faults and b.span.first - a.span.last <= _NEARBY * spacing
+
+
+def from_hex(first: str, last: str) -> Span:
+    return Span(int(first, 16), int(last, 16))
 
 
 def widest_interval(fmt: Format, passing: Spans) -> tuple[int, int] | None:

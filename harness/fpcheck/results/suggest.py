@@ -9,15 +9,16 @@ from fpcheck.formats.format import stored_format
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import FAULTS
 from fpcheck.results.model import Result
-from fpcheck.results.ranges import Cluster, gather
+from fpcheck.results.ranges import Cluster, from_hex, gather
 from fpcheck.spec.catalogue import USER_PREFIX, all_ops
+from fpcheck.spec.target_name import LIBRARIES
 
 _MOST_ENTRIES = 3  # On each side of zero.
 
 
 def unexcused_clusters(result: Result) -> list[Cluster]:
     return [
-        Cluster(Span(int(r.first, 16), int(r.last, 16)), r.failed, frozenset(r.faults), r.max_ulp)
+        Cluster(from_hex(r.first, r.last), r.failed, frozenset(r.faults), r.max_ulp)
         for r in result.failing_ranges
         if not r.excused
     ]
@@ -30,24 +31,40 @@ def covering_error(max_ulp: float) -> str:
 
 
 def suggest_entries(result: Result) -> Iterator[str]:
-    fmt = stored_format(result.dtype)
-    ours = any(op.name == result.op for op in all_ops())
+    yield from suggest_clamps(result)
     library = " ".join(next(iter(result.environment.versions.items())))
-    for cluster in gather(fmt, unexcused_clusters(result), _MOST_ENTRIES):
-        first, last = cluster.span
-        faults = [name for name in FAULTS if name in cluster.faults and name != "accuracy"]
-        reason = f"{cluster.failed:,} inputs fail the tolerance ({result.tolerance.text}) with {library}."
-        # JSON's strings are YAML's too.
-        lines = {
-            "op": result.op if ours else json.dumps(USER_PREFIX + result.op),
-            "target": result.target if result.target.isalnum() else json.dumps(result.target),
-            "dtype": result.dtype != "float32" and result.dtype,
-            "to": result.to not in (result.dtype, "bool") and result.to,
-            "bits": f"[{fmt.hex(first)}, {fmt.hex(last)}]  "
-            f"# {text.decimal(fmt, first)} to {text.decimal(fmt, last)}",
-            "action": "expect",
-            "max_ulp": "accuracy" in cluster.faults and covering_error(cluster.max_ulp),
-            "faults": faults and f"[{', '.join(faults)}]",
-            "reason": json.dumps(reason),
-        }
-        yield "- " + "\n  ".join(f"{key}: {value}" for key, value in lines.items() if value)
+    clusters = [c for c in unexcused_clusters(result) if c.faults != {"crash"}]
+    for cluster in gather(stored_format(result.dtype), clusters, _MOST_ENTRIES):
+        faults = [name for name in FAULTS if name in cluster.faults - {"accuracy", "crash"}]
+        yield _entry(
+            result,
+            cluster.span,
+            f"{cluster.failed:,} inputs are outside {result.tolerance.text} with {library}.",
+            action="expect",
+            max_ulp="accuracy" in cluster.faults and covering_error(cluster.max_ulp),
+            faults=faults and f"[{', '.join(faults)}]",
+        )
+
+
+def suggest_clamps(result: Result) -> Iterator[str]:
+    for crash in result.crashes:
+        yield _entry(
+            result, from_hex(crash.first, crash.last), f"The target {crash.cause}", action="clamp"
+        )
+
+
+def _entry(result: Result, span: Span, reason: str, **excuses: object) -> str:
+    fmt, (first, last) = stored_format(result.dtype), span
+    ours = ":" not in result.invocation.op and any(op.name == result.op for op in all_ops())
+    # JSON's strings are YAML's too.
+    lines = {
+        "op": result.op if ours else json.dumps(USER_PREFIX + result.op),
+        "target": result.target if result.target in LIBRARIES else json.dumps(result.target),
+        "dtype": result.dtype != "float32" and result.dtype,
+        "to": result.to not in (result.dtype, "bool") and result.to,
+        "bits": f"[{fmt.hex(first)}, {fmt.hex(last)}]  "
+        f"# {text.decimal(fmt, first)} to {text.decimal(fmt, last)}",
+        **excuses,
+        "reason": json.dumps(reason),
+    }
+    return "- " + "\n  ".join(f"{key}: {value}" for key, value in lines.items() if value)

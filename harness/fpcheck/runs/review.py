@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fpcheck.errors import TargetError, UsageError
+from fpcheck.errors import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Span
 from fpcheck.results.model import Result
@@ -14,7 +14,9 @@ from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.sweep.pool import Pool
+from fpcheck.spec.op import Op
+from fpcheck.spec.target_name import TargetName
+from fpcheck.sweep.executors import Executor
 
 # A max_ulp may be a round number this far above the largest error.
 _HEADROOM = 1.1
@@ -28,9 +30,14 @@ class Review:
 
 
 def review(
-    issue: KnownIssue, op: str, settings: Settings, pool: Pool, progress: Progress
+    issue: KnownIssue,
+    op: str | Op,
+    only: TargetName | None,
+    settings: Settings,
+    executor: Executor,
+    progress: Progress,
 ) -> Review:
-    """`op` is the spelling of the entry's op. An entry for "*" runs on the settings' targets."""
+    """With no `only` target, the entry runs on the settings' targets."""
     rerun = replace(
         settings,
         ops=[op],
@@ -41,21 +48,21 @@ def review(
         issues=[other for other in settings.issues if other.action == "clamp" and other != issue],
     )
     results, obstacles = [], []
-    for target in [issue.target] if issue.target else settings.targets:
+    for target in [only] if only else settings.targets:
         try:
-            (check,) = make_plan(replace(rerun, targets=[target]), pool, progress).checks
+            (check,) = make_plan(replace(rerun, targets=[target]), executor, progress).checks
             if issue.allows_version(check.origin.version):
-                results.append(run_check(check, settings.shards, pool, progress))
+                results.append(run_check(check, executor, progress))
             else:
                 obstacles.append(f"it is for versions {issue.versions}, not {check.origin.version}")
-        except TargetError as error:
-            return Review(issue, "needed", str(error))
         except UsageError as error:
             obstacles.append(str(error))
     if not results:
         return Review(issue, "not checked", obstacles[0])
     failed = sum(result.counts.failed for result in results)
     sampled = " in a sample" if results[0].sampled else ""
+    if any(result.counts.skipped for result in results):
+        return Review(issue, "needed", "the target crashes there too often to try every input")
     if not failed:
         return Review(issue, "stale", f"no input fails{sampled}; remove the entry")
     if slack := list(_slack(issue, results)):

@@ -18,23 +18,30 @@ class Selection:
     range: str | None = None
     bits: str | None = None
     file: Path | None = None
-    listed: tuple[str, ...] = ()
+    listed: tuple[str, ...] | None = None
     within: Spans | None = None
     sample: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if sum(choice is not None for choice in (self.range, self.bits, self.file)) > 1:
+        if (
+            sum(choice is not None for choice in (self.range, self.bits, self.file, self.listed))
+            > 1
+        ):
             raise UsageError("give only one of --range, --bits and --inputs")
-        if self.file and self.sample:
+        if self.listed == ():
+            raise UsageError("the list of inputs is empty")
+        if self.sample is not None and (self.sample < 1 or self.seed < 0):
+            raise UsageError("a sample needs a size of at least 1, and a seed of at least 0")
+        if (self.file or self.listed) and self.sample:
             raise UsageError("--sample cannot be used with --inputs")
 
-    def inputs(self, op: Op, fmt: Format) -> InputSpace:
+    def inputs(self, op: Op | None, fmt: Format) -> InputSpace:
         if self.file:
             return Listed(fmt, _read_inputs(self.file, fmt))
         if self.listed:
             return Listed(fmt, (parse_input(fmt, text) for text in self.listed))
-        special = [x for x, _ in op.special_cases]
+        special = [x for x, _ in op.special_cases] if op else []
         return select_inputs(fmt, self._spans(fmt), self.sample, self.seed, special)
 
     def _spans(self, fmt: Format) -> Spans:

@@ -1,22 +1,85 @@
-"""Carries out a plan's checks."""
+"""Carries out a plan's checks, and keeps what they finish."""
 
 import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from fpcheck.errors import HarnessError
+from fpcheck.results import store
 from fpcheck.results.assemble import assemble
+from fpcheck.results.check import Check, describe_inputs
+from fpcheck.results.checkpoint import Checkpoints
+from fpcheck.results.compare import check_comparable, compare
 from fpcheck.results.model import Result
-from fpcheck.runs.plan import Check
+from fpcheck.runs.plan import Plan
 from fpcheck.runs.progress import Progress
-from fpcheck.sweep.pool import Pool
-from fpcheck.sweep.shards import deal
+from fpcheck.sweep.coordinator import State, coordinate
+from fpcheck.sweep.executors import Executor
+
+_CHECKPOINT_INTERVAL = 0.5  # The most seconds of finished work that `kill -9` can lose.
 
 
-def run_check(check: Check, shards: int, pool: Pool, progress: Progress) -> Result:
-    job, started = check.job, time.perf_counter()
-    summary = job.empty_summary()
-    with progress.sweeping(check.title, job.inputs.size) as on_progress:
-        for part in pool.sweep(job, deal(job.inputs.block_count, shards)):
-            summary = summary.merge(part)
-            on_progress(summary.covered)
-            if job.fail_fast and summary.has_unexcused_failure:
-                break
-    return assemble(job, summary, check.tolerance, check.origin, time.perf_counter() - started)
+def run_check(
+    check: Check,
+    executor: Executor,
+    progress: Progress,
+    checkpoints: Checkpoints | None = None,
+    state: State | None = None,
+) -> Result:
+    started = saved = time.perf_counter()
+    latest = state or State(check.job.empty_summary())
+
+    states = coordinate(check.job, check.origin, check.tasks, latest, executor, check.lane)
+    # A stop at the first failure covers part of a task, which cannot be resumed.
+    keeper = None if check.job.fail_fast else checkpoints
+    try:
+        with progress.sweeping(check.title, check.size) as on_progress, closing(states):
+            for latest in states:
+                on_progress(latest.summary.covered)
+                if keeper and time.perf_counter() - saved > _CHECKPOINT_INTERVAL:
+                    keeper.save(check, latest)
+                    saved = time.perf_counter()
+    except BaseException:
+        if keeper and latest.done:
+            with suppress(HarnessError):  # The first error is the one to report.
+                keeper.save(check, latest)
+        raise
+    return assemble(check, latest, time.perf_counter() - started)
+
+
+def run_plan(
+    plan: Plan,
+    executor: Executor,
+    progress: Progress,
+    out: Path,
+    resume: bool,
+    baseline: Mapping[tuple[str, ...], Result] | None,
+) -> Iterator[Result | HarnessError]:
+    """Each check's saved result, or what kept it from having one."""
+    checkpoints = Checkpoints(out)
+    earlier = [checkpoints.resume(check) if resume else None for check in plan.checks]
+    for check in plan.checks:
+        if baseline and check.key in baseline:
+            check_comparable(
+                check.title, baseline[check.key].inputs, describe_inputs(check.job.inputs)
+            )
+    for check, begun in zip(plan.checks, earlier, strict=True):
+        try:
+            result = (
+                begun
+                if isinstance(begun, Result)
+                else run_check(check, executor, progress, checkpoints, begun)
+            )
+            comparison = None if baseline is None else compare(baseline.get(check.key), result)
+            result = replace(result, baseline=comparison)
+            store.save(result, out)
+        except HarnessError as error:
+            yield HarnessError(f"{check.title}: {error}")
+            continue
+        checkpoints.discard(check)
+        yield result
+        if check.job.fail_fast and result.verdict == "fail":
+            return

@@ -7,8 +7,9 @@ from importlib.resources.abc import Traversable
 from types import ModuleType
 
 from fpcheck.errors import UsageError, unknown_name
+from fpcheck.fp_mode import mode_of
 from fpcheck.spec.op import Op
-from fpcheck.spec.user_code import load_object
+from fpcheck.spec.user_code import load_object, place_of
 
 USER_PREFIX = "user:"
 
@@ -22,6 +23,7 @@ def all_ops() -> list[Op]:
     return [op for package in _packages() for op in package.OPS]
 
 
+@cache
 def profile_files() -> dict[str, Traversable]:
     folders = (resources.files(package) / "profiles" for package in _packages())
     files = (file for folder in folders if folder.is_dir() for file in folder.iterdir())
@@ -35,10 +37,13 @@ def _ops_by_name() -> dict[str, Op]:
     return {f"{name}f": op for name, op in names.items()} | names
 
 
-def find_op(spelling: str) -> Op:
+def find_op(spelling: str | Op) -> Op:
     """By name, by alias, or as `file.py:name`."""
+    if isinstance(spelling, Op):
+        return spelling
     if ":" in spelling:
-        op = load_object(spelling)
+        with mode_of(place_of(spelling)):
+            op = load_object(spelling)
         if not isinstance(op, Op):
             raise UsageError(f"{spelling} is a {type(op).__name__}; wrap it in fpcheck.Op(name, f)")
         return op

@@ -19,11 +19,13 @@ class Formula:
 
     `evaluate` takes an array of finite inputs, and returns the estimates and a bound on their
     absolute error (an array or a number). A bound of 0 says that they are exact.
+    For a GPU target it gets a CuPy array, unless `on_gpu` is there to take that.
     """
 
     low: float
     high: float
     evaluate: Callable[[Any], tuple[Any, Any]]
+    on_gpu: Callable[[Any], tuple[Any, Any]] | None = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,15 +28,16 @@ class _BoundEntry(msgspec.Struct):
     rtol: str | None = None
     growth: str = "0"
     range: tuple[str, str] | None = None
-    flush: str | None = None
+    flush: str = "false"
     source: str | None = None
 
 
 class _ProfileFile(msgspec.Struct):
     source: str
-    bounds: list[Any]
+    bounds: list[Any] = msgspec.field(default_factory=list)
+    extends: str | None = None
     link: str | None = None
-    flush: str = "false"
+    flush: str | list[str] = "false"
     signed_zeros: str = "true"
     overflow: Literal["default", "saturate"] = "default"
 
@@ -53,6 +55,7 @@ class Profile:
     name: str
     source: str
     entries: tuple[_Entry, ...]
+    flushed_dtypes: Collection[str]
     saturate: bool
     signed_zeros: bool
 
@@ -68,24 +71,53 @@ class Profile:
             return None
         sources = "; ".join(dict.fromkeys(entry.source for entry in entries))
         bounds = tuple(entry.bound for entry in entries)
-        return Tolerance(bounds, f"{self.name}: {sources}", self.saturate, self.signed_zeros)
+        return Tolerance(bounds, f"{self.name}: {sources}")
+
+    def with_policies(self, tolerance: Tolerance, result: Format) -> Tolerance:
+        """These hold for all of a library's ops, whether or not it publishes a bound for them."""
+        if {result.name, "*"} & {*self.flushed_dtypes}:
+            tolerance = tolerance.allowing_flush()
+        return replace(tolerance, saturate=self.saturate, signed_zeros=self.signed_zeros)
+
+
+def load_profile(spelling: str, user_ops: tuple[str, ...] = ()) -> Profile:
+    """By name or by path."""
+    if spelling.lower() in profile_files():
+        return _packaged_profile(spelling.lower())
+    if not Path(spelling).is_file() and not Path(spelling).suffix:
+        raise unknown_name("profile", spelling, profile_files())
+    return _read_profile(Path(spelling), user_ops)
 
 
 @cache
-def load_profile(spelling: str, user_ops: tuple[str, ...] = ()) -> Profile:
-    """By name or by path."""
-    file = profile_files().get(spelling.lower(), Path(spelling))
-    if not file.is_file() and not Path(spelling).suffix:
-        raise unknown_name("profile", spelling, profile_files())
+def _packaged_profile(name: str) -> Profile:
+    return _read_profile(profile_files()[name], ())
+
+
+def _read_profile(file: Traversable, user_ops: tuple[str, ...]) -> Profile:
     data = read_yaml(file)
     with located(str(file)):
         profile = convert(data, _ProfileFile)
-        policies = profile.overflow == "saturate", truth(profile.signed_zeros)
+        policies = (
+            _flushed_dtypes(profile.flush),
+            profile.overflow == "saturate",
+            truth(profile.signed_zeros),
+        )
+        if profile.extends and profile.extends.lower() not in profile_files():
+            raise unknown_name("profile", profile.extends, profile_files())
     entries = []
     for number, item in enumerate(profile.bounds, start=1):
         with located(f"{file}, entry {number}"):
             entries.append(_entry(convert(item, _BoundEntry), profile, user_ops))
+    if profile.extends:
+        entries += load_profile(profile.extends).entries
     return Profile(file.name.removesuffix(".yaml"), profile.source, tuple(entries), *policies)
+
+
+def _flushed_dtypes(flush: str | list[str]) -> list[str]:
+    if isinstance(flush, str):
+        return ["*"] if truth(flush) else []
+    return [find_format(name).name for name in flush]
 
 
 def _entry(entry: _BoundEntry, profile: _ProfileFile, user_ops: Collection[str]) -> _Entry:
@@ -101,7 +133,7 @@ def _entry(entry: _BoundEntry, profile: _ProfileFile, user_ops: Collection[str])
         rtol=rtol,
         growth=parse_float(entry.growth),
         range=entry.range,
-        allow_flush=truth(entry.flush or profile.flush),
+        allow_flush=truth(entry.flush),
     )
     return _Entry(
         [name if name == "*" else op_name(name, user_ops) for name in names(entry.ops)],
@@ -120,35 +152,27 @@ class ToleranceChoice:
     allow_flush: bool = False
 
     def resolve(self, op: Op, result: Format, target_profile: str | None) -> Tolerance:
-        tolerance = self._choose(op, result, target_profile)
-        if self.allow_flush:
-            bounds = tuple(replace(bound, allow_flush=True) for bound in tolerance.bounds)
-            return replace(tolerance, bounds=bounds)
-        return tolerance
-
-    def _choose(self, op: Op, result: Format, target_profile: str | None) -> Tolerance:
         if op.predicate:
             return Tolerance((Bound(steps=0),), "a predicate is compared exactly")
-        published = self.profile.tolerance(op, result) if self.profile else None
-        if self.bound and self.profile:
-            flush = published is not None and published.bounds[-1].allow_flush
-            bounds = (replace(self.bound, allow_flush=flush),)
-            return Tolerance(bounds, "options", self.profile.saturate, self.profile.signed_zeros)
-        if self.bound:
-            return Tolerance((self.bound,), "options")
-        if self.profile and not published:
+        profile = self.profile
+        if not (profile or self.bound) and target_profile:
+            profile = load_profile(target_profile)
+        published = profile.tolerance(op, result) if profile else None
+        if self.profile and not (published or self.bound):
             raise UnavailableError(
                 f"the profile {self.profile.name} has no bound for {op.name} in {result.name}; "
                 "give one with --ulp or --steps"
             )
-        return published or _default_tolerance(op, result, target_profile)
+        chosen = Tolerance((self.bound,), "options") if self.bound else published
+        tolerance = chosen or _fallback(op, result)
+        if profile:
+            tolerance = profile.with_policies(tolerance, result)
+        return tolerance.allowing_flush() if self.allow_flush else tolerance
 
 
-def _default_tolerance(op: Op, result: Format, target_profile: str | None) -> Tolerance:
-    if target_profile and (own := load_profile(target_profile).tolerance(op, result)):
-        return own
+def _fallback(op: Op, result: Format) -> Tolerance:
     if op.correctly_rounded:
         return Tolerance((Bound(steps=0),), "IEEE 754 arithmetic is correctly rounded")
     ulp = 16.0 if result.width >= FLOAT32.width else 1.0
-    fallback = Tolerance((Bound(ulp=ulp),), "fpcheck's default, as no bound is published")
-    return load_profile("opencl").tolerance(op, result) or fallback
+    last_resort = Tolerance((Bound(ulp=ulp),), "fpcheck's default, as no bound is published")
+    return load_profile("opencl").tolerance(op, result) or last_resort

@@ -1,7 +1,7 @@
 """How far a result may be from the exact value."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fpcheck.errors import UsageError
 
@@ -58,6 +58,9 @@ class Tolerance:
     source: str
     saturate: bool = False
     signed_zeros: bool = True
+
+    def allowing_flush(self) -> "Tolerance":
+        return replace(self, bounds=tuple(replace(b, allow_flush=True) for b in self.bounds))
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.bounds))

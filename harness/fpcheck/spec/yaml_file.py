@@ -10,8 +10,12 @@ import msgspec
 import yaml
 
 from fpcheck.errors import UsageError, unknown_name
+from fpcheck.storage import read_limited
 
 Schema = TypeVar("Schema", bound=msgspec.Struct)
+
+
+MAX_BYTES, MAX_NESTING, MAX_VALUES = 1 << 20, 16, 50_000
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -22,10 +26,28 @@ class _TextLoader(yaml.SafeLoader):
         for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self._depth = self._values = 0
+        self._sizes: dict[int, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node:
+        """An alias counts for all that it stands for, since a few can stand for billions."""
+        self._depth, before, mark = self._depth + 1, self._values, self.get_mark()
+        if self._depth > MAX_NESTING:
+            raise yaml.MarkedYAMLError(None, None, f"nested over {MAX_NESTING} deep", mark)
+        node = super().compose_node(parent, index)
+        self._values = before + self._sizes.setdefault(id(node), self._values - before + 1)
+        if self._values > MAX_VALUES:
+            raise yaml.MarkedYAMLError(None, None, f"more than {MAX_VALUES:,} values", mark)
+        self._depth -= 1
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         keys = [str(key.value).lower() for key, _ in node.value]
+        firsts: dict[str, int] = {}
         for index, key in enumerate(keys):
-            if key in keys[:index]:
+            if firsts.setdefault(key, index) != index:
                 problem = f"the key {key!r} is given twice; is a '-' missing before an entry?"
                 raise yaml.MarkedYAMLError(None, None, problem, node.value[index][0].start_mark)
         mapping = super().construct_mapping(node, deep)
@@ -34,9 +56,7 @@ class _TextLoader(yaml.SafeLoader):
 
 def read_yaml(path: Traversable) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _TextLoader)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        return yaml.load(read_limited(path, MAX_BYTES), _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = '; write a lone * in quotes, "*"' if "alias" in str(error.context) else ""

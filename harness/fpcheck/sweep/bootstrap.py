@@ -1,27 +1,69 @@
-"""Prepares a worker process. It imports little, so that workers can start early."""
+"""A worker process: it takes calls from its parent until that goes away."""
 
 import ctypes
 import importlib
+import json
+import mmap
 import os
+import pickle
 import signal
 import sys
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any
+
+from fpcheck.errors import FpcheckError, HarnessError, TargetError
+from fpcheck.fp_mode import mode_of
+from fpcheck.sweep import heartbeat
 
 _PR_SET_PDEATHSIG = 1
-
-ENVIRONMENT = {
-    # There is a worker for each core already.
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    # Otherwise glibc returns each freed temporary to the system, and page faults cost 4x the op.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-}
+KEPT = ...  # As an argument, it stands for the last one that had a `token`.
 
 
-def prepare_worker(parent: int) -> None:
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A target may print; --json owns stdout.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+def perform(function: Callable[..., Any], arguments: list[Any]) -> Any:
+    import numpy as np
+
+    heartbeat.OURS.reset()
+    try:
+        with np.errstate(all="ignore"):
+            return function(*arguments)
+    except TargetError as error:
+        error.position = heartbeat.OURS.position
+        raise
+    finally:
+        heartbeat.OURS.reset()
+
+
+def serve(parent: int, channel: int, memory: int, path: list[str]) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
-        os._exit(1)
-    importlib.import_module("fpcheck.sweep.worker")
+        return
+    sys.path[:] = path
+    os.set_inheritable(channel, False)
+    connection = Connection(channel)
+    heartbeat.OURS.attach(mmap.mmap(memory, heartbeat.SIZE))
+    importlib.import_module("fpcheck.sweep.worker")  # While the parent is still starting up.
+    kept = None
+    while True:
+        try:
+            message = connection.recv_bytes()
+        except (EOFError, ConnectionError):
+            return
+        try:
+            with mode_of("unpickling"):  # Which may import the user's libraries.
+                variables, function, arguments = pickle.loads(message)
+            os.environ.update(variables)
+            kept = next((a for a in arguments if hasattr(a, "token")), kept)
+            answer = perform(function, [kept if a is KEPT else a for a in arguments])
+        except FpcheckError as error:
+            answer = error
+        except Exception:
+            answer = HarnessError(f"a worker failed:\n{traceback.format_exc()}")
+        sys.stdout.flush()
+        connection.send(answer)
+
+
+if __name__ == "__main__":
+    serve(*json.loads(sys.argv[1]))

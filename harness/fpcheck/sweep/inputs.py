@@ -49,6 +49,12 @@ class InputSpace(ABC):
     @abstractmethod
     def block(self, index: int) -> Block: ...
 
+    def count(self, blocks: Iterable[int]) -> int:
+        return sum(self.block(index).size for index in blocks)
+
+    def hull(self, block: Block) -> Span:
+        return block if isinstance(block, Span) else Span(int(block[0]), int(block[-1]))
+
     def reaches(self, wanted: Spans) -> bool:
         """Whether any input is among the wanted."""
         nearby = spans.intersection(wanted, self.within)
@@ -125,6 +131,12 @@ class Sampled(InputSpace):
         self.size = len(self._edges) + self._draws
         self.block_count = bool(self._edges) + math.ceil(self._draws / self.block_size)
 
+    def count(self, blocks: Iterable[int]) -> int:
+        starts = ((index - bool(self._edges)) * self.block_size for index in blocks)
+        return sum(
+            len(self._edges) if s < 0 else min(self.block_size, self._draws - s) for s in starts
+        )
+
     def block(self, index: int) -> Bits:
         index -= bool(self._edges)
         if index < 0:
@@ -134,8 +146,11 @@ class Sampled(InputSpace):
         # A bit generator's raw stream, unlike its distributions, is the same in every NumPy.
         noise = np.random.PCG64([self.seed or 0, index]).random_raw(len(draws))
         places = draws * np.uint64(self._stretch) + np.minimum(draws, np.uint64(self._longer))
-        places += noise % (np.uint64(self._stretch) + (draws < self._longer))
-        places += self._gaps[self._starts.searchsorted(places, "right") - 1]
+        lengths = np.uint64(self._stretch) + (draws < self._longer)
+        # Where it fits, a product is several times as quick as a remainder.
+        short = self._stretch < 1 << 31
+        places += (noise >> np.uint64(32)) * lengths >> np.uint64(32) if short else noise % lengths
+        places += self._gaps.repeat(np.diff(places.searchsorted(self._starts), append=len(places)))
         return np.asarray(places, self.format.unsigned)
 
 

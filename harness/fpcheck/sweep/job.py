@@ -1,6 +1,7 @@
 """One op on one target: all that a worker needs to judge any of its blocks."""
 
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.native.library import Kernels
 from fpcheck.reference.table import Table
 from fpcheck.spec.catalogue import find_op
+from fpcheck.spec.op import Op
 from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.rules import Rules
 from fpcheck.sweep.summary import Summary
@@ -18,14 +20,15 @@ from fpcheck.targets.target import Request
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    # Workers load the op themselves: a pickled one would carry a private copy of mpmath's context.
-    op_spelling: str
+    # A spelling, which each worker loads for itself, unless the op came through the Python API.
+    op: str | Op
     pieces: NDArray[np.void]
     kernels: Kernels
     request: Request
     inputs: InputSpace
     rules: Rules
     fail_fast: bool = False
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Lets a worker keep the job.
 
     @property
     def source(self) -> Format:
@@ -40,9 +43,14 @@ class Job:
         """A table is good to 2^-46, which is far from enough for float64."""
         return max(self.source.width, self.result.width) <= FLOAT32.width
 
+    @property
+    def takes_runs(self) -> bool:
+        """Whether consecutive inputs are judged in tiles, and on a GPU target's own device."""
+        return self.source == FLOAT32 and self.uses_estimates and self.inputs.kind == "range"
+
     @cached_property
     def table(self) -> Table:
-        return Table(find_op(self.op_spelling), self.pieces, self.kernels)
+        return Table(find_op(self.op), self.pieces, self.kernels)
 
     def empty_summary(self) -> Summary:
         return Summary.empty(self.inputs.region_count, len(self.rules.records))

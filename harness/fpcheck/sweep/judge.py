@@ -1,45 +1,42 @@
 """Feeds results to the compiled judge, with ever better estimates until each input is decided."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import HarnessError
-from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import BLOCK, CASE, TILE, TRUTH, UNDECIDED, WORKSPACE
+from fpcheck.kernels.records import BLOCK, CASE, CRASH, TILE, TRUTH, WORKSPACE
 from fpcheck.reference.truths import make_grid, truth_of
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.summary import Summary
 
 # More close calls than this in one task would take mpmath minutes, and a sweep hours.
-_MOST_CLOSE_CALLS = 1 << 16
-# A formula's temporary arrays then stay in the level-2 cache.
-_FORMULA_CHUNK = 1 << 13
+MOST_CLOSE_CALLS = 1 << 15
 
 
 class Judge:
-    def __init__(self, job: Job) -> None:
-        self._job, self._table = job, job.table
-        kernels = job.kernels
-        self._judge_run, self._judge_cases = kernels["judge_run"], kernels["judge_cases"]
-        self._locate = kernels["locate_estimates"]
-        self.takes_runs = job.source == FLOAT32 and job.uses_estimates
+    """Inputs must rise within each call, and there may be a block of them at most."""
 
+    def __init__(self, job: Job) -> None:
+        self._job, self._table, self._kernels = job, job.table, job.kernels
+        self._judge_run = job.kernels["judge_run"]
         # Leftovers are settled once there is a block of them, and one more block must still fit.
         self._leftovers = np.empty((2, 2 * BLOCK), np.uint32)
-        self._ramp = np.arange(-TILE / 2, TILE)
-        self._widen, self._widened = kernels["widen_results"], np.empty(BLOCK, np.uint32)
-        self._wide_patterns = None
-        if job.result.width < FLOAT32.width:
-            self._wide_patterns = job.result.widen(
-                np.arange(1 << job.result.width, dtype=np.uint32)
-            )
+        self._points = np.empty((3, BLOCK), np.uint32)  # Inputs, the same widened, and results.
         self._formula = np.empty((2, BLOCK))
-        self._grid = make_grid(job.table, job.source, job.result)
+        self._ramp = np.arange(-TILE / 2, TILE)
+        self.wide_patterns = np.empty(0, np.uint32)
+        if job.result.width < FLOAT32.width:
+            every_result = np.arange(1 << job.result.width, dtype=np.uint32)
+            self.wide_patterns = np.asarray(job.result.widen(every_result), np.uint32)
+
         self._work = work = np.zeros((), WORKSPACE)
         self._work_at, self._leftover_count = work.ctypes.data, work["leftover_count"]
-        work["grid"], work["piece_count"], work["rotation_piece"] = self._grid, len(job.pieces), -1
+        work["grid"] = self.grid = make_grid(job.table, job.source, job.result)
+        work["piece_count"], work["rotation_piece"] = len(job.pieces), -1
         work["region_shift"], work["first_region"] = (
             job.inputs.region_shift,
             job.inputs.first_region,
@@ -54,63 +51,61 @@ class Judge:
             formula_values=self._formula[0],
             formula_bounds=self._formula[1],
         )
-        self._start_summary()
+        self.reset()
 
     def _point_at(self, **arrays: NDArray[np.generic]) -> None:
         for name, array in arrays.items():
             self._work[f"{name}_at"] = array.ctypes.data
 
-    def _start_summary(self) -> None:
-        self._summary, self._close_calls = self._job.empty_summary(), 0
-        self._point_at(**vars(self._summary))
+    def reset(self) -> None:
+        self.summary, self._close_calls = self._job.empty_summary(), 0
+        self._leftover_count[...] = 0
+        self._point_at(**vars(self.summary))
 
-    def take_summary(self) -> Summary:
-        """All that has been judged since the last call."""
-        self._settle_leftovers()
-        summary = self._summary
-        self._start_summary()
-        return summary
-
-    def has_found_failure(self) -> bool:
-        return self._summary.has_unexcused_failure
+    def finish(self) -> Summary:
+        """All that has been judged since the last reset."""
+        self._refine_leftovers()
+        return self.summary
 
     def judge_run(self, run: Span, results: Bits) -> None:
-        for span, formula in self._table.formulas:
-            for first, last in spans.intersection([run], (span,)):
-                for start in range(first, last + 1, _FORMULA_CHUNK):
-                    bits = np.arange(start, min(start + _FORMULA_CHUNK, last + 1), dtype=np.uint32)
-                    values, bounds = self._formula[:, start - run.first :][:, : len(bits)]
-                    self._table.apply(formula, FLOAT32.decode(bits), values, bounds)
+        if self._table.formulas:
+            self._table.apply_formulas_to_run(run, *self._formula)
         results_at = results.ctypes.data
-        if self._wide_patterns is not None:
-            lookup = self._wide_patterns.ctypes.data, self._job.result.width
-            self._widen(*lookup, results_at, results_at := self._widened.ctypes.data, len(results))
+        if self.wide_patterns.size:
+            lookup, wide_at = self.wide_patterns.ctypes.data, self._points[2].ctypes.data
+            self._kernels["widen_results"](
+                lookup, self._job.result.width, results_at, wide_at, run.size
+            )
+            results_at = wide_at
         self._judge_run(self._work_at, run.first, len(results), results_at)
-        if self._leftover_count >= BLOCK:
-            self._settle_leftovers()
-
-    def _settle_leftovers(self) -> None:
-        inputs, results = self._leftovers[:, : self._leftover_count]
-        self._leftover_count[...] = 0
-        if len(inputs):
-            order = inputs.argsort(kind="stable")
-            self._judge_points(self._cases(inputs[order], results[order]))
+        if int(self._leftover_count) >= BLOCK:
+            self._refine_leftovers()
 
     def judge_points(self, inputs: Bits, results: Bits) -> None:
-        """`inputs` must rise."""
-        self._judge_points(self._cases(inputs, self._job.result.widen(results)))
-
-    def _judge_points(self, cases: NDArray[np.void]) -> None:
+        wide_results = self._job.result.widen(results)
         if self._job.uses_estimates:
-            estimates = self._table.estimate(self._job.source.widen(cases["input"]))
-            truths = np.empty(len(cases), TRUTH)
-            self._locate(
-                self._grid.ctypes.data, estimates.ctypes.data, truths.ctypes.data, len(cases)
-            )
-            self._judge(cases, truths)
-            cases = cases[cases["outcome"] >= UNDECIDED]
-            self._count_close_calls(cases)
-        self._judge_exactly(cases, thorough=False)
+            self.judge_widened(inputs, wide_results)
+        else:
+            self._judge_exactly(self._cases(inputs, wide_results), thorough=False)
+
+    def judge_widened(self, inputs: Bits, results: Bits) -> None:
+        """With an estimate for each input, and then mpmath for the close calls."""
+        points, earlier = self._points[:, : len(inputs)], int(self._leftover_count)
+        points[0], points[1], points[2] = inputs, self._job.source.widen(inputs), results
+        self._table.apply_formulas(points[1], *self._formula)
+        addresses = points[0].ctypes.data, points[2].ctypes.data
+        self._kernels["judge_points"](self._work_at, *addresses, len(inputs))
+        close_calls = self._cases(*self._leftovers[:, earlier : self._leftover_count])
+        self._leftover_count[...] = earlier
+        self._close_calls += len(close_calls)
+        if self._close_calls > MOST_CLOSE_CALLS:
+            raise too_many_close_calls(self._job, close_calls["x"])
+        self._judge_exactly(close_calls, thorough=False)
+
+    def judge_crashes(self, inputs: Bits) -> None:
+        cases = self._cases(inputs, np.zeros_like(inputs))
+        cases["outcome"] = CRASH
+        self._judge(cases, np.array([truth_of(math.nan, self._job.result)] * len(cases), TRUTH))
 
     def examine(self, inputs: Bits, results: Bits) -> tuple[NDArray[np.void], list[int]]:
         """The `records.CASE`s by mpmath alone, and the correctly rounded results."""
@@ -118,10 +113,17 @@ class Judge:
         truths = self._judge_exactly(cases, thorough=True)
         return cases, [self._job.result.round(value) for value in truths["expected"].tolist()]
 
-    def _cases(self, inputs: Bits, results: Bits) -> NDArray[np.void]:
+    def _refine_leftovers(self) -> None:
+        leftovers = self._leftovers[:, : self._leftover_count]
+        inputs, results = leftovers[:, leftovers[0].argsort(kind="stable")]
+        self._leftover_count[...] = 0
+        for start in range(0, len(inputs), BLOCK):
+            self.judge_widened(inputs[start : start + BLOCK], results[start : start + BLOCK])
+
+    def _cases(self, inputs: Bits, wide_results: Bits) -> NDArray[np.void]:
         cases = np.zeros(len(inputs), CASE)
         cases["input"], cases["x"] = inputs, self._job.source.decode(inputs)
-        cases["result"], cases["got"] = results, self._job.result.wide.decode(results)
+        cases["result"], cases["got"] = wide_results, self._job.result.wide.decode(wide_results)
         return cases
 
     def _judge_exactly(self, cases: NDArray[np.void], thorough: bool) -> NDArray[np.void]:
@@ -131,14 +133,15 @@ class Judge:
         return truths
 
     def _judge(self, cases: NDArray[np.void], truths: NDArray[np.void]) -> None:
-        self._judge_cases(self._work_at, cases.ctypes.data, truths.ctypes.data, len(cases))
+        self._kernels["judge_cases"](
+            self._work_at, cases.ctypes.data, truths.ctypes.data, len(cases)
+        )
 
-    def _count_close_calls(self, cases: NDArray[np.void]) -> None:
-        self._close_calls += len(cases)
-        if self._close_calls > _MOST_CLOSE_CALLS:
-            raise HarnessError(
-                f"op {self._table.op.name}: from {cases['x'].min():.9g} to {cases['x'].max():.9g}, "
-                "too many results lie on a rounding tie or on the tolerance for mpmath to settle. "
-                "If the op is exact in float64 there, declare estimates=[fpcheck.Formula(low, "
-                "high, lambda x: (values, 0))]; otherwise move the tolerance slightly"
-            )
+
+def too_many_close_calls(job: Job, x: NDArray[np.float64]) -> HarnessError:
+    return HarnessError(
+        f"op {job.table.op.name}: from {x.min():.9g} to {x.max():.9g}, too many results lie on a "
+        "rounding tie or on the tolerance for mpmath to settle. If the op is exact in float64 "
+        "there, declare estimates=[fpcheck.Formula(low, high, lambda x: (values, 0))]; otherwise "
+        "move the tolerance slightly"
+    )

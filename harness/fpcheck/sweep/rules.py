@@ -22,8 +22,11 @@ from fpcheck.spec.tolerance import Bound, Tolerance
 class Rules:
     records: NDArray[np.void]  # `records.RULE`s that cover every pattern, in order.
     issues: tuple[tuple[KnownIssue, ...], ...]  # Those that govern each rule.
-    left_out: Spans  # Clamped or unspecified. The target sees `stand_in` in their place.
-    stand_in: int
+    left_out: Spans  # Clamped or unspecified. The target never sees them.
+
+    @property
+    def all_issues(self) -> list[KnownIssue]:
+        return list(dict.fromkeys(issue for issues in self.issues for issue in issues))
 
 
 def resolve_rules(
@@ -59,7 +62,7 @@ def resolve_rules(
         rule["signed_zeros"] = signed and tolerance.signed_zeros and result.has_negative_zero
         _set_bound(rule, bound)
         _set_excuses(rule, here)
-    return Rules(records, tuple(governing), spans.union(left_out), _stand_in(source, left_out))
+    return Rules(records, tuple(governing), spans.union(left_out))
 
 
 def _is_zero(fmt: Format, bits: int) -> bool:
@@ -97,10 +100,3 @@ def _set_excuses(rule: np.void, issues: Sequence[KnownIssue]) -> None:
         if issue.max_ulp is not None:
             faults &= ~ACCURACY
         rule["excused_faults"] |= ANY_FAULT if issue.action == "broken" else faults
-
-
-def _stand_in(fmt: Format, left_out: Sequence[Span]) -> int:
-    """An input that is checked in its own right, so the target has to cope with it anyway."""
-    allowed = spans.without(spans.everything(fmt), left_out)
-    choices = (0, fmt.round(1.0), *((span.first + span.last) // 2 for span in allowed))
-    return next((bits for bits in choices if spans.contains(allowed, bits)), 0)

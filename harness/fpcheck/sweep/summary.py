@@ -1,7 +1,8 @@
 """What a sweep has found. Its size is bounded, and merging is associative and commutative."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from fpcheck.kernels.records import (
     EXAMPLE,
     EXAMPLES,
+    FAILURES,
     FAULT_CLASSES,
+    FAULTS,
     REGION,
     RULE_COUNTS,
     TOTALS,
@@ -17,6 +20,12 @@ from fpcheck.kernels.records import (
 )
 
 Records = NDArray[np.void]
+_FAILURE_RULES: dict[str, Any] = {
+    "count": np.add,
+    "first": np.minimum,
+    "last": np.maximum,
+    "faults": np.bitwise_or,
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,25 @@ class Summary:
             np.zeros((2 * FAULT_CLASSES, EXAMPLES), EXAMPLE),
         )
 
+    def to_lists(self) -> dict[str, Any]:
+        """Field by field, so that a stored summary outlives a change of the memory layout."""
+        return {name: column.tolist() for name, column in self._columns()}
+
+    @classmethod
+    def from_lists(cls, lists: dict[str, Any]) -> Self:
+        summary = cls.empty(len(lists["regions.checked"]), len(lists["rule_counts.excused"]))
+        for name, column in summary._columns():
+            column[...] = np.array(lists[name], column.dtype)
+        return summary
+
+    def _columns(self) -> Iterator[tuple[str, NDArray[Any]]]:
+        waiting = list(vars(self).items())
+        for name, array in waiting:
+            if array.dtype.names:
+                waiting += [(f"{name}.{field}", array[field]) for field in array.dtype.names]
+            else:
+                yield name, array
+
     @property
     def checked(self) -> int:
         return int(self.regions["checked"].sum())
@@ -50,6 +78,15 @@ class Summary:
     def has_unexcused_failure(self) -> bool:
         return bool(self.totals["unexcused"])
 
+    def named_failures(self) -> list[tuple[str, bool, int, int]]:
+        """Each example's fault, whether it is excused, its input and its widened result."""
+        return [
+            (FAULTS[row % FAULT_CLASSES], row >= FAULT_CLASSES, bits, result)
+            for row, entries in enumerate(self.examples.tolist())
+            for rank, bits, result in entries
+            if rank
+        ]
+
     def merge(self, other: "Summary") -> "Summary":
         return Summary(
             _combine(self.totals, other.totals),
@@ -60,21 +97,23 @@ class Summary:
         )
 
 
-def _combine(a: Records, b: Records) -> Records:
-    merged = np.zeros(a.shape, a.dtype)
-    for name in a.dtype.names or ():
-        if name in ("failures", "excused") and a[name].dtype.names:
-            merged[name] = _combine_failures(a[name], b[name])
+def fold(into: Records, places: NDArray[np.intp], parts: Records) -> None:
+    """Merge each of `parts` into the record at its place. Places may repeat."""
+    if into.dtype == FAILURES:
+        places, parts = places[parts["count"] > 0], parts[parts["count"] > 0]
+        into["first"][places[into["count"][places] == 0]] = np.iinfo(np.uint64).max
+    for name in into.dtype.names or ():
+        if into[name].dtype.names:
+            fold(into[name], places, parts[name])
+        elif into.dtype == FAILURES:
+            _FAILURE_RULES[name].at(into[name], places, parts[name])
         else:
-            merged[name] = (np.maximum if name.startswith("max_") else np.add)(a[name], b[name])
-    return merged
+            (np.maximum if name.startswith("max_") else np.add).at(into[name], places, parts[name])
 
 
-def _combine_failures(a: Records, b: Records) -> Records:
-    merged = np.where(a["count"] > 0, a, b)
-    np.minimum(merged["first"], b["first"], out=merged["first"], where=b["count"] > 0)
-    merged["last"] = np.maximum(a["last"], b["last"])
-    merged["count"], merged["faults"] = a["count"] + b["count"], a["faults"] | b["faults"]
+def _combine(a: Records, b: Records) -> Records:
+    merged = a.copy()
+    fold(merged.reshape(-1), np.arange(a.size), b.reshape(-1))
     return merged
 
 

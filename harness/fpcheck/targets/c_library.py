@@ -13,6 +13,8 @@ from fpcheck.errors import UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
 from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
+from fpcheck.native.machine import cpu_features
+from fpcheck.spec.user_code import local_path
 from fpcheck.targets.target import Function, Origin, Request
 
 SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
@@ -31,22 +33,27 @@ def load_libm(request: Request) -> Function:
     if function is None or not _has_c_types(request):
         raise request.unavailable()
     library, version = platform.libc_ver()
-    profile = "glibc" if library == "glibc" else None
-    return _wrap(request, function, Origin(symbol, {library or "libm": version}, profile))
+    if library != "glibc":
+        return _wrap(request, function, Origin(symbol, {library or "libm": version}))
+    # glibc's scalar functions choose their code by these features alone.
+    features = cpu_features(r"sse4\.1|avx2?|fma4?")
+    return _wrap(
+        request, function, Origin(symbol, {library: version}, "glibc", cpu_features=features)
+    )
 
 
 def load_shared_library(request: Request) -> Function:
-    target = request.target
+    target, path = request.target, local_path(request.target.place)
     if not _has_c_types(request):
         raise UsageError(f"{target}: a C function must map float32 or float64 to the same type")
     try:
         # Without deep binding, the library's calls to its own expf would go to the system's.
-        library = ctypes.CDLL(target.place, os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
+        library = ctypes.CDLL(str(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
     except OSError as error:
         raise UsageError(f"cannot load {target}: {error}") from None
     function = getattr(library, target.symbol, None)
     home = function and _file_that_defines(function)
-    if not home or not home.samefile(target.place):
+    if not home or not home.samefile(path):
         elsewhere = f"; that name belongs to {home}" if home else ""
         raise UsageError(
             f"cannot load {target}: the file does not export {target.symbol}{elsewhere}. "

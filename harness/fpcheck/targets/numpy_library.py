@@ -2,50 +2,56 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from fpcheck.formats.format import BOOL
+from fpcheck.formats.format import Format
 from fpcheck.kernels.records import BLOCK
 from fpcheck.targets.target import Function, Origin, Request
 
-# Their `round` takes halves to even, which is C's `rint`. The op of that name is C's.
-_FALSE_FRIENDS = {"round"}
+
+class NumpyArrays:
+    def __init__(self) -> None:
+        self.versions = {"numpy": np.__version__}
+
+    def wrap(self, bits: Any, fmt: Format) -> Any:
+        return bits.view(fmt.dtype)
+
+    def unwrap(self, output: Any) -> tuple[str, Any]:
+        array = np.asarray(output)
+        return _dtype_name(array.dtype), array
+
+    def load(self, request: Request) -> Function:
+        working = request.working.dtype
+        modules = map(importlib.import_module, ("numpy", "scipy.special"))
+        for name, function in request.candidates(modules):
+            if function(np.full(1, 0.5, working)).dtype != request.working_result.dtype:
+                continue
+            package = name.partition(".")[0]
+            libraries = ["ml_dtypes"] * (working.type.__module__ == "ml_dtypes") + [package]
+            versions = {library: sys.modules[library].__version__ for library in libraries}
+            profile = "numpy" if package == "numpy" else None
+            origin = Origin(name, versions, profile, cpu_features=_features_in_use())
+            return Function(_caller(function, request), origin)
+        raise request.unavailable()
 
 
-def load(request: Request) -> Function:
-    # With --to, the function works in the wider format and the library's own cast does the rest.
-    widens = request.result.width > request.source.width
-    working = request.result if widens else request.source
-    returns = BOOL if request.result == BOOL else working
-    for module, name, function in _candidates(request.op_names):
-        if function(np.full(1, 0.5, working.dtype)).dtype != returns.dtype:
-            continue
-        package = module.partition(".")[0]
-        libraries = [package, "numpy"]
-        if working.dtype.type.__module__ == "ml_dtypes":
-            libraries.insert(0, "ml_dtypes")
-        versions = {library: sys.modules[library].__version__ for library in libraries}
-        origin = Origin(f"{module}.{name}", versions, "numpy" if package == "numpy" else None)
-        return Function(_caller(function, request, working.dtype, returns.dtype), origin)
-    raise request.unavailable()
+_dtype_name = cache(str)  # NumPy takes microseconds to name a dtype.
 
 
-def _candidates(names: tuple[str, ...]) -> Iterator[tuple[str, str, Callable[..., Any]]]:
-    for module in "numpy", "scipy.special":
-        for name in names:
-            function = getattr(importlib.import_module(module), name, None)
-            if callable(function) and name not in _FALSE_FRIENDS:
-                yield module, name, function
+def _features_in_use() -> tuple[str, ...]:
+    """By NumPy's own account, which heeds NPY_DISABLE_CPU_FEATURES."""
+    simd = np.show_config("dicts")["SIMD Extensions"]
+    return *simd.get("baseline", ()), *simd.get("found", ())
 
 
-def _caller(
-    function: Callable[..., Any], request: Request, working: np.dtype[Any], returns: np.dtype[Any]
-) -> Callable[[Any], Any]:
-    result = request.result.dtype
-    if isinstance(function, np.ufunc) and (working, returns) == (request.source.dtype, result):
+def _caller(function: Callable[..., Any], request: Request) -> Callable[[Any], Any]:
+    working, result = request.working.dtype, request.result.dtype
+    casts = (working, request.working_result.dtype) != (request.source.dtype, result)
+    if isinstance(function, np.ufunc) and not casts:
         out = np.empty(BLOCK, result)
         return lambda x: function(x, out=out[: len(x)])
     return lambda x: function(x.astype(working, copy=False)).astype(result, copy=False)

@@ -1,4 +1,4 @@
-"""A user's Python function over NumPy arrays."""
+"""A user's Python function over arrays."""
 
 import sys
 
@@ -9,10 +9,9 @@ from fpcheck.targets.target import Function, Origin, Request
 
 def load(request: Request) -> Function:
     target = request.target
-    function = load_object(f"{target.place}:{target.symbol}")
+    function = target.function or load_object(f"{target.place}:{target.symbol}")
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
-    packages = target.place.partition(".")[0], "numpy"
-    versions = {name: getattr(sys.modules.get(name), "__version__", None) for name in packages}
-    known = {name: str(version) for name, version in versions.items() if version}
-    return Function(function, Origin(target.symbol, known))
+    package = target.place.partition(".")[0]
+    version = getattr(sys.modules.get(package), "__version__", None)
+    return Function(function, Origin(target.symbol, {package: str(version)} if version else {}))

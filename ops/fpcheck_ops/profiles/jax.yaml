@@ -4,8 +4,8 @@
 # development branch, so a release may do worse. sigmoid is lax.logistic.
 source: JAX numerical accuracy tables (revision 031068b), CPU
 link: https://github.com/jax-ml/jax/blob/031068b03451af03f8797eee4c0e0a228fbbd6de/docs/accuracy.md
-# The page says that most ops flush subnormals, and does not list those that keep them.
-flush: true
+# The page says that most ops flush subnormals. On the CPU, float16 ones do not.
+flush: [float32, float64, bfloat16]
 bounds:
   - {ops: [cbrt, cos, reciprocal, sin, sqrt, square, tan], ulp: 0.5}
   - {ops: [acos, exp, log], ulp: 1.5}

@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from fpcheck.errors import UsageError
+from fpcheck.targets.gpu import visible_gpus
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )
@@ -12,8 +15,16 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     # Not the user's cache. It lasts between runs, which is safe since its keys cover the source.
     os.environ["FPCHECK_CACHE"] = str(config.cache.mkdir("fpcheck"))
-    for name in "FORCE_COLOR", "TTY_COMPATIBLE", "COLUMNS":
+    for name in "FORCE_COLOR", "TTY_COMPATIBLE", "COLUMNS", "TEST_TOTAL_SHARDS":
         os.environ.pop(name, None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            visible_gpus()
+        except UsageError as error:
+            pytest.skip(f"needs a GPU: {error}")
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,88 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  sweep:
+    # A fixed image, since the shards must agree on their libraries.
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [0, 1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install . nox
+      - run: nox -s nightly_shard -- --shard ${{ matrix.shard }} --shards ${{ strategy.job-total }}
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-${{ matrix.shard }}
+          path: reports/nightly
+
+  verdict:
+    needs: sweep
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install . nox
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: shards
+      - run: nox -s nightly_merge -- shards/*
+      - run: cat reports/nightly/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() }}
+      - uses: actions/upload-pages-artifact@v3
+        if: ${{ !cancelled() }}
+        with:
+          path: reports/nightly
+
+  # Needs GitHub Pages, set to deploy from Actions.
+  publish:
+    needs: verdict
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    permissions:
+      pages: write
+      id-token: write
+    environment: github-pages
+    steps:
+      - uses: actions/deploy-pages@v4
+
+  # Runs if the repository variable GPU_RUNNER holds the label of a runner with an NVIDIA GPU.
+  gpu:
+    if: ${{ vars.GPU_RUNNER != '' }}
+    runs-on: ${{ vars.GPU_RUNNER }}
+    timeout-minutes: 60
+    env:
+      FPCHECK_TARGETS: cupy
+      # A folder of results accepted from that runner. While it is unset, nothing is compared.
+      FPCHECK_BASELINE: ${{ vars.GPU_BASELINE }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install ".[gpu]" nox
+      - run: nox -s nightly
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: gpu-report
+          path: reports/nightly

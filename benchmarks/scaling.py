@@ -1,0 +1,59 @@
+"""Workers, Dask, the Python API, and the report."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+import fpcheck
+from fpcheck.results import store
+from timing import CORES, FPCHECK, SCRATCH, header, row, run_seconds, seconds, start_up_seconds
+
+OPS = ",".join(sys.argv[1:]) or "exp,log,sqrt,square,floor,abs,isnan"
+DASK = str(Path(sys.executable).with_name("dask"))
+
+header("what", "s")
+start_up_seconds(OPS, "numpy")
+one, two = (run_seconds("tanh", "--workers", workers) for workers in "12")
+row("tanh, one worker", one)
+row(f"tanh, two workers ({one / two:.2f}x)", two)
+
+local = run_seconds(OPS)
+row(f"{OPS}, local workers", local)
+address = "tcp://127.0.0.1:18786"
+commands = [[DASK, "scheduler", "--host", "127.0.0.1", "--port", "18786", "--no-dashboard"]]
+commands += CORES * [
+    [DASK, "worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-dashboard"]
+]
+cluster = [
+    subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=SCRATCH) for command in commands
+]
+try:
+    run_seconds("exp", "--sample", "100", "--scheduler", address, repeats=2)
+    on_dask = run_seconds(OPS, "--scheduler", address)
+finally:
+    for process in reversed(cluster):
+        process.terminate()
+        process.wait()
+row(f"the same on Dask ({on_dask / local:.2f}x)", on_dask)
+
+row(
+    "`diff` of exp, numpy against libm",
+    seconds(FPCHECK, "diff", "--op", "exp", "--target", "numpy,libm"),
+)
+
+(result,) = store.load_file(SCRATCH / "reports/latest/log-float32-numpy.json")
+for index in range(300):
+    store.save(replace(result, op=f"op{index // 4}", target=f"target{index % 4}"), SCRATCH / "many")
+row("a report of 300 results", seconds(FPCHECK, "report", SCRATCH / "many"))
+
+for function in np.exp, np.log, np.sin:
+    times = []
+    for _ in range(6):
+        start = time.perf_counter()
+        fpcheck.check(function.__name__, function, sample=2**20)
+        times.append(time.perf_counter() - start)
+    row(f"`fpcheck.check` of 2^20 inputs of {function.__name__}", f"{min(times):.3f}")

@@ -1,0 +1,1 @@
+__device__ float fast_exp(float x) { return __expf(x); }

@@ -1,0 +1,181 @@
+"""fpcheck from Python: `check` and `assert_conforms`."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+import msgspec
+import numpy as np
+
+from fpcheck.errors import UsageError, unknown_name
+from fpcheck.formats.format import find_format
+from fpcheck.fp_mode import default_mode
+from fpcheck.report import text
+from fpcheck.results import store
+from fpcheck.results.model import Result
+from fpcheck.runs.plan import DEFAULT_SHARDS, Settings, make_plan
+from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import Selection
+from fpcheck.runs.sweeps import run_check
+from fpcheck.spec.catalogue import find_op
+from fpcheck.spec.known_issues import load_known_issues
+from fpcheck.spec.op import Op
+from fpcheck.spec.profiles import ToleranceChoice, load_profile
+from fpcheck.spec.target_name import TargetName, array_library
+from fpcheck.spec.tolerance import Bound
+from fpcheck.sweep.executors import InlineExecutor, LocalExecutor
+from fpcheck.sweep.process import DEFAULT_TIMEOUT
+
+TargetLike: TypeAlias = str | Callable[[Any], Any]
+PathLike: TypeAlias = str | os.PathLike[str]
+
+# Up to this many inputs take less time than starting a worker does.
+_IN_PROCESS = 1 << 24
+
+
+class Options(TypedDict, total=False):
+    """As the options of `fpcheck run`. `name` labels a function in results and known issues."""
+
+    dtype: Any
+    to: Any
+    range: tuple[float, float] | str | None
+    bits: tuple[int, int] | str | None
+    inputs: Iterable[float | str] | PathLike | None
+    sample: int | None
+    seed: int
+    ulp: float | None
+    steps: int | None
+    atol: float | None
+    rtol: float | None
+    allow_flush: bool
+    profile: PathLike | None
+    known_issues: PathLike | None
+    arrays: str
+    nvrtc_flags: Sequence[str]
+    fail_fast: bool
+    shards: int
+    workers: int | None
+    timeout: float | None
+    out: PathLike | None
+    name: str
+
+
+class CheckResult(Result):
+    """A result that prints as a summary. Its fields are those of a result file."""
+
+    def __repr__(self) -> str:
+        return text.paragraph(self)
+
+    def __bool__(self) -> bool:
+        return self.conforms
+
+    def _repr_html_(self) -> str:
+        from fpcheck.report.html import templates
+
+        return templates().get_template("notebook.html").render(result=self)
+
+
+def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]) -> CheckResult:
+    """Check one op on one target, by default over every input.
+
+    The target is a function over arrays, or is spelt as on the command line. A small check runs in
+    this process, as does any with `workers=1`; give more workers or a timeout to survive a crash.
+    """
+    for name in options:
+        if name not in Options.__annotations__:
+            raise unknown_name("keyword", name, Options.__annotations__)
+    with default_mode() as callers_mode:
+        settings = _settings(op, _target_name(target, options, callers_mode), options)
+        workers = options.get("workers")
+        small = settings.selection.inputs(find_op(op), settings.formats[0]).size <= _IN_PROCESS
+        in_process = options.get("timeout") is None and (workers == 1 or (small and not workers))
+        if out := options.get("out"):
+            store.check_writable(Path(out))
+        with InlineExecutor() if in_process else LocalExecutor(workers, started=2) as executor:
+            (planned,) = make_plan(settings, executor, Progress()).checks
+            result = run_check(planned, executor, Progress())
+    if out:
+        from fpcheck.report.html import update_report
+
+        store.save(result, Path(out))
+        update_report(Path(out), [result.op])
+    return CheckResult(**msgspec.structs.asdict(result))
+
+
+def assert_conforms(
+    op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
+) -> CheckResult:
+    """`check`, with an AssertionError that names the worst input unless the target conforms."""
+    __tracebackhide__ = True
+    result = check(op, target, **options)
+    if not result.conforms:
+        raise AssertionError(repr(result))
+    return result
+
+
+def _target_name(target: TargetLike, options: Options, mode: bytes) -> TargetName:
+    arrays = options.get("arrays", "numpy")
+    if isinstance(target, str):
+        return TargetName.parse(
+            target, arrays=arrays, nvrtc_flags=tuple(options.get("nvrtc_flags", ()))
+        )
+    if not callable(target):
+        raise UsageError(f"the target must be a function or a name, not a {type(target).__name__}")
+    symbol = getattr(target, "__name__", type(target).__name__)
+    module = getattr(target, "__module__", None) or "python"
+    label = options.get("name", f"{module}:{symbol}")
+    return TargetName(
+        label, "callable", module, symbol, array_library(arrays), function=target, mode=mode
+    )
+
+
+def _settings(op: str | Op, target: TargetName, options: Options) -> Settings:
+    found = find_op(op)
+    own = (found.name,) if isinstance(op, Op) or ":" in op else ()
+    ulp, steps, atol, rtol = (options.get(name) for name in ("ulp", "steps", "atol", "rtol"))
+    given = any(measure is not None for measure in (ulp, steps, atol, rtol))
+    profile, issues = options.get("profile"), options.get("known_issues")
+    timeout = options.get("timeout")
+    return Settings(
+        ops=[op],
+        targets=[target],
+        formats=[find_format(dtype_name(options.get("dtype", "float32")))],
+        to=None if options.get("to") is None else find_format(dtype_name(options["to"])),
+        selection=_selection(options),
+        tolerance=ToleranceChoice(
+            Bound(ulp=ulp, steps=steps, atol=atol, rtol=rtol) if given else None,  # type: ignore[arg-type]
+            load_profile(os.fspath(profile), own) if profile else None,
+            options.get("allow_flush", False),
+        ),
+        issues=load_known_issues(Path(issues), own) if issues else (),
+        shards=options.get("shards", DEFAULT_SHARDS),
+        fail_fast=options.get("fail_fast", False),
+        timeout=DEFAULT_TIMEOUT if timeout is None else timeout,
+    )
+
+
+def dtype_name(dtype: Any) -> str:
+    if isinstance(dtype, str) or type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype))
+
+
+def _selection(options: Options) -> Selection:
+    def spelt(value: float | str) -> str:
+        return value if isinstance(value, str) else float(value).hex()
+
+    by_value, by_bits, inputs = options.get("range"), options.get("bits"), options.get("inputs")
+    from_file = isinstance(inputs, str | os.PathLike)
+    return Selection(
+        range=by_value
+        if by_value is None or isinstance(by_value, str)
+        else ":".join(map(spelt, by_value)),
+        bits=by_bits
+        if by_bits is None or isinstance(by_bits, str)
+        else ":".join(map(hex, by_bits)),
+        file=Path(inputs) if from_file else None,  # type: ignore[arg-type]
+        listed=None if inputs is None or from_file else tuple(map(spelt, inputs)),  # type: ignore[arg-type]
+        sample=options.get("sample"),
+        seed=options.get("seed", 0),
+    )

@@ -1,0 +1,75 @@
+"""`fpcheck diff`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+
+from rich.text import Text
+
+from fpcheck.cli.options import Given
+from fpcheck.cli.settings import make_settings
+from fpcheck.cli.terminal import TerminalProgress, make_console
+from fpcheck.formats.format import stored_format
+from fpcheck.report.text import brief
+from fpcheck.results import store
+from fpcheck.results.model import DiffResult
+from fpcheck.runs.diffs import run_diffs
+from fpcheck.storage import write_output
+from fpcheck.sweep.executors import Executor
+
+_SHOWN = 3
+
+
+def diff_command(given: Given, executor: Executor) -> int:
+    with redirect_stdout(sys.stderr):  # A user's op may print.
+        if given.out:
+            store.check_writable(given.out)
+        results = run_diffs(make_settings(given), executor, TerminalProgress())
+    console = make_console()
+    for result in results:
+        if given.out:
+            name = store.slug(
+                result.op or "any", result.dtype, result.to, result.against, result.target
+            )
+            write_output(given.out / "diffs" / f"{name}.json", store.encode([result]))
+        if not given.json:
+            subject = f"{result.op or ''} {result.dtype}".strip()
+            console.print(f"{subject}: {result.target} against {result.against}", style="bold")
+            for label, detail in _details(result):
+                console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
+    if given.json:
+        sys.stdout.buffer.write(store.encode(results))
+    return int(any(result.counts["different"] for result in results))
+
+
+def _details(result: DiffResult) -> Iterator[tuple[str, str]]:
+    source, to, counts = stored_format(result.dtype), stored_format(result.to), result.counts
+    kind = "every input" if result.exhaustive else "sampled" if result.sampled else "a subset"
+    clamped = f", {counts['clamped']:,} clamped" * bool(counts["clamped"])
+    yield "different", f"{counts['different']:,} of {counts['inputs']:,} ({kind}{clamped})"
+    if counts["nan_payloads"]:
+        yield "NaNs", f"{counts['nan_payloads']:,} more differ only in which NaN they give"
+    if not counts["different"]:
+        return
+    edges = [int(edge) for edge in result.steps.edges]
+    names = ["the sign of zero", *(f"up to {edge:,}" for edge in edges[1:]), f"over {edges[-1]:,}"]
+    bins = *zip(names, result.steps.counts, strict=True), ("NaN on one side", counts["one_nan"])
+    yield "steps apart", "; ".join(f"{name}: {count:,}" for name, count in bins if count)
+    if nearer := result.nearer:
+        sides = (
+            (result.against, nearer["first"]),
+            (result.target, nearer["other"]),
+            ("neither", nearer["neither"]),
+        )
+        yield "nearer", "; ".join(f"{name}: {count:,}" for name, count in sides)
+    for found in sorted(result.ranges, key=lambda found: -found.different)[:_SHOWN]:
+        yield (
+            "where",
+            f"{brief(source, found.first)} to {brief(source, found.last)}: {found.different:,}",
+        )
+    if len(result.ranges) > _SHOWN:
+        yield "", f"and {len(result.ranges) - _SHOWN} more ranges, which --json lists"
+    for example in result.examples[:_SHOWN]:
+        outputs = f"{brief(to, example.first)} against {brief(to, example.other)}"
+        side = f"; {example.nearer} is nearer" if example.nearer else ""
+        yield "furthest", f"at {brief(source, example.input[0])}: {outputs}{side}"

@@ -1,0 +1,159 @@
+"""The GPU's kernels. Each function is one thread's work, and uses the CPU's per-input code.
+
+`fpcheck.native.build` turns them into PTX itself, so CuPy's forced flush-to-zero never applies.
+"""
+
+from fpcheck.kernels.classify import classify, read_rule
+from fpcheck.kernels.compiler import (
+    Record,
+    atomic,
+    batch_at,
+    bits_of_double,
+    choose,
+    doubles_at,
+    inline,
+    kernel,
+    larger,
+    rule_at,
+    single_value,
+    smaller,
+    strip_at,
+    u32,
+    widen,
+    words_at,
+)
+from fpcheck.kernels.estimate import estimate_input, find_piece, wide_result
+from fpcheck.kernels.locate import locate, read_grid
+from fpcheck.kernels.records import (
+    ANY_FAULT,
+    BLOCK,
+    EXCUSED,
+    FAULT_CLASSES,
+    FLUSHED,
+    FORMULA,
+    MISROUNDED,
+    STRIP_THREADS,
+    UNDECIDED,
+    UNMEASURED,
+)
+from fpcheck.kernels.tally import COARSE_EDGES, coarse, digest_term, rounded
+
+# A thread keeps six counters in one register, since an array would live in slow memory.
+_FIELD, _FIELDS = 10, 6
+assert 1 << _FIELD > BLOCK // STRIP_THREADS
+_FIELD_MASK = (1 << _FIELD) - 1
+
+
+@kernel
+def fill_strips(batch_address: int, thread: int) -> None:
+    """Write the inputs, and their float64 values for the strips that a formula estimates."""
+    batch = batch_at(batch_address, 0)
+    strip = strip_at(batch.strips_at, thread // STRIP_THREADS)
+    for turn in range(_turns(strip, thread)):
+        i = turn * STRIP_THREADS + thread % STRIP_THREADS
+        words_at(batch.inputs_at, strip.offset + i)[0] = u32(strip.first + i)
+        if strip.by_formula:
+            doubles_at(batch.values_at, strip.offset + i)[0] = single_value(strip.first + i)
+
+
+@kernel
+def judge_strips(batch_address: int, thread: int) -> None:
+    """Neighbouring threads take neighbouring inputs, and add their tallies to the strip's."""
+    batch = batch_at(batch_address, 0)
+    strip = strip_at(batch.strips_at, thread // STRIP_THREADS)
+    rule, grid = read_rule(rule_at(batch.rules_at, strip.rule)), read_grid(batch.grid)
+    piece = find_piece(batch.pieces_at, batch.piece_count, strip.first)
+    checked = misrounded = flushed = digest = faults = low_bins = high_bins = 0
+    max_error = max_absolute = 0.0
+    failures = excused = (0, 1 << 32, 0, 0)
+
+    for turn in range(_turns(strip, thread)):
+        i = turn * STRIP_THREADS + thread % STRIP_THREADS
+        bits, place = strip.first + i, strip.offset + i
+        if bits > widen(piece.last):
+            piece = find_piece(batch.pieces_at, batch.piece_count, bits)
+        if piece.kind == FORMULA:
+            anchor, bound = (
+                doubles_at(batch.values_at, place)[0],
+                doubles_at(batch.bounds_at, place)[0],
+            )
+            remainder = 0.0
+        else:
+            anchor, remainder, bound = estimate_input(piece, bits)
+        truth = locate(anchor, remainder, bound, grid)
+        result = wide_result(batch.wide_patterns_at, batch.result_width, batch.results_at, place)
+        error, outcome = classify(single_value(bits), single_value(result), truth, rule, grid)
+
+        if outcome & UNDECIDED:
+            slot = atomic(batch, "leftover_count", "add", 0, 1)
+            if slot < batch.leftover_capacity:
+                leftover = words_at(batch.leftovers_at, 2 * slot)
+                leftover[0], leftover[1] = u32(bits), result
+            continue
+        checked += 1
+        flushed += (outcome & FLUSHED) != 0
+        max_error = larger(max_error, error)
+        if error > 0:
+            max_absolute = larger(max_absolute, rounded(error) * truth.ulp)
+        histogram_bin = 0
+        if outcome & MISROUNDED:
+            misrounded += 1
+            digest += widen(digest_term(bits, result))
+            histogram_bin = 1
+            for edge in range(1, len(COARSE_EDGES)):
+                histogram_bin += coarse(error) > COARSE_EDGES[edge]
+        if not outcome & UNMEASURED:
+            low_bins += choose(histogram_bin < _FIELDS, 1, 0) << _FIELD * (histogram_bin % _FIELDS)
+            high_bins += choose(histogram_bin < _FIELDS, 0, 1) << _FIELD * (histogram_bin % _FIELDS)
+        if outcome & ANY_FAULT:
+            for index in range(FAULT_CLASSES):
+                faults += (outcome >> index & 1) << _FIELD * index
+            if outcome & EXCUSED:
+                excused = _with_failure(excused, bits, outcome)
+            else:
+                failures = _with_failure(failures, bits, outcome)
+
+    region, totals = strip.region, strip.totals
+    atomic(region, "checked", "add", 0, checked)
+    if max_error > 0:
+        atomic(region, "max_error", "umax", 0, bits_of_double(rounded(max_error)))
+        atomic(totals, "max_absolute_error", "umax", 0, bits_of_double(max_absolute))
+    if misrounded:
+        atomic(region, "misrounded", "add", 0, misrounded)
+        atomic(region, "digest", "add", 0, digest)
+    if flushed:
+        atomic(totals, "flushed", "add", 0, flushed)
+    for index in range(_FIELDS):
+        if low_bins >> _FIELD * index & _FIELD_MASK:
+            atomic(totals, "histogram", "add", index, low_bins >> _FIELD * index & _FIELD_MASK)
+        if high_bins >> _FIELD * index & _FIELD_MASK:
+            count = high_bins >> _FIELD * index & _FIELD_MASK
+            atomic(totals, "histogram", "add", _FIELDS + index, count)
+        if faults >> _FIELD * index & _FIELD_MASK:
+            atomic(totals, "faults", "add", index, faults >> _FIELD * index & _FIELD_MASK)
+    _add_failures(region.failures, failures)
+    _add_failures(region.excused, excused)
+
+
+@inline
+def _turns(strip: Record, thread: int) -> int:
+    turns: int = (strip.count - thread % STRIP_THREADS + STRIP_THREADS - 1) // STRIP_THREADS
+    return turns
+
+
+@inline
+def _with_failure(
+    found: tuple[int, int, int, int], bits: int, outcome: int
+) -> tuple[int, int, int, int]:
+    count, first, _, faults = found
+    return count + 1, smaller(first, bits), bits, faults | outcome & ANY_FAULT
+
+
+@inline
+def _add_failures(failures: Record, found: tuple[int, int, int, int]) -> None:
+    count, first, last, faults = found
+    if count:
+        atomic(failures, "count", "add", 0, count)
+        atomic(failures, "first", "umin", 0, first)
+        atomic(failures, "last", "umax", 0, last)
+        atomic(failures, "faults", "or", 0, faults)

@@ -1,0 +1,48 @@
+"""The `assert_conforms` fixture. Every pytest run imports this, so it imports nothing heavy."""
+
+import os
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import pytest
+
+_DEFAULT_SAMPLE = 1 << 20
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("fpcheck")
+    group.addoption(
+        "--fpcheck-exhaustive", action="store_true", help="check every input, not a sample"
+    )
+    group.addoption(
+        "--fpcheck-report", metavar="DIR", help="write results and the HTML report here"
+    )
+
+
+@pytest.fixture
+def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
+    """`fpcheck.assert_conforms` on a sample, or on every input under --fpcheck-exhaustive."""
+    import fpcheck
+    from fpcheck.api import dtype_name
+    from fpcheck.sweep.executors import usable_cores
+
+    config, calls = request.config, count(1)
+
+    def run(op: Any, target: Any = "numpy", **options: Any) -> Any:
+        __tracebackhide__ = True
+        wide = "float64" in (dtype_name(options.get(key) or "float32") for key in ("dtype", "to"))
+        if config.getoption("fpcheck_exhaustive"):
+            if not wide:  # Each float64 needs mpmath, so that stays a sample.
+                options.pop("sample", None)
+        elif options.get("inputs") is None:
+            options.setdefault("sample", _DEFAULT_SAMPLE >> 8 * wide)
+        if (processes := os.environ.get("PYTEST_XDIST_WORKER_COUNT")) and "sample" not in options:
+            options.setdefault("workers", max(usable_cores() // int(processes), 1))
+        if folder := config.getoption("fpcheck_report"):
+            options.setdefault("out", config.invocation_params.dir / folder)
+            number = next(calls)
+            options.setdefault("name", request.node.nodeid + f" ({number})" * (number > 1))
+        return fpcheck.assert_conforms(op, target, **options)
+
+    return run

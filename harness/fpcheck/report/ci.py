@@ -1,0 +1,57 @@
+"""Summaries for CI systems: JUnit XML and Markdown."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from fpcheck.report import text
+from fpcheck.results.model import Result
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def junit(results: Sequence[Result]) -> bytes:
+    suite = ElementTree.Element("testsuite", name="fpcheck", tests=str(len(results)))
+    for result in results:
+        name = f"{result.op} {result.formats}"
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=result.target, name=name, time=str(result.seconds)
+        )
+        if result.conforms and not text.regressed(result):
+            body = ElementTree.SubElement(case, "system-out")
+        else:
+            tag = "error" if result.verdict == "incomplete" else "failure"
+            status = (
+                f"{result.baseline.status}: " if result.baseline and text.regressed(result) else ""
+            )
+            body = ElementTree.SubElement(case, tag, message=status + text.headline(result))
+        body.text = text.paragraph(result)
+    for tag in "failure", "error":
+        suite.set(f"{tag}s", str(len(suite.findall(f"*/{tag}"))))
+    suites = ElementTree.Element("testsuites")
+    suites.append(suite)
+    document = _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", ElementTree.tostring(suites, "unicode"))
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{document}\n'.encode()
+
+
+def markdown(results: Sequence[Result]) -> bytes:
+    bad = sum(not result.conforms for result in results)
+    regressed = sum(map(text.regressed, results))
+    lines = [
+        f"## fpcheck: {len(results) - bad} conform, {bad} do not, {regressed} regressed",
+        "",
+        "| op | format | target | verdict | max ULP | tolerance | against the baseline |",
+        "|---|---|---|---|--:|---|---|",
+    ]
+    for result in sorted(results, key=lambda result: (text.severity(result), result.key)):
+        names = result.op, result.formats, result.target, text.verdict(result)
+        change = dict(text.details(result)).get("baseline", "")
+        cells = *names, text.ulps(result.max_ulp), result.tolerance.text, change
+        lines.append(f"| {' | '.join(map(_as_text, cells))} |")
+    return "\n".join([*lines, ""]).encode(errors="replace")
+
+
+def _as_text(cell: str) -> str:
+    return re.sub(
+        r"[\\`*_\[\]<>|&~$!#@:]", lambda found: f"&#{ord(found[0])};", " ".join(cell.split())
+    )

@@ -1,0 +1,151 @@
+"""What changed between a baseline and a new result."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeAlias
+
+from msgspec.structs import replace
+
+from fpcheck.errors import UsageError
+from fpcheck.formats import spans, text
+from fpcheck.formats.format import stored_format
+from fpcheck.formats.spans import Span
+from fpcheck.results.model import Change, Comparison, Inputs, Result
+from fpcheck.results.ranges import from_hex
+
+FailOn: TypeAlias = Literal["any", "max", "tolerance"]
+_REGRESSIONS = {
+    "any": {"tolerance", "max", "other"},
+    "max": {"tolerance", "max"},
+    "tolerance": {"tolerance"},
+}
+_SHOWN_PLACES = 3
+
+
+def counts_as_regression(comparison: Comparison, fail_on: FailOn) -> bool:
+    return any(change.kind in _REGRESSIONS[fail_on] for change in comparison.changes)
+
+
+def by_key(results: Sequence[Result]) -> dict[tuple[str, ...], Result]:
+    for result in results:
+        if result.shard:
+            raise UsageError(
+                f"{result.title} is only shard {result.shard.index}; merge the shards first"
+            )
+    return {result.key: result for result in results}
+
+
+def compare_all(old: Sequence[Result], new: Sequence[Result]) -> list[tuple[Result, Comparison]]:
+    """A comparison for each new result, and for each old one that has vanished."""
+    before, after = by_key(old), by_key(new)
+    gone = Comparison(
+        status="vanished", changes=[Change(kind="tolerance", text="it is no longer checked")]
+    )
+    found = [(result, compare(before.get(key), result)) for key, result in after.items()]
+    return found + [(result, gone) for key, result in before.items() if key not in after]
+
+
+def check_comparable(title: str, old: Inputs, new: Inputs) -> None:
+    for field in Inputs.__struct_fields__:
+        if getattr(old, field) != getattr(new, field):
+            raise UsageError(
+                f"cannot compare {title}, because the two cover other inputs: their {field} is "
+                f"{getattr(old, field)} in the baseline and {getattr(new, field)} now"
+            )
+
+
+def compare(old: Result | None, new: Result) -> Comparison:
+    if old is None:
+        changes = (
+            [] if new.conforms else [Change(kind="tolerance", text=f"its verdict is {new.verdict}")]
+        )
+        return Comparison(status="new", changes=changes)
+    check_comparable(new.title, old.inputs, new.inputs)
+    if old.counts.skipped:
+        raise UsageError(f"cannot compare {new.title}, because the baseline's run was incomplete")
+    changes = [*_verdict(old, new), *_measures(old, new), *_places(old, new), *_context(old, new)]
+    kinds = {change.kind for change in changes}
+    if kinds & _REGRESSIONS["any"]:
+        return Comparison(status="regressed", changes=changes)
+    if "improvement" in kinds:
+        return Comparison(status="improved", changes=changes)
+    return Comparison(status="changed" if "outputs" in kinds else "same", changes=changes)
+
+
+def _verdict(old: Result, new: Result) -> Iterator[Change]:
+    if new.counts.skipped:
+        yield Change(kind="tolerance", text=f"{new.counts.skipped:,} inputs were skipped")
+    before, after = (result.counts.failed - result.counts.excused for result in (old, new))
+    if before != after:
+        kind: Literal["tolerance", "improvement"] = "tolerance" if after > before else "improvement"
+        yield Change(kind=kind, text=f"unexcused failures {before:,} -> {after:,}")
+
+
+def _measures(old: Result, new: Result) -> Iterator[Change]:
+    if old.max_ulp != new.max_ulp:
+        where = f" at {new.worst[0].input[0]}" if new.worst else ""
+        described = f"max ULP {old.max_ulp:.7g} -> {new.max_ulp:.7g}{where}"
+        yield Change(kind="max" if new.max_ulp > old.max_ulp else "improvement", text=described)
+    counted = ("misrounded", "clamped", "unspecified", "flushed")
+    pairs = {name: (getattr(old.counts, name), getattr(new.counts, name)) for name in counted}
+    pairs |= {
+        f"{name} faults": (old.faults.get(name, 0), count) for name, count in new.faults.items()
+    }
+    for name, (before, after) in pairs.items():
+        if before != after:
+            yield Change(
+                kind="other" if after > before else "improvement",
+                text=f"{name} {before:,} -> {after:,}",
+            )
+
+
+def _places(old: Result, new: Result) -> Iterator[Change]:
+    fmt = stored_format(new.dtype)
+
+    def listed(places: Sequence[Span]) -> str:
+        shown = (
+            f"{text.decimal(fmt, first)} to {text.decimal(fmt, last)} "
+            f"({fmt.hex(first)}:{fmt.hex(last)})"
+            for first, last in places[:_SHOWN_PLACES]
+        )
+        return ", ".join(shown) + f" and {len(places) - _SHOWN_PLACES} more" * (
+            len(places) > _SHOWN_PLACES
+        )
+
+    # Only a range's ends are sure to fail, so only they can show that it is new.
+    failed_before = spans.union(from_hex(found.first, found.last) for found in old.failing_ranges)
+    ranges = (from_hex(found.first, found.last) for found in new.failing_ranges)
+    if fresh := [
+        span for span in ranges if not all(spans.contains(failed_before, end) for end in span)
+    ]:
+        yield Change(kind="other", text=f"now fails on {listed(fresh)}")
+
+    shift, first = new.regions.shift, new.regions.first
+    pairs = enumerate(zip(old.regions.digest, new.regions.digest, strict=True), start=first)
+    changed = spans.union(Span(i << shift, (i + 1 << shift) - 1) for i, (a, b) in pairs if a != b)
+    if places := spans.intersection(changed, tuple(from_hex(*ends) for ends in new.inputs.spans)):
+        yield Change(kind="outputs", text=f"outputs changed within {listed(places)}")
+
+
+def _context(old: Result, new: Result) -> Iterator[Change]:
+    before, after = old.environment, new.environment
+    pairs: dict[str, tuple[object, object]] = {
+        name: (before.versions.get(name), after.versions.get(name))
+        for name in before.versions | after.versions
+        if name not in ("python", "mpmath", "fpcheck")
+    }
+    pairs["CPU features"] = " ".join(before.cpu_features), " ".join(after.cpu_features)
+    pairs["GPU"], pairs["tolerance"] = (
+        (before.gpu, after.gpu),
+        (old.tolerance.text, new.tolerance.text),
+    )
+    for name, (was, now) in pairs.items():
+        if was != now:
+            yield Change(kind="context", text=f"{name}: {was or 'none'} -> {now or 'none'}")
+
+
+def as_baseline(result: Result) -> Result:
+    """Without what only a report needs, so that it is small enough to commit."""
+    if result.counts.skipped:
+        raise UsageError(f"{result.title} skipped some inputs, so it cannot be a baseline")
+    regions = replace(result.regions, checked=[], misrounded=[], failed=[], max_ulp=[])
+    return replace(result, regions=regions, worst=result.worst[:1], failures=[], baseline=None)

@@ -1,0 +1,92 @@
+"""Joins shards that ran elsewhere into the result of a single run."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import stored_format
+from fpcheck.results import store
+from fpcheck.results.checkpoint import differences
+from fpcheck.results.confirm import ranked
+from fpcheck.results.findings import findings
+from fpcheck.results.model import Result, Shard
+from fpcheck.sweep.summary import Summary
+
+_SHOWN_GAPS = 8
+
+
+def merge_folders(folders: Sequence[Path]) -> list[Result]:
+    groups: dict[tuple[str, ...], list[tuple[Path, Result, Shard]]] = {}
+    for folder in folders:
+        loaded = [(path, r) for path in store.result_files(folder) for r in store.load_file(path)]
+        shards = [(path, result, result.shard) for path, result in loaded if result.shard]
+        if not shards:
+            raise UsageError(f"{folder} holds no shard; `fpcheck run --shard I` writes them")
+        for part in shards:
+            groups.setdefault(part[1].key, []).append(part)
+    for parts in groups.values():
+        _check_fit(sorted(parts, key=lambda part: part[2].index))
+    return [
+        _merge([result for _, result, _ in parts], [shard for *_, shard in parts])
+        for parts in groups.values()
+    ]
+
+
+def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
+    first_path, first, first_shard = parts[0]
+    seen: dict[int, Path] = {}
+    for path, result, shard in parts:
+        names = (
+            f"{first.title}: shard {shard.index} ({path}) and "
+            f"shard {first_shard.index} ({first_path})"
+        )
+        if shard.count != first_shard.count:
+            raise UsageError(f"{names} are of {shard.count} and of {first_shard.count} shards")
+        for field in "versions", "cpu_features", "gpu":
+            ours, theirs = (getattr(each.environment, field) for each in (result, first))
+            if ours != theirs:
+                raise UsageError(
+                    f"{names} differ in their {field.replace('_', ' ')}: {ours} and {theirs}"
+                )
+        if changed := differences(first.identity, result.identity):
+            raise UsageError(f"{names} differ in {changed}")
+        if shard.index in seen:
+            raise UsageError(
+                f"{first.title}: shard {shard.index} is in both {seen[shard.index]} and {path}"
+            )
+        seen[shard.index] = path
+    if missing := [str(index) for index in range(first_shard.count) if index not in seen]:
+        more = f" and {len(missing) - _SHOWN_GAPS} more" * (len(missing) > _SHOWN_GAPS)
+        listed = ", ".join(missing[:_SHOWN_GAPS]) + more
+        raise UsageError(f"{first.title}: shard {listed} of {first_shard.count} is missing")
+
+
+def _merge(results: Sequence[Result], shards: Sequence[Shard]) -> Result:
+    first, fmt = results[0], stored_format(results[0].dtype)
+    summary = functools.reduce(
+        Summary.merge, (Summary.from_lists(shard.summary) for shard in shards)
+    )
+    # Whatever the merged summary names, one of the shards named and confirmed.
+    worst = {entry.input[0]: entry for result in results for entry in result.worst}
+    failures = {entry.input[0]: entry for result in results for entry in result.failures}
+    crashes = {(crash.first, crash.last): crash for result in results for crash in result.crashes}
+    named = ranked(worst[fmt.hex(bits)] for rank, bits, _ in summary.worst.tolist() if rank)
+    return replace(
+        first,
+        **findings(
+            fmt,
+            first.inputs,
+            shards[0].ledger,
+            summary,
+            named,
+            [crashes[k] for k in sorted(crashes)],
+        ),
+        failures=[failures[fmt.hex(bits)] for _, _, bits, _ in summary.named_failures()],
+        date=max(result.date for result in results),
+        seconds=round(sum(result.seconds for result in results), 3),
+        notes=list(dict.fromkeys(note for result in results for note in result.notes)),
+        shard=None,
+    )

@@ -1,0 +1,130 @@
+"""Where calls run: in this process, or in local workers. `cluster` adds Dask."""
+
+import os
+import queue
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from fpcheck.errors import FpcheckError, UsageError
+from fpcheck.sweep.bootstrap import perform
+from fpcheck.sweep.process import Lane, WorkerProcess
+
+Answer = TypeVar("Answer")
+
+
+def usable_cores() -> int:
+    """Heeds the affinity mask and a container's quota."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    with suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, -(-quota // period))
+    return cores
+
+
+class Executor(ABC):
+    @abstractmethod
+    def capacity(self, lane: Lane) -> int:
+        """How many calls may be under way at once."""
+
+    @abstractmethod
+    def submit(
+        self, lane: Lane, function: Callable[..., Answer], *arguments: Any
+    ) -> Future[Answer]: ...
+
+    def call(self, lane: Lane, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        return self.submit(lane, function, *arguments).result()
+
+    def abandon(self) -> None:  # noqa: B027
+        """Stop the calls that are under way."""
+
+    def check_alive(self) -> None:  # noqa: B027
+        """Called now and then during a wait. Raises if no call can ever finish."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.abandon()
+
+
+class InlineExecutor(Executor):
+    """The quickest for a small check, but a target that dies or hangs takes the caller with it."""
+
+    def capacity(self, lane: Lane) -> int:
+        return 1
+
+    def submit(
+        self, lane: Lane, function: Callable[..., Answer], *arguments: Any
+    ) -> Future[Answer]:
+        future: Future[Answer] = Future()
+        try:
+            future.set_result(perform(function, list(arguments)))
+        except FpcheckError as error:
+            future.set_exception(error)
+        return future
+
+
+class LocalExecutor(Executor):
+    def __init__(self, size: int | None = None, started: int = 1) -> None:
+        """`started` workers start at once, so that their imports overlap with the caller's."""
+        self._size = size or usable_cores()
+        self._threads = ThreadPoolExecutor(self._size)
+        self._workers = {slot: WorkerProcess() for slot in range(min(started, self._size))}
+        self._running: set[Future[Any]] = set()
+        # The lowest free slot is always taken, so slot i can have GPU i to itself.
+        self._free: queue.PriorityQueue[int] = queue.PriorityQueue()
+        for slot in range(self._size):
+            self._free.put(slot)
+
+    @cached_property
+    def _gpus(self) -> list[str]:
+        from fpcheck.targets.gpu import driver_problem, visible_gpus
+
+        if problem := driver_problem():
+            raise UsageError(problem)
+        return self.call(Lane(()), visible_gpus)
+
+    def capacity(self, lane: Lane) -> int:
+        return min(self._size, len(self._gpus)) if lane.on_gpu else self._size
+
+    def submit(
+        self, lane: Lane, function: Callable[..., Answer], *arguments: Any
+    ) -> Future[Answer]:
+        gpus = self._gpus if lane.on_gpu else []
+        future = self._threads.submit(self._run, lane, gpus, function, arguments)
+        self._running = {other for other in self._running if not other.done()} | {future}
+        return future
+
+    def _run(
+        self, lane: Lane, gpus: list[str], function: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> Any:
+        slot = self._free.get()
+        try:
+            if slot not in self._workers:
+                self._workers[slot] = WorkerProcess()
+            variables = {"CUDA_VISIBLE_DEVICES": gpus[slot]} if gpus else {}
+            return self._workers[slot].call(lane, variables, function, *arguments)
+        finally:
+            self._free.put(slot)
+
+    def abandon(self) -> None:
+        # A thread may be just about to start its worker, so go on until every call has ended.
+        while any(not (future.cancel() or future.done()) for future in self._running):
+            self._kill_workers()
+            wait(self._running, timeout=0.05)
+
+    def __exit__(self, *_: object) -> None:
+        self.abandon()
+        self._kill_workers()
+        self._threads.shutdown()
+
+    def _kill_workers(self) -> None:
+        for worker in list(self._workers.values()):
+            worker.kill()

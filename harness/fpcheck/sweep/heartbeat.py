@@ -1,0 +1,39 @@
+"""A worker's note of what it is doing, which its parent can read after it hangs or dies."""
+
+import time
+from typing import Any
+
+SIZE = 16
+NOWHERE = -1
+# Importing a library can take far longer than any one call.
+_LOADING_GRACE = 600.0
+
+
+class Heartbeat:
+    def __init__(self, memory: Any) -> None:
+        self.attach(memory)
+
+    def attach(self, memory: Any) -> None:
+        self._notes = memoryview(memory).cast("d")
+
+    def reset(self) -> None:
+        self._notes[0], self._notes[1] = NOWHERE, 0.0
+
+    def calling(self, position: int) -> None:
+        self._notes[0], self._notes[1] = position, time.monotonic()
+
+    def loading(self) -> None:
+        self._notes[1] = time.monotonic() + _LOADING_GRACE
+
+    def returned(self) -> None:
+        self._notes[1] = 0.0
+
+    @property
+    def position(self) -> int:
+        return int(self._notes[0])
+
+    def overdue(self, timeout: float) -> bool:
+        return 0 < self._notes[1] < time.monotonic() - timeout
+
+
+OURS = Heartbeat(bytearray(SIZE))

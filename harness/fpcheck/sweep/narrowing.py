@@ -1,0 +1,136 @@
+"""Finds the inputs at which a target crashes.
+
+Every crash may cost a new process, while a call that returns costs next to nothing. So the search
+walks in from where the target works, and the worker's heartbeat says where it fell.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from fpcheck.errors import TargetError
+from fpcheck.formats import spans
+from fpcheck.formats.format import Bits
+from fpcheck.formats.spans import Span
+from fpcheck.sweep import worker
+from fpcheck.sweep.executors import Executor
+from fpcheck.sweep.job import Job
+from fpcheck.sweep.process import Lane
+from fpcheck.sweep.trouble import CrashRange, Trouble, among
+
+_BUDGET = 40.0  # Seconds of narrowing for one job.
+_LISTING_BUDGET = 6.0  # For listing the crashes between the first and the last of one stretch.
+_CHUNK = 256
+_CALLS_TO_NAME_AN_INPUT = 3
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Narrower:
+    def __init__(self, job: Job, executor: Executor, lane: Lane) -> None:
+        self._job, self._executor, self._lane = job, executor, lane
+        self._spent, self._crashes = 0.0, 0
+
+    @property
+    def exhausted(self) -> bool:
+        """However long the timeout, there is time to name one input."""
+        return self._spent > _BUDGET and self._crashes >= _CALLS_TO_NAME_AN_INPUT
+
+    def narrow(self, suspects: Sequence[int], trouble: Trouble) -> list[CrashRange]:
+        """What to avoid in the first of these blocks that crashes again. Empty if none does."""
+        self._trouble, self._cause = trouble, ""
+        block = self._crashing_block(suspects)
+        if block is None:
+            return []
+        cause, space = self._cause, self._job.inputs
+        proved: list[int] = []
+        # All that must be avoided, should time run out now.
+        unsure: Span | None = space.hull(space.block(block))
+        with suppress(_OutOfTime):
+            if found := self._crashing_input(self._inputs(block)):
+                proved += found
+                low, high = self._stretch_end(block, -1), self._stretch_end(block, 1)
+                unsure = Span(
+                    space.hull(space.block(low)).first, space.hull(space.block(high)).last
+                )
+                proved += self._crashing_input(self._inputs(low)) if low < block else []
+                proved += self._crashing_input(self._inputs(high)[::-1])
+                unsure = Span(min(proved), max(proved))
+                if high - low <= 1 and self._list_between(unsure, {low, high}, proved):
+                    unsure = None
+        singles = spans.union(Span(bits, bits) for bits in proved)
+        if unsure:
+            return [CrashRange(unsure, singles, cause)]
+        return [CrashRange(span, (span,), cause) for span in singles]
+
+    def _list_between(self, ends: Span, blocks: set[int], proved: list[int]) -> bool:
+        """Whether all were found in time."""
+        rest = np.concatenate([self._inputs(block) for block in sorted(blocks)])
+        rest = rest[(rest > ends.first) & (rest < ends.last)]
+        deadline = self._spent + _LISTING_BUDGET
+        while found := self._crashing_input(rest):
+            proved += found
+            rest = rest[rest > found[0]]
+            if self._spent > deadline:
+                return not len(rest)
+        return True
+
+    def _stretch_end(self, block: int, direction: int) -> int:
+        """The last crashing block in one direction, among those of the same sign."""
+        space = self._job.inputs
+        if space.kind != "range":
+            return block
+
+        def beyond(index: int) -> bool:
+            if not 0 <= index < space.block_count:
+                return True
+            signs = (
+                space.hull(space.block(i)).first & space.format.sign_bit for i in (block, index)
+            )
+            return len(set(signs)) > 1
+
+        near, stride = block, 1
+        while (
+            not beyond(far := near + direction * stride) and self._crashing_block([far]) is not None
+        ):
+            near, stride = far, stride * 8
+        for step in (_CHUNK // 4, 1):
+            inwards = [i for i in range(far - direction, near, -direction * step) if not beyond(i)]
+            found = self._crashing_block(inwards)
+            near = near if found is None else found
+            far = near + direction * min(step, abs(far - near))
+        return near
+
+    def _inputs(self, block: int) -> Bits:
+        inputs = self._job.inputs.patterns(self._job.inputs.block(block))
+        return inputs[~among(inputs, [*self._job.rules.left_out, *self._trouble.avoided])]
+
+    def _crashing_input(self, inputs: Bits) -> list[int]:
+        """The first that crashes on its own, if one does."""
+        start = self._attempt(worker.try_inputs, inputs, _CHUNK) if len(inputs) > _CHUNK else 0
+        if start is None:
+            return []
+        place = self._attempt(worker.try_inputs, inputs[start : start + _CHUNK], 1)
+        return [] if place is None else [int(inputs[start + place])]
+
+    def _crashing_block(self, blocks: Sequence[int]) -> int | None:
+        return self._attempt(worker.try_blocks, blocks, self._trouble) if blocks else None
+
+    def _attempt(self, function: Callable[..., None], *arguments: Any) -> int | None:
+        """The position of the crash, if there is one."""
+        if self.exhausted:
+            raise _OutOfTime
+        started = time.monotonic()
+        try:
+            self._executor.call(self._lane, function, self._job, *arguments)
+        except TargetError as error:
+            self._cause, self._crashes = str(error), self._crashes + 1
+            return error.position if error.position is not None and error.position >= 0 else None
+        finally:
+            self._spent += time.monotonic() - started
+        return None

@@ -1,0 +1,79 @@
+"""JAX's functions, each compiled by XLA, on the CPU or the GPU."""
+
+import importlib
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import FLOAT64, Format
+from fpcheck.targets.gpu import current_gpu, require
+from fpcheck.targets.target import Function, Origin, Request
+
+
+class JaxArrays:
+    def __init__(self, on_gpu: bool) -> None:
+        self._gpu = current_gpu() if on_gpu else None
+        # JAX would take three quarters of the GPU's memory, and the judge needs some too.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        self._jax: Any = require("jax", "jax")
+        try:
+            self._device = self._jax.devices("cuda" if on_gpu else "cpu")[0]
+        except RuntimeError as error:
+            raise UsageError(f"JAX cannot use the GPU: {error}") from None
+        jaxlib = importlib.import_module("jaxlib")
+        self.versions = {"jax": self._jax.__version__, "jaxlib": jaxlib.__version__}
+
+    def wrap(self, bits: Any, fmt: Format) -> Any:
+        if fmt == FLOAT64:
+            self._jax.config.update("jax_enable_x64", True)
+        if not self._gpu:
+            return self._jax.device_put(bits.view(fmt.dtype), self._device, may_alias=True)
+        if fmt.width >= 32:
+            return self._jax.numpy.from_dlpack(bits.view(fmt.dtype))
+        return self._jax.numpy.from_dlpack(bits).view(fmt.dtype)
+
+    def unwrap(self, output: Any) -> tuple[str, Any]:
+        if not isinstance(output, self._jax.Array) or output.devices() != {self._device}:
+            raise UsageError(
+                f"it returned a {type(output).__name__}, not a JAX array on {self._device}"
+            )
+        if not self._gpu:
+            return str(output.dtype), np.asarray(output)
+        size = output.dtype.itemsize
+        passable = output if size >= 4 else output.view(f"u{size}")
+        return str(output.dtype), self._gpu.xp.from_dlpack(passable.block_until_ready())
+
+    def load(self, request: Request) -> Function:
+        jax, working, result = self._jax, request.working.dtype, request.result.dtype
+        if request.working == FLOAT64:
+            jax.config.update("jax_enable_x64", True)
+        modules = map(
+            importlib.import_module, ("jax.numpy", "jax.scipy.special", "jax.nn", "jax.lax")
+        )
+        found = self._renamed().get(request.op_names[0]) or next(request.candidates(modules), None)
+        if not found:
+            raise request.unavailable()
+        name, function = found
+        try:
+            returned = jax.eval_shape(function, jax.ShapeDtypeStruct((1,), working)).dtype
+        except (TypeError, ValueError, NotImplementedError):
+            raise request.unavailable() from None
+        if returned != request.working_result.dtype:
+            raise request.unavailable()
+        compiled = jax.jit(lambda x: function(x.astype(working)).astype(result))
+        return Function(compiled, Origin(name, profile=request.target.place))
+
+    def _renamed(self) -> dict[str, tuple[str, Callable[[Any], Any]]]:
+        jax = self._jax
+        gelu = partial(jax.nn.gelu, approximate=False)
+        return {
+            "round": ("jax.lax.round", jax.lax.round),
+            "gelu": ("jax.nn.gelu (exact)", gelu),
+            "gelu_tanh": ("jax.nn.gelu", jax.nn.gelu),
+            "gelu_grad": ("jax.grad(jax.nn.gelu)", jax.vmap(jax.grad(gelu))),
+            "silu_grad": ("jax.grad(jax.nn.silu)", jax.vmap(jax.grad(jax.nn.silu))),
+        }

@@ -1,0 +1,75 @@
+"""PyTorch's functions, on the CPU or the GPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import Format
+from fpcheck.targets.gpu import current_gpu, require
+from fpcheck.targets.target import Function, Origin, Request
+
+
+class TorchArrays:
+    def __init__(self, on_gpu: bool) -> None:
+        self._gpu = current_gpu() if on_gpu else None
+        self._torch: Any = require("torch", "torch")
+        self._device = "cuda" if on_gpu else "cpu"
+        if on_gpu and not self._torch.cuda.is_available():
+            raise UsageError(f"torch {self._torch.__version__} cannot use the GPU")
+        self.versions = {"torch": str(self._torch.__version__)}
+
+    def wrap(self, bits: Any, fmt: Format) -> Any:
+        # By way of integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
+        integers = self._torch.from_dlpack(bits.view(f"i{bits.itemsize}"))
+        return integers.view(getattr(self._torch, fmt.name))
+
+    def unwrap(self, output: Any) -> tuple[str, Any]:
+        if not isinstance(output, self._torch.Tensor) or output.device.type != self._device:
+            where = getattr(output, "device", "cpu")
+            raise UsageError(
+                f"it returned a {type(output).__name__} on {where}, not a tensor on {self._device}"
+            )
+        plain = output.detach().resolve_neg().contiguous()
+        integers = plain.view(getattr(self._torch, f"int{min(8 * plain.element_size(), 64)}"))
+        bits = self._gpu.xp.from_dlpack(integers) if self._gpu else integers.numpy()
+        return str(output.dtype).removeprefix("torch."), bits
+
+    def load(self, request: Request) -> Function:
+        torch = self._torch
+        working, returns, result, source = (
+            getattr(torch, fmt.name, None)
+            for fmt in (request.working, request.working_result, request.result, request.source)
+        )
+        modules = torch, torch.special, torch.nn.functional
+        found = self._renamed().get(request.op_names[0]) or next(request.candidates(modules), None)
+        if not (found and source and result):
+            raise request.unavailable()
+        name, function = found
+        try:
+            if function(torch.zeros(1, dtype=working, device=self._device)).dtype != returns:
+                raise request.unavailable()
+        except RuntimeError:  # Which NotImplementedError is.
+            raise request.unavailable() from None
+        return Function(lambda x: function(x.to(working)).to(result), Origin(name))
+
+    def _renamed(self) -> dict[str, tuple[str, Callable[[Any], Any]]]:
+        torch, aten = self._torch, self._torch.ops.aten
+        bessel = {
+            name: (f"torch.special.bessel_{name}", getattr(torch.special, f"bessel_{name}"))
+            for name in ("j0", "j1", "y0", "y1")
+        }
+        return bessel | {
+            "rint": ("torch.round", torch.round),
+            "gelu_tanh": (
+                "torch.nn.functional.gelu (tanh)",
+                lambda x: torch.nn.functional.gelu(x, approximate="tanh"),
+            ),
+            "gelu_grad": (
+                "aten.gelu_backward",
+                lambda x: aten.gelu_backward(torch.ones_like(x), x),
+            ),
+            "silu_grad": (
+                "aten.silu_backward",
+                lambda x: aten.silu_backward(torch.ones_like(x), x),
+            ),
+        }

@@ -1,0 +1,184 @@
+"""The HTML report in a real browser, and the summaries for CI."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import sync_playwright
+
+from fpcheck.report import ci
+from fpcheck.report.html import write_report
+from fpcheck.results import store
+from fpcheck.results.compare import compare
+from support import check, fpcheck, rounded, write
+
+HOSTILE = "</script><img src=x onerror=alert(1)> | *a* & \x07"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("results"))
+        issues = '- {op: exp, target: "*", range: [2, 3], reason: "<b>why</b>", link: "javascript:alert(1)"}'
+        good = check("exp", "numpy", sample=200_000)
+        early = check(
+            "exp",
+            lambda x: np.where(x > 80, np.inf, rounded(np.exp)(x)),
+            sample=200_000,
+            issues=issues,
+        )
+        return [
+            good,
+            replace(early, target=HOSTILE, baseline=compare(good, early)),
+            check("exp", "numpy", dtype="float16"),
+            check("exp", "libm", dtype="float64", sample=500),
+            check("abs", "numpy", range="1:2"),
+            check("sqrt", "numpy", range="1:2"),
+            replace(check("isnan", "numpy", dtype="float8_e4m3fnuz"), op=HOSTILE),
+        ]
+
+
+@pytest.fixture
+def page(results):
+    index = write_report(results, Path("report").resolve())
+    program = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not program:
+        subprocess.run(
+            [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"], check=True
+        )
+    trouble = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        page = browser.new_page()
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        for event in "pageerror", "dialog", "requestfailed":
+            page.on(event, lambda what: trouble.append(what))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:")) or trouble.append(request.url)
+            ),
+        )
+        page.goto(index.as_uri())
+        yield page
+        browser.close()
+    assert trouble == []
+
+
+def test_the_index_puts_failures_first_and_sorts_and_filters(page):
+    def ops():
+        return [name[:4] for name in page.locator("tbody tr:visible th").all_inner_texts()]
+
+    assert ops()[0] == "exp"
+    assert {"fail", "sampled", "clamped", "regressed", "partial"} <= set(
+        page.locator("td .badge").all_inner_texts()
+    )
+    page.get_by_role("button", name="op", exact=True).click()
+    assert ops() == ["</sc", "abs", "exp", "sqrt"]
+    page.get_by_role("button", name="numpy float32").click()
+    assert ops() == ["exp", "sqrt", "abs", "</sc"]
+    page.get_by_label("Filter").fill("SQRT numpy")
+    assert ops() == ["sqrt"]
+    page.get_by_label("Filter").fill("")
+    page.get_by_label("Show").select_option("fail")
+    assert ops() == ["exp"]
+
+
+def test_every_page_draws_its_plots_and_keeps_text_as_text(page):
+    for link in page.locator("tbody a").all_inner_texts():
+        page.locator("tbody a", has_text=link[:4]).click()
+        assert page.locator("h1").inner_text() == link
+        assert page.locator(".line .scatterlayer path").count() > 0
+        assert page.locator(".histogram .bars path").count() > 0
+        assert page.locator("img, dd b, a[href^=javascript]").count() == 0
+        page.get_by_role("link", name="All ops").click()
+
+
+def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
+    page.get_by_role("link", name="exp").click()
+    assert "<b>why</b>" in page.locator(".card").first.inner_text()
+    plot = page.locator(".line").nth(1)
+    assert plot.locator(".shapelayer path").count() == 2
+    assert any(
+        name.startswith("</script>") for name in plot.locator(".legendtext").all_text_contents()
+    )
+    before = plot.locator(".xtick").all_text_contents()
+    assert "0" in before
+    plot.scroll_into_view_if_needed()
+    box = plot.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 150)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.8, box["y"] + 152, steps=4)
+    page.mouse.up()
+    page.wait_for_function(
+        "(n) => document.querySelectorAll('.line')[1].layout.xaxis.tickvals[0] > 0"
+    )
+    assert plot.locator(".xtick").all_text_contents() != before
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+
+
+def test_the_reproducers_work():
+    import html
+    import re
+
+    write(
+        "my kernel's.py", "def f(x): return (x.view('u4') + 5 * (x == 1.5).astype('u4')).view('f4')"
+    )
+    fpcheck(
+        "run", "--op", "sqrt,abs", "--target", "numpy,my kernel's.py:f", "--range", "1:2", status=1
+    )
+
+    def blocks(op, kind):
+        text = Path(f"reports/latest/op-{op}.html").read_text()
+        return [
+            html.unescape(found)
+            for found in re.findall(f'<pre class="{kind}">(.*?)</pre>', text, re.S)
+        ]
+
+    assert (
+        "5 steps, accuracy fault" in fpcheck(*shlex.split(blocks("abs", "command")[0])[1:]).stdout
+    )
+    outputs = [
+        subprocess.check_output([sys.executable, "-c", code], text=True)
+        for code in (blocks("abs", "python")[0], blocks("sqrt", "python")[1])
+    ]
+    assert "1.5 = 0x1.8p+0" in outputs[0]
+    x, root = map(float, outputs[1].split())
+    assert root == pytest.approx(x**0.5)
+
+
+def test_junit_and_markdown_keep_text_as_text(results):
+    suite = ElementTree.fromstring(ci.junit(results)).find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == (str(len(results)), "1")
+    assert suite.find("testcase/failure/..").get("classname").startswith(HOSTILE[:-1])
+    lines = ci.markdown(results).decode().splitlines()
+    assert "6 conform, 1 do not, 1 regressed" in lines[0]
+    assert {line.count("|") for line in lines[2:]} == {8}
+    assert "<" not in "".join(lines)
+    assert "fail" in lines[4]
+
+
+def test_report_renders_again_and_a_run_survives_a_stray_file(results):
+    for result in results:
+        store.save(result, Path("results"))
+    assert max(path.stat().st_size for path in Path("results").iterdir()) < 100_000
+    fpcheck("report", "results", "--junit", "junit.xml", "--markdown", "summary.md")
+    assert all(
+        Path(name).stat().st_size for name in ("results/index.html", "junit.xml", "summary.md")
+    )
+    write("results/stray.json", "{")
+    assert "stray.json is damaged" in fpcheck("report", "results", status=2).stderr
+    fpcheck("run", "--op", "abs", "--sample", 100, "--out", "results")
+    assert "stray.json is damaged" in Path("results/index.html").read_text()
