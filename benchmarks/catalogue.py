@@ -23,6 +23,8 @@ from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import InlineExecutor
 from fpcheck.sweep.job import Job
+from fpcheck.sweep.process import ENVIRONMENT, Lane
+from fpcheck.sweep.trouble import Trouble
 from fpcheck.targets.guard import Target
 from timing import SCRATCH, header, row
 

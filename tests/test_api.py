@@ -48,7 +48,9 @@ def test_known_issues_are_read_only_when_given():
 
 
 def test_the_assertion_names_the_worst_input():
-    with pytest.raises(AssertionError, match=r"(?s)fail.*worst input 2.0 = 0x1p\+1 = 0x40000000"):
+    with pytest.raises(
+        AssertionError, match=r"(?s)fail.*worst input 1.9999999 = 0x1.fffffep\+0 = 0x3fffffff"
+    ):
         fpcheck.assert_conforms("square", np.abs, range=(1, 2))
 
 

@@ -136,9 +136,12 @@ def test_a_library_that_dies_on_loading_is_bad_usage():
 
 
 def test_one_ops_trouble_does_not_stop_the_others():
-    write("ties.py", "import fpcheck\nop = fpcheck.Op('ties', lambda x: x / 3 + 2, domain=(1, 8))")
-    done = fpcheck(
-        "run", "--op", "ties.py:op,sqrt", "--target", "numpy:sqrt", *SOME, "--shards", 1, status=3
-    )
-    assert "too many results lie on a rounding tie" in done.stderr
-    assert "pass" in done.stdout
+    source = """
+        import fpcheck, numpy as np
+        op = fpcheck.Op("spike", lambda x: 7 if x == 1.375 else 0, domain=(1, 2))
+        def f(x): return np.float32(7) * (x == 1.375)
+    """
+    write("spike.py", source)
+    done = fpcheck("run", "--op", "spike.py:op,abs", "--target", "spike.py:f", *SOME, status=3)
+    assert "spike float32 on spike.py:f: audit failed" in done.stderr
+    assert "abs float32 on spike.py:f" in done.stdout

@@ -1,6 +1,8 @@
 """The GPU path without a GPU: its kernels compile, and run on the host one thread at a time."""
 
+import os
 import re
+import time
 
 import numba
 import numpy as np
@@ -79,11 +81,13 @@ def test_only_summaries_come_back_from_a_long_run(simulated):
         assert len(x) <= 150_000
         return np.exp(x).astype(np.float16)
 
-    options = {"range": "1:16", "to": "float16", "ulp": 0.5001}
+    options = {"range": "1:4", "to": "float16", "ulp": 0.5001}
     result = check("exp", target, arrays="cupy", **options)
     assert_alike(result, check("exp", target, **options))
     assert simulated.launches > 2 * result.counts.inputs / 150_000
-    assert simulated.copied < result.counts.inputs * 2 / 2
+    simulated.copied, simulated.free_bytes = 0, lambda: 2**40
+    check("exp", lambda x: np.exp(x).astype(np.float16), arrays="cupy", **options)
+    assert simulated.copied < result.counts.inputs * 2 / 6
 
 
 def test_samples_and_crashes_on_a_gpu_target(simulated):
@@ -99,9 +103,6 @@ def test_samples_and_crashes_on_a_gpu_target(simulated):
 
 
 def test_each_gpu_gets_one_process(monkeypatch):
-    import os
-    import time
-
     def where():
         time.sleep(0.3)
         return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]

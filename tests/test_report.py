@@ -1,5 +1,7 @@
 """The HTML report in a real browser, and the summaries for CI."""
 
+import html
+import re
 import shlex
 import shutil
 import subprocess
@@ -97,17 +99,20 @@ def test_the_index_puts_failures_first_and_sorts_and_filters(page):
 def test_every_page_draws_its_plots_and_keeps_text_as_text(page):
     for link in page.locator("tbody a").all_inner_texts():
         page.locator("tbody a", has_text=link[:4]).click()
+        page.wait_for_load_state()
         assert page.locator("h1").inner_text() == link
         assert page.locator(".line .scatterlayer path").count() > 0
         assert page.locator(".histogram .bars path").count() > 0
         assert page.locator("img, dd b, a[href^=javascript]").count() == 0
         page.get_by_role("link", name="All ops").click()
+        page.wait_for_load_state()
 
 
 def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
     page.get_by_role("link", name="exp").click()
+    page.wait_for_load_state()
     assert "<b>why</b>" in page.locator(".card").first.inner_text()
-    plot = page.locator(".line").nth(1)
+    plot = page.locator(".line").first
     assert plot.locator(".shapelayer path").count() == 2
     assert any(
         name.startswith("</script>") for name in plot.locator(".legendtext").all_text_contents()
@@ -120,9 +125,7 @@ def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.8, box["y"] + 152, steps=4)
     page.mouse.up()
-    page.wait_for_function(
-        "(n) => document.querySelectorAll('.line')[1].layout.xaxis.tickvals[0] > 0"
-    )
+    page.wait_for_function("(n) => document.querySelector('.line').layout.xaxis.tickvals[0] > 0")
     assert plot.locator(".xtick").all_text_contents() != before
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
@@ -130,9 +133,6 @@ def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
 
 
 def test_the_reproducers_work():
-    import html
-    import re
-
     write(
         "my kernel's.py", "def f(x): return (x.view('u4') + 5 * (x == 1.5).astype('u4')).view('f4')"
     )

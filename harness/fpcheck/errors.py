@@ -30,6 +30,10 @@ class TargetError(HarnessError):
     position: int | None = None  # What the worker had last said it was doing.
 
 
+class TargetHung(TargetError):
+    """One call took longer than the timeout."""
+
+
 class AuditError(HarnessError):
     """An estimate disagreed with mpmath, so nothing that rests on it can be trusted."""
 

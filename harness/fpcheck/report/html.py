@@ -3,6 +3,7 @@
 import fcntl
 import importlib.util
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -60,7 +61,8 @@ def write_report(
     for op, found in by_op.items():
         if only is None or op in only or not (folder / _page(op)).exists():
             _render("op.html", folder / _page(op), op=op, results=found, plots=_plots(found))
-    columns = sorted({(result.formats, result.target) for result in results})
+    sizes = Counter((result.formats, result.target) for result in results)
+    columns = sorted(sizes, key=lambda column: (-sizes[column], column))
     rows = {op: {(r.formats, r.target): r for r in found} for op, found in by_op.items()}
     _render(
         "index.html",
@@ -114,9 +116,9 @@ def _copy_assets(folder: Path) -> None:
 
 
 def _plots(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """One for each format, with its targets overlaid."""
+    """One for each format, with its targets overlaid, in the results' order."""
     plots: dict[str, dict[str, Any]] = {}
-    for result in sorted(results, key=lambda result: result.key):
+    for result in results:
         fmt = stored_format(result.dtype)
         grid = {
             "width": fmt.width,

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
-from fpcheck.errors import TargetError, UsageError
+from fpcheck.errors import TargetError, TargetHung, UsageError
+from fpcheck.formats import spans
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.job import Job
@@ -15,7 +16,7 @@ from fpcheck.sweep.narrowing import Narrower
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import Summary
-from fpcheck.sweep.trouble import Trouble
+from fpcheck.sweep.trouble import CrashRange, Trouble
 from fpcheck.targets.target import Origin
 
 _RETRIES = 3  # Of one task, for failures that do not repeat.
@@ -53,26 +54,31 @@ def check_alike(planned: Origin, found: Origin) -> None:
 def coordinate(
     job: Job, origin: Origin, tasks: Sequence[Task], state: State, executor: Executor, lane: Lane
 ) -> Generator[State, None, None]:
-    """Yields the state whenever it changes. Tasks that are not done in the end count as skipped."""
+    """Yields the state whenever it changes."""
     waiting = deque(index for index in range(len(tasks)) if index not in state.done)
-    running: dict[Future[worker.Report], tuple[int, Trouble]] = {}
+    running: dict[Future[worker.Report], tuple[int, Trouble, bool]] = {}
     narrower, retries, capacity = (
         Narrower(job, executor, lane),
         Counter[int](),
         executor.capacity(lane),
     )
 
+    given_up: set[int] = set()
+    everything = CrashRange(spans.everything(job.source)[0], (), "")
+
     def refill() -> None:
         while waiting and len(running) < capacity:
             index = waiting.popleft()
-            future = executor.submit(lane, worker.sweep, job, tasks[index], state.trouble)
-            running[future] = index, state.trouble
+            # A task that is given up calls no target, and still counts the crashes proved in it.
+            trouble = state.trouble.plus([everything] if index in given_up else [])
+            future = executor.submit(lane, worker.sweep, job, tasks[index], trouble)
+            running[future] = index, state.trouble, index in given_up
 
     try:
         while waiting or running:
             refill()
             future = next_finished(executor, list(running))
-            index, known_then = running.pop(future)
+            index, known_then, given_up_then = running.pop(future)
             error = future.exception()
             if not isinstance(error, TargetError):
                 report = future.result()
@@ -87,14 +93,17 @@ def coordinate(
                 state = state.noting(
                     *(f"The target switched on {mode}." for mode in report.departures)
                 )
+            elif given_up_then:
+                raise error
             elif known_then is not state.trouble:
                 waiting.appendleft(index)  # It may have met what has been found since.
             elif narrower.exhausted:
                 state = state.noting(
                     f"There was no time left to narrow down where the target {error}."
                 )
-                if "hung" in str(error):
-                    waiting.clear()  # Each of them could cost another timeout.
+                waiting.appendleft(index)
+                # After a hang, each of the others could cost another timeout.
+                given_up.update(waiting if isinstance(error, TargetHung) else [index])
             else:
                 located = error.position is not None and error.position >= 0
                 suspects = (
@@ -108,8 +117,9 @@ def coordinate(
                     state = state.noting(
                         f"A worker {error}, but not when tried again; its work {outcome}."
                     )
-                if retries[index] <= _RETRIES:
-                    waiting.appendleft(index)
+                waiting.appendleft(index)
+                if retries[index] > _RETRIES:
+                    given_up.add(index)
             yield state
     finally:
         if running:

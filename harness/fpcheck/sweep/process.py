@@ -17,7 +17,7 @@ from typing import Any
 
 import cloudpickle
 
-from fpcheck.errors import FpcheckError, TargetError, UsageError
+from fpcheck.errors import FpcheckError, TargetError, TargetHung, UsageError
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep.bootstrap import KEPT
 from fpcheck.sweep.heartbeat import SIZE, Heartbeat
@@ -32,6 +32,7 @@ ENVIRONMENT = {
 }
 DEFAULT_TIMEOUT = 120.0
 _POLL = 0.1
+_SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
 @dataclass(frozen=True)
@@ -109,12 +110,12 @@ class WorkerProcess:
                 if self._process.poll() is not None:
                     raise EOFError
                 if self._heartbeat.overdue(lane.timeout):
-                    raise self._lost(f"hung for over {lane.timeout:g} s")
+                    raise self._lost(TargetHung(f"hung for over {lane.timeout:g} s"))
             answer = self._connection.recv()
         except (EOFError, ConnectionError):
             status = self._process.wait()
-            how = f"of {signal.Signals(-status).name}" if status < 0 else f"with status {status}"
-            raise self._lost(f"died {how}") from None
+            how = f"of {_SIGNALS.get(-status, -status)}" if status < 0 else f"with status {status}"
+            raise self._lost(TargetError(f"died {how}")) from None
         if isinstance(answer, FpcheckError):
             if lane.on_gpu and isinstance(answer, TargetError):
                 self.kill()  # After a fault, a GPU's context is unusable.
@@ -139,8 +140,7 @@ class WorkerProcess:
         self._token = next(filter(None, tokens), self._token)
         return message.getvalue()
 
-    def _lost(self, cause: str) -> TargetError:
+    def _lost(self, error: TargetError) -> TargetError:
         self.kill()
-        error = TargetError(cause)
         error.position = self._heartbeat.position
         return error

@@ -47,7 +47,7 @@ class Target:
     def __init__(self, request: Request) -> None:
         self.name = name = request.target
         self._source, self.result = request.source, request.result
-        self._last: Any = None
+        self._recent: list[Any] = []
         self.mode = mode_of(str(local_path(name.place)) if "/" in name.place else name.place)
         if name.mode:
             self.mode = FloatingPointMode()
@@ -77,7 +77,7 @@ class Target:
 
     def in_place(self, inputs: Any) -> Any:
         """With the patterns where the target runs."""
-        self._poison_last_output()
+        self._release_old_output()
         try:
             with self.mode:
                 dtype, output = self._arrays.unwrap(
@@ -99,12 +99,17 @@ class Target:
                 f"{self.name} returned shape {output.shape} for shape {inputs.shape}; "
                 "it must give one result for each input"
             )
-        self._last = output
+        self._recent.append(output)
         return (output if output.flags.c_contiguous else output.copy()).view(self.result.unsigned)
 
-    def _poison_last_output(self) -> None:
-        """The allocator hands this memory out again, so unwritten output could look right."""
-        last, self._last = self._last, None
+    def _release_old_output(self) -> None:
+        """The allocator hands this memory out again, so unwritten output could look right.
+
+        The very last output is held back, because the caller may still have a view of it.
+        """
+        if len(self._recent) < 2:
+            return
+        last = self._recent.pop(0)
         # Only an array that is provably no one else's: the target might keep and reuse another.
         ours = sys.getrefcount(last) <= _UNSHARED and isinstance(last, np.ndarray)
         if ours and last.flags.owndata and last.flags.carray:

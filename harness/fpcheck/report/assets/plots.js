@@ -121,6 +121,7 @@ function drawLine(element, plot) {
     }),
   );
   const yaxis = { title: { text: "ULP" }, type: logarithmic ? "log" : "linear", rangemode: "tozero" };
+  if (logarithmic) yaxis.dtick = Math.ceil(Math.log10(largest) / 6);
   Plotly.newPlot(element, traces, layout({ shapes, showlegend: true, xaxis: { range: view, ...ticks(axis, view) }, yaxis }), CONFIG);
   element.on("plotly_relayout", (change) => {
     if ("xaxis.tickvals" in change) return;
@@ -139,7 +140,8 @@ function drawHistogram(element, plot) {
     marker: { color: COLOURS[index % COLOURS.length] },
     hovertemplate: "%{y:,} results",
   }));
-  const axes = { xaxis: { type: "category", title: { text: "ULP" } }, yaxis: { type: "log", title: { text: "results" }, fixedrange: true } };
+  const most = Math.max(1, ...plot.series.flatMap((series) => series.histogram));
+  const axes = { xaxis: { type: "category", title: { text: "ULP" } }, yaxis: { type: "log", range: [-0.3, Math.log10(most) + 0.3], title: { text: "results" }, fixedrange: true } };
   Plotly.newPlot(element, traces, layout({ ...axes, showlegend: false, bargap: 0.4 }), { ...CONFIG, displayModeBar: false });
 }
 
