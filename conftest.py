@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -20,6 +21,9 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        if not any(map(shutil.which, marker.args)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {marker.args[0]}")
     if item.get_closest_marker("gpu"):
         try:
             visible_gpus()

@@ -34,6 +34,14 @@ def tests(session: nox.Session) -> None:
     python(session, "-m", "pytest", "-n", "auto", *session.posargs)
 
 
+@nox.session(venv_backend="venv")
+def newest_mpmath(session: nox.Session) -> None:
+    """torch keeps the main environment on an older one."""
+    session.install(".", "gmpy2", "hypothesis", "pytest", "pytest-xdist")
+    tests = "tests/test_catalogue.py", "tests/test_user_ops.py"
+    session.run("pytest", "-n", "auto", *tests, env={"MPMATH_NOGMPY": "1"})
+
+
 @nox.session
 def bench(session: nox.Session) -> None:
     """All benchmarks, or one: `nox -s bench -- sweeps exp`."""

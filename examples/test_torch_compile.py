@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pytest
 import torch
 
 
@@ -10,5 +11,6 @@ def sigmoid(x: torch.Tensor) -> torch.Tensor:
     return 1 / (1 + torch.exp(-x))
 
 
+@pytest.mark.needs("c++")
 def test_compiled_sigmoid(assert_conforms: Any) -> None:
     assert_conforms("sigmoid", sigmoid, arrays="torch", profile="torch-testing")

@@ -86,6 +86,7 @@ def test_lambdas_reach_workers_from_a_script_with_no_main_guard():
     assert python(script).split() == ["started", "pass", str(6 * 2**23 + 1)]
 
 
+@pytest.mark.needs("cc")
 def test_the_callers_flush_to_zero_reaches_the_target_and_not_the_judge():
     script = f"""
         import ctypes, fpcheck, numpy as np

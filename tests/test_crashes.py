@@ -90,6 +90,7 @@ def test_a_crash_that_no_single_input_causes_earns_no_pass():
         ("for (;;)", "hung for over 1 s"),
     ],
 )
+@pytest.mark.needs("cc")
 def test_a_c_function_that_takes_its_process_down(statement, cause):
     source = f"#include <math.h>\n#include <stdlib.h>\nfloat f(float x) {{ if (x == 1.25f) {statement}; return sqrtf(x); }}"
     options = (

@@ -20,6 +20,7 @@ from fpcheck.results import store
 from fpcheck.results.compare import compare
 from support import check, fpcheck, rounded, write
 
+BROWSERS = "chromium", "google-chrome"
 HOSTILE = "</script><img src=x onerror=alert(1)> | *a* & \x07"
 
 
@@ -49,15 +50,7 @@ def results(tmp_path_factory):
 @pytest.fixture
 def page(results):
     index = write_report(results, Path("report").resolve())
-    program = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not program:
-        subprocess.run(
-            [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"], check=True
-        )
+    program = next(filter(None, map(shutil.which, BROWSERS)))
     trouble = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
@@ -77,6 +70,7 @@ def page(results):
     assert trouble == []
 
 
+@pytest.mark.needs(*BROWSERS)
 def test_the_index_puts_failures_first_and_sorts_and_filters(page):
     def ops():
         return [name[:4] for name in page.locator("tbody tr:visible th").all_inner_texts()]
@@ -96,6 +90,7 @@ def test_the_index_puts_failures_first_and_sorts_and_filters(page):
     assert ops() == ["exp"]
 
 
+@pytest.mark.needs(*BROWSERS)
 def test_every_page_draws_its_plots_and_keeps_text_as_text(page):
     for link in page.locator("tbody a").all_inner_texts():
         page.locator("tbody a", has_text=link[:4]).click()
@@ -108,6 +103,7 @@ def test_every_page_draws_its_plots_and_keeps_text_as_text(page):
         page.wait_for_load_state()
 
 
+@pytest.mark.needs(*BROWSERS)
 def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
     page.get_by_role("link", name="exp").click()
     page.wait_for_load_state()

@@ -9,6 +9,7 @@ from support import check, compile_c, faults, rounded, run_json, write
 exp = rounded(np.exp)
 
 
+@pytest.mark.needs("cc")
 def test_a_shared_library_is_called_and_calls_its_own_functions():
     source = "float expf(float x) { return 2; }  float outer(float x) { return expf(x); }"
     library = compile_c("mine", source)
@@ -17,6 +18,7 @@ def test_a_shared_library_is_called_and_calls_its_own_functions():
         assert result.failures[0].got == "0x40000000"
 
 
+@pytest.mark.needs("cc")
 def test_another_librarys_symbol_is_refused():
     library = compile_c("thin", "#include <math.h>\nfloat mine(float x) { return expf(x); }")
     assert check("exp", f"./{library}:mine", range="1:1.5").verdict == "pass"
@@ -133,6 +135,7 @@ FLUSH_ON_LOAD = """
 """
 
 
+@pytest.mark.needs("cc")
 def test_a_library_that_flushes_is_judged_so_and_disturbs_nothing_else():
     library = compile_c("fast", FLUSH_ON_LOAD)
     options = "--op", "square", "--range", "1e-20:1.1e-20", "--workers", 1
@@ -142,6 +145,7 @@ def test_a_library_that_flushes_is_judged_so_and_disturbs_nothing_else():
     assert (plain["verdict"], plain["notes"]) == ("pass", [])
 
 
+@pytest.mark.needs("cc")
 def test_a_rounding_mode_stays_with_the_target():
     source = """
         #include <fenv.h>
@@ -157,6 +161,7 @@ def test_a_rounding_mode_stays_with_the_target():
     assert np.float32(1) + np.float32(1e-20) == 1
 
 
+@pytest.mark.needs("cc")
 def test_an_ops_file_that_loads_a_flushing_library_does_not_corrupt_the_reference():
     library = compile_c("fast", FLUSH_ON_LOAD)
     write(

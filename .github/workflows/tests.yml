@@ -15,3 +15,13 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/run
+
+  newest-mpmath:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install nox && nox -s newest_mpmath
