@@ -30,7 +30,9 @@ def test_keywords_mirror_the_options():
     [
         ({"ulps": 1}, "did you mean ulp"),
         ({"inputs": []}, "is empty"),
-        ({"sample": 0}, "at least 1"),
+        ({"sample": 1e3}, "whole number"),
+        ({"ulp": "1"}, "must be a number"),
+        ({"rtol": 1}, "below 1"),
         ({"range": (2, 1)}, "reversed"),
     ],
 )
@@ -45,6 +47,22 @@ def test_known_issues_are_read_only_when_given():
     result = fpcheck.check("exp", np.abs, sample=200, known_issues=path)
     assert result.verdict == "known"
     assert "&lt;b&gt;" in result._repr_html_()
+
+
+@pytest.mark.needs("cc")
+def test_an_edited_target_is_loaded_again():
+    write("mine.py", "from helper import f")
+    for factor in 1, 2, 1:
+        write("helper.py", f"def f(x): return x * {factor}")
+        library = compile_c("mine", f"float f(float x) {{ return x * {factor}; }}")
+        for target in "mine.py:f", f"{library}:f":
+            assert bool(fpcheck.check("abs", target, inputs=[3])) == (factor == 1)
+
+
+def test_named_checks_of_one_target_keep_their_own_results():
+    for name, ulp in ("strict", 0.5), ("loose", 9):
+        fpcheck.check("exp", "libm", bits=(0xBBE70000, 0xBBE7FFFF), ulp=ulp, name=name, out="out")
+    assert [result.target for result in store.load_folder(Path("out"))] == ["loose", "strict"]
 
 
 def test_the_assertion_names_the_worst_input():

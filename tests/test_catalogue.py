@@ -77,10 +77,13 @@ def test_exactly_the_misrounded_results_are_found(op):
     spoilt = (np.arange(len(inputs)) % 7 == 0) & np.isfinite(right)
     result = check(op, lookup(inputs, stepped(right, spoilt)), within=within, steps=0)
     assert result.counts.failed == result.counts.misrounded == spoilt.sum()
+    # In the same test, so that only one test process builds each table.
+    assert_float64_references(op)
+    if op in oracle.COMPOSED:
+        assert_limits_continue_the_finite_values(op)
 
 
-@pytest.mark.parametrize("op", NUMERIC)
-def test_float64_references(op):
+def assert_float64_references(op):
     table, random = load_table(find_op(op)), np.random.default_rng(5)
     for x in [
         *random.normal(0, 4, 8),
@@ -106,8 +109,7 @@ def test_huge_values_stay_huge_at_every_precision(x):
     assert 0 < table.exact(-x, thorough=True) < 2.0**-1000
 
 
-@pytest.mark.parametrize("op", oracle.COMPOSED)
-def test_limits_at_infinity_continue_the_finite_values(op):
+def assert_limits_continue_the_finite_values(op):
     table = load_table(find_op(op))
     for sign in 1, -1:
         limit = oracle.SINGLE.round(table.exact(sign * math.inf))

@@ -111,6 +111,20 @@ def test_fail_fast_skips_the_later_checks():
     assert results[0]["counts"]["skipped"] > 0
 
 
+def test_a_closed_pipe_does_not_change_the_status():
+    command = [sys.executable, "-m", "fpcheck", "run", "--op", "abs", "--sample", "100"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert run.returncode == 0
+    assert Path("reports/latest/index.html").exists()
+
+
+def test_a_wrong_dtype_late_in_one_target_leaves_the_others_their_results():
+    write("late.py", "def f(x): return x.astype(float) if x[0] > 1.5 else x")
+    results = run_json("--op", "abs", "--range", "1:2", "--target", "late.py:f,libm", status=2)
+    assert [result["target"] for result in results] == ["libm"]
+
+
 def test_explain():
     output = fpcheck(
         "explain", "--op", "exp", "--target", "numpy:abs,libm", "-5.5", "0x1p-3", "0x3f800000"

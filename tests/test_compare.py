@@ -86,6 +86,10 @@ def test_accept_compare_and_run_against_a_baseline():
     assert (result["verdict"], result["baseline"]["status"]) == ("pass", "regressed")
     run_json(*against, "--fail-on", "tolerance")
     assert "cover other inputs" in fpcheck("run", *against, "--sample", 999, status=2).stderr
+    assert (
+        "overwrite its baseline"
+        in fpcheck("run", *against[:-1], "reports/baseline", status=2).stderr
+    )
     found = json.loads(
         fpcheck(
             "compare", "reports/baseline", "new", "--fail-on", "tolerance", "--json", status=1

@@ -1,10 +1,13 @@
 """Targets that raise, die or hang."""
 
+from pathlib import Path
+
 import numpy as np
+import psutil
 import pytest
 
 from fpcheck.sweep import narrowing
-from support import bits_of, check, compile_c, faults, fpcheck, run_json, write
+from support import bits_of, check, compile_c, faults, fpcheck, run_json, wait_for, write
 
 SOME = "--range", "1:2"
 INPUTS = 2**23 + 1
@@ -126,6 +129,24 @@ def test_a_failure_that_does_not_repeat_is_retried_and_reported():
     (result,) = run_json("--op", "sqrt", "--target", "flaky.py:f", *SOME)
     assert (result["verdict"], result["counts"]["checked"]) == ("pass", INPUTS)
     assert "died of SIGKILL, but not when tried again" in result["notes"][0]
+
+
+def test_what_a_dead_target_started_dies_with_it():
+    source = """
+        import os, subprocess, numpy as np
+        open("children", "a").write(f"{subprocess.Popen(['sleep', '100']).pid} ")
+        def f(x): return os.abort() if (x == 1.5).any() else np.sqrt(x)
+    """
+    write("parent.py", source)
+    run_json("--op", "sqrt", "--target", "parent.py:f", "--range", "1.5:1.50001", status=1)
+    children = {int(pid) for pid in Path("children").read_text().split()}
+    assert len(children) > 1
+    wait_for(
+        lambda: (
+            not any(p.pid in children and p.status() != "zombie" for p in psutil.process_iter())
+        ),
+        10,
+    )
 
 
 def test_a_library_that_dies_on_loading_is_bad_usage():

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 import pytest
 
+from fpcheck import Formula, Op
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.kernels import device
@@ -88,6 +89,15 @@ def test_only_summaries_come_back_from_a_long_run(simulated):
     simulated.copied, simulated.free_bytes = 0, lambda: 2**40
     check("exp", lambda x: np.exp(x).astype(np.float16), arrays="cupy", **options)
     assert simulated.copied < result.counts.inputs * 2 / 6
+
+
+def test_formulas_that_touch_each_keep_their_own_inputs(simulated):
+    halves = [Formula(1, 1.3, lambda x: (x * 2, 0)), Formula(1.3, 2, lambda x: (x * 4, 0))]
+    op = Op("kink", lambda x: x * (2 if x <= 1.3 else 4), domain=(1, 2), estimates=halves)
+    result = check(
+        op, lambda x: np.where(x <= 1.3, x * 2, x * 4), arrays="cupy", range="1:1.5", steps=0
+    )
+    assert result.verdict == "pass"
 
 
 def test_samples_and_crashes_on_a_gpu_target(simulated):

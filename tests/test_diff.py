@@ -60,6 +60,22 @@ def test_no_op_is_needed_and_nans_match_but_zeros_do_not():
     ]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import helper\ndef f(x): return helper.g(x)",
+        "def f(x):\n import helper\n return helper.g(x)",
+    ],
+)
+def test_two_builds_keep_their_own_helpers(source):
+    for folder, factor in ("a", 1), ("b", 2):
+        (
+            write(f"{folder}/k.py", source),
+            write(f"{folder}/helper.py", f"def g(x): return x * {factor}"),
+        )
+    assert diff("--target", "a/k.py:f,b/k.py:f", "--bits", "0x1:0x9")[0]["counts"]["different"] == 9
+
+
 def test_clamped_inputs_are_not_compared():
     write("known_issues.yaml", "- {op: sqrt, target: t.py:wrong, range: [2, 4], reason: r}")
     (found,) = diff("--op", "sqrt", "--target", "libm,t.py:wrong", "--range", "1:4", status=0)

@@ -86,6 +86,15 @@ def test_resuming_refuses_when_anything_has_changed():
     assert "is damaged" in refusal()
 
 
+def test_a_finished_result_is_not_reused_once_a_module_on_the_path_has_changed(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "src", prepend=":")
+    options = "run", "--op", "abs", "--target", "mine:f", "--range", "1:1.001"
+    write("src/mine.py", "def f(x): return x")
+    fpcheck(*options)
+    write("src/mine.py", "def f(x): return 2 * x")
+    assert "the target's code" in fpcheck(*options, "--resume", status=2).stderr
+
+
 def test_a_full_disk_keeps_the_earlier_result_whole():
     options = "run", "--op", "sqrt", "--range", "1:2"
     fpcheck(*options)

@@ -165,3 +165,57 @@ def test_an_expected_error_excuses_just_the_errors_up_to_it(how, limit):
     beyond = sum(error > limit for error in errors.errors)
     on_limit = sum(error == limit for error in errors.errors)
     assert 0 <= errors.faults["accuracy"] - beyond - result.counts.excused <= on_limit
+
+
+@pytest.mark.parametrize(("got", "verdict"), [(1e-45, "pass"), (-1e-45, "fail")])
+@pytest.mark.parametrize("inputs", ["-201:-200", "-145:-143", "-121:-120"])
+def test_a_step_from_a_value_far_below_the_smallest_subnormal(inputs, got, verdict):
+    result = check("exp", lambda x: np.full_like(x, got), range=inputs, ulp=1.0)
+    assert (result.verdict, result.counts.failed % result.counts.inputs) == (verdict, 0)
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "got", "verdict"),
+    [
+        ("i1", 5e-324, 5e-324, "pass"),
+        ("i1", 5e-324, 0, "fail"),
+        ("tanh", 1e-300, math.nextafter(1e-300, 0), "pass"),
+        ("tanh", 1e-300, math.nextafter(1e-300, 1), "fail"),
+    ],
+)
+def test_tiny_float64_inputs_know_their_side(op, x, got, verdict):
+    ulp = 0.5 if op == "i1" else 1.0
+    assert (
+        check(
+            op, lambda v: np.full_like(v, got), dtype="float64", listed=(repr(x),), ulp=ulp
+        ).verdict
+        == verdict
+    )
+
+
+@pytest.mark.parametrize(("atol", "verdict"), [(1e-6, "pass"), (1e-13, "fail")])
+def test_an_absolute_tolerance_where_a_float64_is_zero(atol, verdict):
+    assert (
+        check("log", lambda x: np.log(x) + 1e-12, dtype="float64", listed=("1",), atol=atol).verdict
+        == verdict
+    )
+
+
+@pytest.mark.parametrize("steps", [-1, 1])
+@pytest.mark.parametrize("x", [1e-30, -3e-16, 1e-10])
+def test_an_op_that_hugs_a_fraction_of_x(x, steps):
+    """mish is 3x/5 and a hair, so at every fifth input one step is an error of 1 and a hair."""
+    within = around([bits_of(x)], 700)
+    inputs = patterns(within)
+    x = FLOAT32.decode(inputs).tolist()
+    values = [oracle.exact("mish", value) for value in x]
+    got = np.array([oracle.SINGLE.round(value) for value in values], np.float32)
+    got.view(np.int32)[1:-1] += steps
+    result = check("mish", lookup(inputs, got), within=within, ulp=1.0)
+    assert_agrees(result, oracle.judge("mish", zip(x, values, got.tolist(), strict=True), ulp=1.0))
+    assert (
+        check(
+            "mish", lambda v: np.nextafter(v * np.float32(0.6), 1), range="1e-20:2e-20", ulp=1.0
+        ).counts.skipped
+        == 0
+    )

@@ -40,6 +40,17 @@ def test_a_clamp_that_holds_zero_uses_another_stand_in():
     assert check("exp", fussy, issues=entry(range="[-1, 1]"), sample=9000).verdict == "known"
 
 
+def test_zero_is_no_stand_in_for_a_run_that_does_not_check_it():
+    def fussy(x):
+        assert (x > 0).all()
+        return exp(x)
+
+    assert (
+        check("exp", fussy, issues=entry(range="[1.0005, 1.0005]"), range="1:1.001").verdict
+        == "known"
+    )
+
+
 def test_clamping_everything_is_an_error():
     with pytest.raises(UsageError, match="would check no input"):
         check("exp", exp, issues=entry(range="[0, 5]"), range="1:2")
@@ -129,9 +140,14 @@ def test_clamps_and_broken_ops_expire_too():
     text += entry(range="[1.5, 1.5]", target="dies.py:f") + entry(
         range="[1, 2]", target="libm", versions="'<1'"
     )
+    text += entry(range="[1, 2]", target="gone.py:f") + entry(
+        range="[1.5, 1.5]", target="dies.py:f"
+    )
     write("known_issues.yaml", text)
     lines = fpcheck("issues", "check", status=1).stdout.splitlines()[1:]
-    for line, state in zip(lines, ["stale", "stale", "needed", "not checked"], strict=True):
+    for line, state in zip(
+        lines, ["stale", "stale", "needed", "not checked", "stale", "stale"], strict=True
+    ):
         assert state in line
 
 

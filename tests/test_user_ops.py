@@ -32,6 +32,12 @@ def test_declared_special_cases_are_checked():
     assert faults(result) == {"nan": 2, "zero_sign": 1}
 
 
+@pytest.mark.parametrize(("declared", "verdict"), [(-0.0, "fail"), (0.0, "pass"), (0, "pass")])
+def test_a_declared_zero_has_its_sign_unless_it_is_an_int(declared, verdict):
+    op = Op("inverse", lambda x: 1 / x, special={"-inf": declared}, domain=(1, 2))
+    assert check(op, np.zeros_like, listed=("-inf",)).verdict == verdict
+
+
 def test_zeros_that_a_dict_would_confuse_are_refused():
     with pytest.raises(UsageError, match=r'"\+0" and "-0"'):
         Op("odd", mp.sin, special={0.0: 0.0})
@@ -98,7 +104,12 @@ def test_exact_ties_in_bulk_need_no_declaration(expression, target):
 
 def test_ties_that_no_anchor_explains_stop_the_run():
     with pytest.raises(HarnessError, match=r"too many results lie on a rounding tie.*Formula"):
-        check(Op("hard", lambda x: x / 3 + 2, domain=(1, 8)), np.positive, range="1:8", shards=1)
+        check(
+            Op("hard", lambda x: x / 3 + 2, domain=(1, 8)),
+            rounded(lambda x: x / 3 + 2),
+            range="1:8",
+            shards=1,
+        )
 
 
 def test_an_op_that_no_table_fits_says_where_and_what_to_declare():

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack, cast
 
 import msgspec
 import numpy as np
@@ -32,10 +34,11 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 # Up to this many inputs take less time than starting a worker does.
 _IN_PROCESS = 1 << 24
+_WHOLE_NUMBERS = {"sample": 1, "seed": 0, "steps": 0, "shards": 1, "workers": 1}  # And their least.
 
 
 class Options(TypedDict, total=False):
-    """As the options of `fpcheck run`. `name` labels a function in results and known issues."""
+    """As the options of `fpcheck run`. `name` labels the target in results and known issues."""
 
     dtype: Any
     to: Any
@@ -82,9 +85,7 @@ def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
     The target is a function over arrays, or is spelt as on the command line. A small check runs in
     this process, as does any with `workers=1`; give more workers or a timeout to survive a crash.
     """
-    for name in options:
-        if name not in Options.__annotations__:
-            raise unknown_name("keyword", name, Options.__annotations__)
+    options = _validated(op, options)
     with default_mode() as callers_mode:
         settings = _settings(op, _target_name(target, options, callers_mode), options)
         workers = options.get("workers")
@@ -114,19 +115,52 @@ def assert_conforms(
     return result
 
 
+def _validated(op: object, options: Options) -> Options:
+    """With NumPy's scalars as Python's, which is how results store them."""
+    if not isinstance(op, str | Op):
+        raise UsageError(f"the op must be a name or an fpcheck.Op, not a {type(op).__name__}")
+    plain: dict[str, Any] = {}
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            raise unknown_name("keyword", name, Options.__annotations__)
+        least = _WHOLE_NUMBERS.get(name)
+        if value is None:
+            continue
+        if least is not None:
+            if not (isinstance(value, Integral) and int(value) >= least):
+                raise UsageError(
+                    f"{name} must be a whole number of at least {least}, not {value!r}"
+                )
+            value = int(value)
+        elif name in ("ulp", "atol", "rtol", "timeout"):
+            if not isinstance(value, Real):
+                raise UsageError(f"{name} must be a number, not {value!r}")
+            value = float(value)
+        plain[name] = value
+    return cast(Options, plain)
+
+
 def _target_name(target: TargetLike, options: Options, mode: bytes) -> TargetName:
     arrays = options.get("arrays", "numpy")
     if isinstance(target, str):
-        return TargetName.parse(
-            target, arrays=arrays, nvrtc_flags=tuple(options.get("nvrtc_flags", ()))
+        flags = tuple(options.get("nvrtc_flags", ()))
+        return replace(
+            TargetName.parse(target, arrays=arrays, nvrtc_flags=flags), label=options.get("name")
         )
     if not callable(target):
         raise UsageError(f"the target must be a function or a name, not a {type(target).__name__}")
     symbol = getattr(target, "__name__", type(target).__name__)
     module = getattr(target, "__module__", None) or "python"
-    label = options.get("name", f"{module}:{symbol}")
+    spelling, label = f"{module}:{symbol}", options.get("name")
     return TargetName(
-        label, "callable", module, symbol, array_library(arrays), function=target, mode=mode
+        spelling,
+        "callable",
+        module,
+        symbol,
+        array_library(arrays),
+        label=label,
+        function=target,
+        mode=mode,
     )
 
 

@@ -20,6 +20,10 @@ class UnavailableError(UsageError):
     """A library lacks an op, or a profile has no bound for it."""
 
 
+class NothingToCheckError(UsageError):
+    """Every input is clamped or unspecified."""
+
+
 class HarnessError(FpcheckError):
     """The run could not be finished, so it has no verdict."""
 

@@ -65,7 +65,7 @@ def _scaled_i(order: int, x: Any) -> Any:
     return mp.besseli(order, x) * mp.exp(-abs(x))
 
 
-_Y_SPECIAL = {"+0": -inf, "-0": -inf, "inf": 0.0, "-inf": nan}
+_Y_SPECIAL = {"+0": -inf, "-0": -inf, "inf": 0, "-inf": nan}
 
 OPS = [
     Signed("i0", partial(mp.besseli, 0), special={"inf": inf, "-inf": inf}),
@@ -76,13 +76,13 @@ OPS = [
     Op(
         "j0",
         partial(mp.besselj, 0),
-        special={"inf": 0.0, "-inf": 0.0},
+        special={"inf": 0, "-inf": 0},
         estimates=[_wave(0, False, -1), _wave(0, False, 1)],
     ),
     Op(
         "j1",
         partial(mp.besselj, 1),
-        special=KEEPS_ZEROS | {"inf": 0.0, "-inf": 0.0},
+        special=KEEPS_ZEROS | {"inf": 0, "-inf": 0},
         estimates=[_wave(1, False, -1), _wave(1, False, 1)],
     ),
     Op("y0", partial(_bessel_y, 0), special=_Y_SPECIAL, estimates=[_wave(0, True, 1)]),

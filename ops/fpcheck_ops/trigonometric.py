@@ -123,7 +123,7 @@ OPS = [
     Signed(
         "sinc",
         mp.sincpi,
-        special={"inf": 0.0, "-inf": 0.0},
+        special={"inf": 0, "-inf": 0},
         signed_zeros=False,
         breakpoints=_HALVES,
         estimates=_formulas(_sinc_formula),

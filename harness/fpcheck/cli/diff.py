@@ -8,7 +8,7 @@ from rich.text import Text
 
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
-from fpcheck.cli.terminal import TerminalProgress, make_console
+from fpcheck.cli.terminal import TerminalProgress, make_console, print_bytes
 from fpcheck.formats.format import stored_format
 from fpcheck.report.text import brief
 from fpcheck.results import store
@@ -38,7 +38,7 @@ def diff_command(given: Given, executor: Executor) -> int:
             for label, detail in _details(result):
                 console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
     if given.json:
-        sys.stdout.buffer.write(store.encode(results))
+        print_bytes(store.encode(results))
     return int(any(result.counts["different"] for result in results))
 
 

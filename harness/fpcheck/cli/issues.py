@@ -1,6 +1,7 @@
 """`fpcheck issues check` and `fpcheck issues suggest`."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,12 +10,16 @@ from rich.text import Text
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
+from fpcheck.errors import UnavailableError
+from fpcheck.formats.format import FLOAT32
 from fpcheck.results.store import load_folder
 from fpcheck.results.suggest import suggest_entries
-from fpcheck.runs.plan import resolve_ops
+from fpcheck.runs.plan import describe, resolve_ops
 from fpcheck.runs.review import Review, review
+from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import DEFAULT_FILE
 from fpcheck.sweep.executors import Executor
+from fpcheck.sweep.process import Lane
 
 _STYLES = {"needed": "green", "stale": "bold red", "too wide": "bold red", "not checked": "yellow"}
 
@@ -23,6 +28,9 @@ def check_command(given: Given, executor: Executor) -> int:
     named = replace(given, known_issues=given.known_issues or DEFAULT_FILE)
     settings = make_settings(replace(named, target=given.target or ["numpy", "libm"]))
     spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"])}
+    for target in settings.targets if given.target else []:
+        with suppress(UnavailableError):  # A target that is named must at least load.
+            describe(settings.request(target, find_op("sqrt"), FLOAT32), executor, Lane((target,)))
     reviews = []
     for issue in settings.issues:
         other_target = issue.target and not any(map(issue.target.same, settings.targets))

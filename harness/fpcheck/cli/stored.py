@@ -23,10 +23,13 @@ _STYLES = {"regressed": "bold red", "vanished": "bold red", "improved": "bold gr
 
 def merge_command(folders: Sequence[Path], out: Path, as_json: bool) -> int:
     store.check_writable(out)
-    results = merge_folders(folders)
+    results, misfits = merge_folders(folders)
     for result in results:
         store.save(result, out)
-    update_report(out, [result.op for result in results])
+    if results:
+        update_report(out, [result.op for result in results])
+    if misfits:
+        raise UsageError("\n".join(map(str, misfits)))
     show_results(results, as_json)
     return exit_status(results)
 

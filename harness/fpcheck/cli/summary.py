@@ -1,11 +1,10 @@
 """Results for the terminal: a table, then the details of each."""
 
-import sys
 from collections.abc import Sequence
 
 from rich.text import Text
 
-from fpcheck.cli.terminal import make_console, make_table
+from fpcheck.cli.terminal import make_console, make_table, print_bytes
 from fpcheck.report import text
 from fpcheck.results import store
 from fpcheck.results.compare import FailOn, counts_as_regression
@@ -17,8 +16,7 @@ _STYLES = {"pass": "bold green", "known": "bold yellow"}
 
 def show_results(results: Sequence[Result], as_json: bool) -> None:
     if as_json:
-        sys.stdout.buffer.write(store.encode(results))
-        sys.stdout.buffer.flush()
+        print_bytes(store.encode(results))
     elif results:
         _print_results(results)
 

@@ -1,5 +1,6 @@
 """Consoles and progress bars. Piped output is plain."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,11 +17,29 @@ if TYPE_CHECKING:
 _NEVER_WRAP = 10_000
 
 
+def _drop_further_output() -> None:
+    """A reader that has seen enough, such as `head`, must not change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        _drop_further_output()
+
+
+def print_bytes(content: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _drop_further_output()
+
+
 def make_console(*, stderr: bool = False) -> Console:
     """Users' text is printed as it is, never read as markup."""
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     width = _NEVER_WRAP if piped else None
-    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
 
 
 def make_table(*columns: str, numeric: tuple[str, ...] = ()) -> Table:

@@ -123,9 +123,14 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
         rule.ulp + rule.ulp_growth * size, rule.atol / truth.ulp + rule.rtol * exact_units
     )
     excess = (distance - allowed) - inward
-    few_steps = steps_between(got, nearest, grid) <= rule.steps + rule.steps_growth * size
+    # Beside a tiny float64, a distance and an absolute tolerance can both overflow in ULP.
+    near_enough = (distance == math.inf) & (
+        abs(got - nearest) <= rule.atol + rule.rtol * abs(nearest)
+    )
+    rounded = choose(abs(truth.expected) < math.inf, truth.expected, nearest)
+    few_steps = steps_between(got, rounded, grid) <= rule.steps + rule.steps_growth * size
     comparable = not (one_nan | beyond_limit)
-    within = right | (comparable & (few_steps | (excess <= 0)))
+    within = right | (comparable & (few_steps | near_enough | (excess <= 0)))
 
     flushed_input = (abs(x) < grid.smallest_normal_input) & (x != 0)
     at_zero = choose(x < 0, grid.at_negative_zero, grid.at_positive_zero)
@@ -150,7 +155,7 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
     flushed = flush_like & (fault == 0)
 
     inaccurate = fault == ACCURACY
-    unexcused = (distance - rule.excused_ulp) - inward
+    unexcused = (smaller(distance, MAX_ERROR) - rule.excused_ulp) - inward
     excused = ((fault & rule.excused_faults) != 0) | (inaccurate & (unexcused <= 0))
     undecided = (
         (truth.slack == math.inf)

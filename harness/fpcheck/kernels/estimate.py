@@ -6,8 +6,10 @@ import numpy as np
 
 from fpcheck.kernels.compiler import (
     Record,
+    bits_of_double,
     bytes_at,
     choose,
+    double_of_bits,
     f64,
     halves_at,
     i64,
@@ -68,11 +70,28 @@ def curve_value(curve: Record, bits: int) -> float:
 
 
 @inline
-def anchor_value(constant: float, linear: float, quadratic: float, x: float) -> float:
-    """Exact, because the fit takes only anchors whose terms are short enough."""
-    fixed = (linear == 0) & (quadratic == 0)
-    value: float = choose(fixed, constant, constant + x * (linear + quadratic * x))
-    return value
+def anchor_terms(piece: Record) -> tuple[float, float, float, float]:
+    return piece.constant, piece.linear, piece.quadratic, piece.divisor
+
+
+@inline
+def anchor_value(terms: tuple[float, float, float, float], x: float) -> tuple[float, float, float]:
+    """A float64, what a division left over, and a bound on that part's error.
+
+    The last two are 0 wherever the anchor is a short number, since only there can it be a tie.
+    """
+    constant, linear, quadratic, divisor = terms
+    # Exact, because the fit takes only anchors whose terms are short enough.
+    whole = choose(
+        (linear == 0) & (quadratic == 0), constant, constant + x * (linear + quadratic * x)
+    )
+    if divisor == 1:
+        return whole, 0.0, 0.0
+    # Cut short, so that multiplying it back is exact.
+    head = double_of_bits(bits_of_double(whole / divisor) & -(1 << 13))
+    rest = (whole - head * divisor) / divisor
+    # The rest is at least 2^-45 of the head, so this also covers a negligible remainder.
+    return head, rest, abs(rest) * 2.0**-36
 
 
 @inline
@@ -104,8 +123,8 @@ def sine_and_cosine(piece: Record, multiple: int, shift: int) -> tuple[float, fl
 def estimate_input(piece: Record, bits: int) -> tuple[float, float, float]:
     """Anchor, remainder and bound. A formula's inputs get an infinite bound."""
     if piece.kind == POLYNOMIAL:
-        anchor = anchor_value(piece.constant, piece.linear, piece.quadratic, single_value(bits))
-        return anchor, curve_value(piece.curve, bits), piece.curve.bound
+        anchor, rest, rest_error = anchor_value(anchor_terms(piece), single_value(bits))
+        return anchor, rest + curve_value(piece.curve, bits), piece.curve.bound + rest_error
     sine, cosine = sine_and_cosine(piece, significand(bits), piece.shift)
     sine_error = abs(sine) * SINE_ERROR + _PHASE_ERROR
     cosine_error = abs(cosine) * SINE_ERROR + _PHASE_ERROR

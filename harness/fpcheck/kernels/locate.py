@@ -13,9 +13,10 @@ from fpcheck.kernels.compiler import (
     inline,
     larger,
 )
-from fpcheck.kernels.records import MAX_SLACK
+from fpcheck.kernels.records import MAX_SLACK, OFFSET_BITS
 
 EXPONENT_MASK = 0x7FF << 52
+_OFFSET_SCALE = 2.0**OFFSET_BITS
 _RECIPROCAL_BITS = 2046 << 52
 
 
@@ -101,6 +102,9 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
     )
     finite = past_limit < 0
     unsure = (finite & unsure) | (abs(past_limit) < bound)
+    # Otherwise the offset of a value far below one ULP would vanish beside a whole step.
+    short = np.rint(offset * _OFFSET_SCALE) / _OFFSET_SCALE
+    offset, tail = short, tail + (offset - short)
     units = choose(finite, units, magnitude * math.inf)
     nearest = choose(finite, units * ulp, units)
     expected = choose(nearest > grid.largest, grid.overflow_result, nearest)

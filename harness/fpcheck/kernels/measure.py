@@ -15,7 +15,7 @@ from fpcheck.kernels.compiler import (
     smaller,
     words_at,
 )
-from fpcheck.kernels.estimate import anchor_value
+from fpcheck.kernels.estimate import anchor_terms, anchor_value
 from fpcheck.kernels.locate import EXPONENT_MASK, Truth, locate, read_grid, reciprocal
 from fpcheck.kernels.records import MAX_SLACK
 from fpcheck.kernels.run_estimate import Quartic, distances, expand, quartic_spread, quartic_value
@@ -41,8 +41,8 @@ class Measured(NamedTuple):
 
 @kernel
 def truth_at_input(work: Record, piece: Record, bits: int, remainder: float) -> Truth:
-    anchor = anchor_value(piece.constant, piece.linear, piece.quadratic, single_value(bits))
-    return locate(anchor, remainder, 0.0, read_grid(work.grid))
+    anchor, rest, _ = anchor_value(anchor_terms(piece), single_value(bits))
+    return locate(anchor, rest + remainder, 0.0, read_grid(work.grid))
 
 
 @kernel
@@ -62,9 +62,10 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
     done = uniform & in_range & (curve.bound <= MAX_SLACK * ulp)
     if done:
         dx = single_value(first | 1) - single_value(first & ~1)
+        anchor, rest, _ = anchor_value(anchor_terms(piece), x)
         exact = Quartic(
-            scale * (curve.c0 + anchor_value(piece.constant, piece.linear, piece.quadratic, x)),
-            scale * (curve.c1 + dx * (piece.linear + 2 * piece.quadratic * x)),
+            scale * (anchor + (rest + curve.c0)),
+            scale * (curve.c1 + dx * (piece.linear / piece.divisor + 2 * piece.quadratic * x)),
             scale * (curve.c2 + dx * dx * piece.quadratic),
             scale * curve.c3,
             scale * curve.c4,

@@ -63,7 +63,7 @@ CURVE = _record(
 )
 
 # An op over consecutive float32 inputs of one binade.
-#   POLYNOMIAL  an exact anchor, constant + linear x + quadratic x^2, plus the remainder `curve`
+#   POLYNOMIAL  an anchor, (constant + linear x + quadratic x^2) / divisor, plus `curve`
 #   SINUSOID    sin(phase)
 #   MODULATED   curve sin(phase) + cosine_curve cos(phase)
 #   TANGENT     tan(phase)
@@ -77,6 +77,7 @@ PIECE = _record(
     constant="f8",
     linear="f8",
     quadratic="f8",
+    divisor="f8",
     curve=CURVE,
     cosine_curve=CURVE,
     # The phase of the input with significand m is shift + m (turn + turn_tail), in 2^-64 turns.
@@ -91,6 +92,7 @@ ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 # An exact value on the result format's grid: within `slack` of units + offset + tail, in ULP.
 # `units` is the nearest integer; it is NaN for NaN and infinite from the format's limit on.
 # `offset` is short enough to add exactly, so a tiny `tail` still decides a tie.
+OFFSET_BITS = 20
 TRUTH_FIELDS = ("expected", "units", "offset", "tail", "ulp", "slack")
 TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 

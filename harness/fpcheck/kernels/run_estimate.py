@@ -3,7 +3,13 @@
 from typing import NamedTuple
 
 from fpcheck.kernels.compiler import Array, Record, doubles_at, inline, kernel, single_value, u32
-from fpcheck.kernels.estimate import SINE_ERROR, anchor_value, significand, sine_and_cosine
+from fpcheck.kernels.estimate import (
+    SINE_ERROR,
+    anchor_terms,
+    anchor_value,
+    significand,
+    sine_and_cosine,
+)
 from fpcheck.kernels.records import MODULATED, SINUSOID, TILE, WAVE_TILE
 
 # sin(a + b) = sin a cos b + cos a sin b. Each product is off by two SINE_ERRORs and a rounding,
@@ -72,11 +78,11 @@ def expand(curve: Record, first: int, count: int) -> Quartic:
 def estimate_polynomial(work: Record, piece: Record, first: int, count: int) -> None:
     remainder = expand(piece.curve, first, count)
     distance = distances(work, remainder)
-    constant, linear, quadratic = piece.constant, piece.linear, piece.quadratic
+    terms = anchor_terms(piece)
     for i in range(count):
-        work.anchor[i] = anchor_value(constant, linear, quadratic, single_value(u32(first + i)))
-        work.remainder[i] = quartic_value(remainder, distance[i])
-        work.bound[i] = remainder.bound
+        work.anchor[i], rest, rest_error = anchor_value(terms, single_value(u32(first + i)))
+        work.remainder[i] = rest + quartic_value(remainder, distance[i])
+        work.bound[i] = remainder.bound + rest_error
 
 
 @kernel

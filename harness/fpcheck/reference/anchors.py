@@ -1,10 +1,11 @@
 """Finds the exact part of a piece.
 
-Where an op hugs a simple function (1, x, x/2), millions of inputs lie a hair from a float or from
+Where an op hugs a simple function (1, x, x/3), millions of inputs lie a hair from a float or from
 a midpoint. Holding that function exactly, and the remainder apart, tells which side they are on.
 """
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import mpmath
@@ -15,14 +16,22 @@ from fpcheck.reference.exact import Value
 _COEFFICIENT_BITS = (25, 12, 5)
 # Further off than this, a plain polynomial's own error (2^-46) is no trouble.
 _NEAR = -36
+_DIVISORS = range(3, 26, 2)
 
 
 class Anchor(NamedTuple):
     constant: float = 0.0
     linear: float = 0.0
     quadratic: float = 0.0
+    divisor: float = 1.0  # Other than 1 only with a linear term alone, as in mish's 3x/5.
+
+    def __bool__(self) -> bool:
+        return bool(self.constant or self.linear or self.quadratic)
 
     def at(self, x: Any) -> Any:
+        """Exact for a float; with a divisor, to mpmath's current precision. For an array, rough."""
+        if self.divisor != 1:
+            return (mpmath.mpf(x) if isinstance(x, float) else x) * self.linear / self.divisor
         if not (self.linear or self.quadratic):
             return self.constant
         return self.constant + x * (self.linear + self.quadratic * x)
@@ -36,6 +45,14 @@ def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
             ratio = value / x**power
             if _is_near(ratio, coefficient := _shorten(ratio, bits), _NEAR):
                 candidates.append(Anchor(**{Anchor._fields[power]: coefficient}))
+
+    slopes = [value / x for x, value in ends]
+    if not candidates and _is_near(slopes[0], slopes[1], _NEAR // 2):
+        for divisor, slope in product(_DIVISORS, slopes):
+            if _is_near(
+                slope * divisor, top := _shorten(slope * divisor, _COEFFICIENT_BITS[1]), _NEAR
+            ):
+                return Anchor(linear=top, divisor=divisor)
 
     def distance(anchor: Anchor) -> Value:
         return max(abs(value - anchor.at(x)) for x, value in ends)

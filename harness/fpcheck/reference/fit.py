@@ -88,6 +88,10 @@ class Fitter:
     def _audited_value(self, bits: int) -> Value:
         return self._evaluate(bits, audit_precision(self._precision))
 
+    def _audited_anchor(self, piece: Piece, bits: int) -> Value:
+        with mpmath.workprec(audit_precision(self._precision)):
+            return piece.anchor.at(value_of(bits))
+
     def _is_stable(self, bits: int) -> bool:
         """Two low precisions can cancel alike, so the comparison is with a far higher one."""
         rough, fine = self._value(bits), self._audited_value(bits)
@@ -147,7 +151,7 @@ class Fitter:
         """An input between the nodes at which the piece is wrong, if the one tried is."""
         bits = random.Random(piece.first).randint(piece.first, piece.last)
         remainder = float(piece.curve.at(np.array([bits]))[0])
-        estimate = piece.anchor.at(value_of(bits)), remainder, piece.curve.bound
+        estimate = self._audited_anchor(piece, bits), remainder, piece.curve.bound
         return (
             None if agrees(self._op, self._audited_value(bits), estimate, self._precision) else bits
         )
@@ -166,7 +170,7 @@ class Fitter:
         # Not the very ends: at a power of two, many ops are exact without hugging anything.
         anchor = find_anchor([(value_of(points[i]), values[i]) for i in (1, -2)])
         piece = Piece(*span, precision=self._precision, **anchor._asdict())
-        if any(anchor):
+        if anchor:
             remainder = cache(lambda bits: self._value(bits) - anchor.at(value_of(bits)))
 
             def negligible(bits: int) -> bool:
@@ -186,7 +190,7 @@ class Fitter:
         """A piece whose remainder is negligible throughout, so that only its sign is kept."""
         span = Span(piece.first, piece.last)
         sides = {
-            side_of(self._audited_value(bits), piece.anchor.at(value_of(bits)), self._precision)
+            side_of(self._audited_value(bits), self._audited_anchor(piece, bits), self._precision)
             for bits in span
         }
         if {-1, 1} <= sides:
@@ -196,7 +200,11 @@ class Fitter:
 
 
 def _is_plain(anchor: Anchor) -> bool:
-    return not anchor.quadratic and bool(anchor.constant) != bool(anchor.linear)
+    return (
+        anchor.divisor == 1
+        and not anchor.quadratic
+        and bool(anchor.constant) != bool(anchor.linear)
+    )
 
 
 def _keep_accurate_parts(piece: Piece, curve: Curve) -> list[Piece | Span]:

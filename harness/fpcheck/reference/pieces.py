@@ -29,6 +29,7 @@ class Piece(NamedTuple):
     constant: float = 0.0
     linear: float = 0.0
     quadratic: float = 0.0
+    divisor: float = 1.0
     curve: Curve = _NO_CURVE
     cosine_curve: Curve = _NO_CURVE
     shift: int = 0
@@ -37,7 +38,7 @@ class Piece(NamedTuple):
 
     @property
     def anchor(self) -> Anchor:
-        return Anchor(self.constant, self.linear, self.quadratic)
+        return Anchor(self.constant, self.linear, self.quadratic, self.divisor)
 
     @property
     def side(self) -> float | None:
@@ -61,7 +62,7 @@ def audit_precision(working: int) -> int:
     return max(AUDIT_PRECISION, 2 * working)
 
 
-def side_of(value: Value, anchor: float, working: int) -> int:
+def side_of(value: Value, anchor: Value, working: int) -> int:
     """The sign of value - anchor, for a value at the audit's precision; 0 if noise hides it."""
     precision = audit_precision(working)
     with mpmath.workprec(precision):
@@ -70,7 +71,7 @@ def side_of(value: Value, anchor: float, working: int) -> int:
     return int(remainder > noise) - int(remainder < -noise)
 
 
-def agrees(op: Op, value: Value, estimate: tuple[float, float, float], working: int) -> bool:
+def agrees(op: Op, value: Value, estimate: tuple[Value, float, float], working: int) -> bool:
     """Whether an estimate holds for a value that was computed at the audit's precision."""
     anchor, remainder, bound = estimate
     total = anchor + remainder if remainder else anchor

@@ -23,6 +23,8 @@ from fpcheck.spec.op import Formula, Op
 from fpcheck.storage import CacheEntry, checksum, source_of
 
 _SMALLEST, _LARGEST = FLOAT32.value(1), FLOAT32.value(FLOAT32.largest_bits)
+# The smallest inputs have a piece each, and only a longer piece knows the side of its anchor.
+_NEAREST_ZERO = FLOAT32.value(64)
 # A formula's temporary arrays then stay in the level-2 cache.
 _FORMULA_CHUNK = 1 << 13
 
@@ -89,7 +91,9 @@ class Table:
 
     def exact(self, x: float, *, thorough: bool = False) -> Real:
         """The exact value at any float64, at the precision that the fit found the op to need."""
-        magnitude = min(max(abs(x), _SMALLEST), _LARGEST) if x and math.isfinite(x) else abs(x)
+        magnitude = abs(x)
+        if x and math.isfinite(x):
+            magnitude = _NEAREST_ZERO if magnitude < _SMALLEST else min(magnitude, _LARGEST)
         piece = self._piece(int(np.float32(math.copysign(magnitude, x)).view(np.uint32)))
         # Cancellation grows with the exponent, and float64's go up to seven times as far.
         reach = max(1, abs(math.frexp(x)[1]) / 128)

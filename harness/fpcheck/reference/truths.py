@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats.format import FLOAT64, Format, Real
-from fpcheck.kernels.records import GRID, STICKY
+from fpcheck.kernels.records import GRID, OFFSET_BITS, STICKY
 from fpcheck.reference.table import Table
-
-_OFFSET_BITS = 20
 
 
 def make_grid(table: Table, source: Format, result: Format) -> NDArray[np.void]:
@@ -35,15 +33,15 @@ def truth_of(value: Real, result: Format) -> tuple[float, float, float, float, f
     sign = math.copysign(1, value) if isinstance(value, float) else 1.0 if value > 0 else -1.0
     position = result.locate(abs(Fraction(value)))
     top, bottom = position.offset.as_integer_ratio()
-    offset = ((top << _OFFSET_BITS + 1) + bottom) // (2 * bottom)
-    rest = (top << _OFFSET_BITS) - offset * bottom
-    tail = rest / (bottom << _OFFSET_BITS)
+    offset = ((top << OFFSET_BITS + 1) + bottom) // (2 * bottom)
+    rest = (top << OFFSET_BITS) - offset * bottom
+    tail = rest / (bottom << OFFSET_BITS)
     if rest and abs(tail) < STICKY:
         tail = STICKY if rest > 0 else -STICKY
     return (
         result.value(result.pattern_at(position, sign < 0)),
         sign * position.units,
-        sign * offset / (1 << _OFFSET_BITS),
+        sign * offset / (1 << OFFSET_BITS),
         sign * tail,
         math.ldexp(1, position.ulp_exponent),
         0.0,

@@ -35,10 +35,11 @@ def junit(results: Sequence[Result]) -> bytes:
 
 
 def markdown(results: Sequence[Result]) -> bytes:
-    bad = sum(not result.conforms for result in results)
+    good = sum(result.conforms and not text.vanished(result) for result in results)
+    bad = sum(not (result.conforms or text.vanished(result)) for result in results)
     regressed = sum(map(text.regressed, results))
     lines = [
-        f"## fpcheck: {len(results) - bad} conform, {bad} do not, {regressed} regressed",
+        f"## fpcheck: {good} conform, {bad} do not, {regressed} regressed",
         "",
         "| op | format | target | verdict | max ULP | tolerance | against the baseline |",
         "|---|---|---|---|--:|---|---|",

@@ -39,7 +39,7 @@ def templates() -> jinja2.Environment:
         "page": _page,
     }
     environment.filters |= {"count": "{:,}".format}
-    environment.tests["regressed"] = text.regressed
+    environment.tests |= {"regressed": text.regressed, "vanished": text.vanished}
     return environment
 
 

@@ -17,15 +17,15 @@ def worst_input(result: Result) -> str | None:
 
 def _is_spelt(result: Result) -> bool:
     """Not so for a function or an op that was passed to `fpcheck.check`."""
-    return not result.invocation.op.startswith(":") and not result.invocation.target_was_passed
+    return not result.invocation.op.startswith(":") and result.invocation.target is not None
 
 
 def command(result: Result, bits: str) -> str | None:
     how = result.invocation
-    words = ["fpcheck", "explain", "--op", how.op, "--target", result.target]
+    words = ["fpcheck", "explain", "--op", how.op, "--target", how.target or ""]
     words += ["--dtype", result.dtype] * (result.dtype != "float32")
     words += ["--to", result.to] * (result.to not in (result.dtype, "bool"))
-    words += ["--arrays", how.arrays] * (how.arrays != "numpy" and ":" in result.target)
+    words += ["--arrays", how.arrays] * (how.arrays not in ("numpy", how.target))
     words += [f"--nvrtc-flags={shlex.join(how.nvrtc_flags)}"] * bool(how.nvrtc_flags)
     return shlex.join([*words, bits]) if _is_spelt(result) else None
 
@@ -35,11 +35,7 @@ def python(result: Result, bits: str) -> str:
     native = (
         result.dtype.startswith("float") and "_" not in result.dtype and result.to == result.dtype
     )
-    if (
-        result.target == "numpy"
-        and native
-        and re.fullmatch(r"(numpy|scipy\.special)\.\w+", function)
-    ):
+    if how.target == "numpy" and native and re.fullmatch(r"(numpy|scipy\.special)\.\w+", function):
         imports = dict.fromkeys(["numpy", function.rpartition(".")[0]])
         unsigned = f"numpy.uint{4 * (len(bits) - 2)}"
         return "\n".join(
@@ -52,11 +48,11 @@ def python(result: Result, bits: str) -> str:
     first = int(bits, 16) // _COPIES * _COPIES
     arguments = [
         "op" if how.op.startswith(":") else repr(how.op),
-        "function" if how.target_was_passed else repr(result.target),
+        repr(how.target) if how.target else "function",
         f"bits=({first:#x}, {first + _COPIES - 1:#x})",
         *[f"dtype={result.dtype!r}"] * (result.dtype != "float32"),
         *[f"to={result.to!r}"] * (result.to not in (result.dtype, "bool")),
-        *[f"arrays={how.arrays!r}"] * (how.arrays != "numpy" and ":" in result.target),
+        *[f"arrays={how.arrays!r}"] * (how.arrays not in ("numpy", how.target)),
         *[f"nvrtc_flags={how.nvrtc_flags!r}"] * bool(how.nvrtc_flags),
     ]
     return f"import fpcheck\nprint(fpcheck.check({', '.join(arguments)}))"

@@ -29,7 +29,14 @@ def coverage(result: Result) -> str:
     return "" if result.exhaustive else "sampled" if result.sampled else "partial"
 
 
+def vanished(result: Result) -> bool:
+    """Then all else in it is the baseline's."""
+    return result.baseline is not None and result.baseline.status == "vanished"
+
+
 def verdict(result: Result) -> str:
+    if vanished(result):
+        return "not run"
     return f"{result.verdict} ({coverage(result)})" if coverage(result) else result.verdict
 
 

@@ -4,8 +4,6 @@ import dataclasses
 import platform
 from datetime import UTC, datetime
 
-import mpmath
-
 from fpcheck.formats import spans
 from fpcheck.results import model
 from fpcheck.results.check import Check, describe_inputs, hex_spans
@@ -55,7 +53,7 @@ def assemble(check: Check, state: State, seconds: float) -> model.Result:
         identity=check.identity,
         invocation=model.Invocation(
             op=job.op if isinstance(job.op, str) else f":{job.op.name}",
-            target_was_passed=target.kind == "callable",
+            target=None if target.kind == "callable" else target.spelling,
             arrays=target.arrays,
             nvrtc_flags=list(target.nvrtc_flags),
         ),
@@ -70,8 +68,8 @@ def assemble(check: Check, state: State, seconds: float) -> model.Result:
 def describe_environment(origin: Origin) -> model.Environment:
     return model.Environment(
         function=origin.function,
-        versions=origin.versions
-        | {"python": platform.python_version(), "mpmath": mpmath.__version__},
+        versions=origin.versions,
+        python=platform.python_version(),
         cpu=origin.cpu,
         cpu_features=list(origin.cpu_features),
         gpu=origin.gpu,

@@ -1,5 +1,6 @@
 """The finished part of an unfinished check, kept so that --resume can go on from it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -70,21 +71,40 @@ class Checkpoints:
     def discard(self, check: Check) -> None:
         self._path(check).unlink(missing_ok=True)
 
-    def resume(self, check: Check) -> State | Result | None:
-        """The check's result if it was finished, its state if it was begun, or else None."""
-        path, finished = self._path(check), self._out / self._name(check)
-        if not path.exists():
-            results = store.load_file(finished) if finished.exists() else []
-            return next(
-                (r for r in results if r.identity == check.identity and not r.counts.skipped), None
+    def resume(self, checks: Sequence[Check]) -> list[State | Result | None]:
+        """For each check, its result if it was finished, its state if it was begun, or None."""
+        found: list[State | Result | None] = []
+        for check in checks:
+            # Past the interrupted check, a result with other settings is some earlier run's.
+            reached = not any(isinstance(each, State) for each in found)
+            found.append(
+                self._begun(check) if self._path(check).exists() else self._finished(check, reached)
             )
-        stored = store.decode(path, _Checkpoint)
-        changed = differences(stored.identity, check.identity)
+        return found
+
+    def _finished(self, check: Check, reached: bool) -> Result | None:
+        path = self._out / self._name(check)
+        for result in store.load_file(path) if path.exists() else []:
+            changed = differences(result.identity, check.identity)
+            if changed and reached:
+                raise _refusal(check, f"{changed} changed since {path} was written")
+            if not (changed or result.counts.skipped):
+                return result
+        return None
+
+    def _begun(self, check: Check) -> State:
+        stored = store.decode(self._path(check), _Checkpoint)
         if stored.checksum != stored.contents_checksum():
-            problem = f"{path} is damaged"
-        elif changed or stored.tasks != checksum(check.tasks):
-            problem = f"{changed or 'the number of shards'} changed since it was interrupted"
-        else:
-            summary = Summary.from_lists(stored.summary)
-            return State(summary, frozenset(stored.done), stored.trouble, stored.notes)
-        raise UsageError(f"cannot resume {check.title}: {problem}; run it again without --resume")
+            raise _refusal(check, f"{self._path(check)} is damaged")
+        changed = differences(stored.identity, check.identity)
+        if changed or stored.tasks != checksum(check.tasks):
+            raise _refusal(
+                check, f"{changed or 'the number of shards'} changed since it was interrupted"
+            )
+        return State(
+            Summary.from_lists(stored.summary), frozenset(stored.done), stored.trouble, stored.notes
+        )
+
+
+def _refusal(check: Check, problem: str) -> UsageError:
+    return UsageError(f"cannot resume {check.title}: {problem}; run it again without --resume")

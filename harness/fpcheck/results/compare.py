@@ -60,6 +60,8 @@ def compare(old: Result | None, new: Result) -> Comparison:
         )
         return Comparison(status="new", changes=changes)
     check_comparable(new.title, old.inputs, new.inputs)
+    if len(old.regions.digest) != len(new.regions.digest):
+        raise UsageError(f"cannot compare {new.title}, because one of the two files is damaged")
     if old.counts.skipped:
         raise UsageError(f"cannot compare {new.title}, because the baseline's run was incomplete")
     changes = [*_verdict(old, new), *_measures(old, new), *_places(old, new), *_context(old, new)]
@@ -131,7 +133,7 @@ def _context(old: Result, new: Result) -> Iterator[Change]:
     pairs: dict[str, tuple[object, object]] = {
         name: (before.versions.get(name), after.versions.get(name))
         for name in before.versions | after.versions
-        if name not in ("python", "mpmath", "fpcheck")
+        if name not in ("mpmath", "fpcheck")
     }
     pairs["CPU features"] = " ".join(before.cpu_features), " ".join(after.cpu_features)
     pairs["GPU"], pairs["tolerance"] = (

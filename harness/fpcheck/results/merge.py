@@ -18,7 +18,8 @@ from fpcheck.sweep.summary import Summary
 _SHOWN_GAPS = 8
 
 
-def merge_folders(folders: Sequence[Path]) -> list[Result]:
+def merge_folders(folders: Sequence[Path]) -> tuple[list[Result], list[UsageError]]:
+    """The results whose shards fit together, and what is wrong with the others."""
     groups: dict[tuple[str, ...], list[tuple[Path, Result, Shard]]] = {}
     for folder in folders:
         loaded = [(path, r) for path in store.result_files(folder) for r in store.load_file(path)]
@@ -27,12 +28,17 @@ def merge_folders(folders: Sequence[Path]) -> list[Result]:
             raise UsageError(f"{folder} holds no shard; `fpcheck run --shard I` writes them")
         for part in shards:
             groups.setdefault(part[1].key, []).append(part)
+    merged, misfits = [], []
     for parts in groups.values():
-        _check_fit(sorted(parts, key=lambda part: part[2].index))
-    return [
-        _merge([result for _, result, _ in parts], [shard for *_, shard in parts])
-        for parts in groups.values()
-    ]
+        parts.sort(key=lambda part: part[2].index)
+        try:
+            _check_fit(parts)
+            merged.append(
+                _merge([result for _, result, _ in parts], [shard for *_, shard in parts])
+            )
+        except UsageError as error:
+            misfits.append(error)
+    return merged, misfits
 
 
 def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:

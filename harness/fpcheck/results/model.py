@@ -130,7 +130,7 @@ class Invocation(Struct, kw_only=True):
     """What else it takes to run the check again."""
 
     op: str  # As --op takes it; with nothing before the colon if it came through the Python API.
-    target_was_passed: bool  # As a function, to the Python API.
+    target: str | None  # As --target takes it, unless it was a function.
     arrays: str
     nvrtc_flags: list[str]
 
@@ -167,6 +167,7 @@ class Comparison(Struct, kw_only=True):
 class Environment(Struct, kw_only=True):
     function: str
     versions: dict[str, str]
+    python: str
     cpu: str
     cpu_features: list[str]
     gpu: str | None

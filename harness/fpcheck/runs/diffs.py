@@ -77,7 +77,7 @@ def _plan(
         if issue.applies_to(op.name, source, request.result, request.target, origin.version)
         for span in issue.inputs
     )
-    if not inputs.reaches(spans.without(spans.everything(source), clamped)):
+    if inputs.first_outside(clamped) is None:
         raise UsageError("no input would be compared: all are clamped by known issues")
     table = table_with_progress(op, progress) if op else None
     job = d.DiffJob(

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
 
-from fpcheck.errors import TargetError, UnavailableError, UsageError
-from fpcheck.formats import spans
+from fpcheck.errors import NothingToCheckError, TargetError, UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, Format
 from fpcheck.reference.table import Table, load_table
 from fpcheck.results.check import Check, identify
@@ -20,7 +19,6 @@ from fpcheck.spec.profiles import ToleranceChoice
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.feeder import stand_in
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import DEFAULT_TIMEOUT, Lane
 from fpcheck.sweep.rules import resolve_rules
@@ -137,17 +135,15 @@ def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Pla
             resolve_rules(op, source, result, tolerance, issues),
             inputs_of[op.name, source],
         )
-        if not inputs.reaches(spans.without(spans.everything(source), rules.left_out)):
-            raise UsageError(
+        if (trial := inputs.first_outside(rules.left_out)) is None:
+            raise NothingToCheckError(
                 f"{op.name} on {target} would check no input: all are clamped by known issues, "
                 "or lie outside the op's domain or the tolerance's range"
             )
         table = table_of(op.name)
         if target.kind != "library":
             with suppress(TargetError):  # Only a wrong dtype or shape is bad usage.
-                executor.call(
-                    lane, worker.apply, request, table.kernels, stand_in(source, rules.left_out)
-                )
+                executor.call(lane, worker.apply, request, table.kernels, trial)
         job = Job(spelling, table.pieces, table.kernels, request, inputs, rules, settings.fail_fast)
         return Check(
             job,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from fpcheck.errors import UsageError
+from fpcheck.errors import NothingToCheckError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Span
 from fpcheck.results.model import Result
@@ -45,7 +45,17 @@ def review(
         to=issue.to,
         selection=Selection(within=issue.inputs),
         # Other clamps stay, since they may keep the target from crashing.
-        issues=[other for other in settings.issues if other.action == "clamp" and other != issue],
+        issues=[
+            other
+            for index, other in enumerate(settings.issues)
+            if other.action == "clamp" and other != issue
+            # Of two equal clamps, the first is the one that counts.
+            if not (
+                issue.action == "clamp"
+                and other.inputs == issue.inputs
+                and index > settings.issues.index(issue)
+            )
+        ],
     )
     results, obstacles = [], []
     for target in [only] if only else settings.targets:
@@ -55,7 +65,11 @@ def review(
                 results.append(run_check(check, executor, progress))
             else:
                 obstacles.append(f"it is for versions {issue.versions}, not {check.origin.version}")
+        except NothingToCheckError:
+            return Review(issue, "stale", "a clamp or the tolerance already leaves its inputs out")
         except UsageError as error:
+            if target.kind != "library" and not target.on_gpu:
+                return Review(issue, "stale", str(error))
             obstacles.append(str(error))
     if not results:
         return Review(issue, "not checked", obstacles[0])

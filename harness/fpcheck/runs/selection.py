@@ -31,8 +31,6 @@ class Selection:
             raise UsageError("give only one of --range, --bits and --inputs")
         if self.listed == ():
             raise UsageError("the list of inputs is empty")
-        if self.sample is not None and (self.sample < 1 or self.seed < 0):
-            raise UsageError("a sample needs a size of at least 1, and a seed of at least 0")
         if (self.file or self.listed) and self.sample:
             raise UsageError("--sample cannot be used with --inputs")
 

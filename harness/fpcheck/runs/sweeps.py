@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fpcheck.errors import HarnessError
+from fpcheck.errors import FpcheckError, HarnessError, Interrupted
 from fpcheck.results import store
 from fpcheck.results.assemble import assemble
 from fpcheck.results.check import Check, describe_inputs
@@ -42,8 +42,8 @@ def run_check(
                 if keeper and time.perf_counter() - saved > _CHECKPOINT_INTERVAL:
                     keeper.save(check, latest)
                     saved = time.perf_counter()
-    except BaseException:
-        if keeper and latest.done:
+    except BaseException as error:
+        if keeper and (latest.done or isinstance(error, Interrupted)):
             with suppress(HarnessError):  # The first error is the one to report.
                 keeper.save(check, latest)
         raise
@@ -57,10 +57,10 @@ def run_plan(
     out: Path,
     resume: bool,
     baseline: Mapping[tuple[str, ...], Result] | None,
-) -> Iterator[Result | HarnessError]:
+) -> Iterator[Result | FpcheckError]:
     """Each check's saved result, or what kept it from having one."""
     checkpoints = Checkpoints(out)
-    earlier = [checkpoints.resume(check) if resume else None for check in plan.checks]
+    earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
     for check in plan.checks:
         if baseline and check.key in baseline:
             check_comparable(
@@ -76,8 +76,8 @@ def run_plan(
             comparison = None if baseline is None else compare(baseline.get(check.key), result)
             result = replace(result, baseline=comparison)
             store.save(result, out)
-        except HarnessError as error:
-            yield HarnessError(f"{check.title}: {error}")
+        except FpcheckError as error:
+            yield type(error)(f"{check.title}: {error}")
             continue
         checkpoints.discard(check)
         yield result

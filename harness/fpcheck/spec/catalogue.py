@@ -43,7 +43,7 @@ def find_op(spelling: str | Op) -> Op:
         return spelling
     if ":" in spelling:
         with mode_of(place_of(spelling)):
-            op = load_object(spelling)
+            op, _ = load_object(spelling)
         if not isinstance(op, Op):
             raise UsageError(f"{spelling} is a {type(op).__name__}; wrap it in fpcheck.Op(name, f)")
         return op

@@ -20,6 +20,7 @@ class TargetName:
     symbol: str = ""
     arrays: str = "numpy"  # Whose arrays it takes.
     nvrtc_flags: tuple[str, ...] = ()
+    label: str | None = None  # Its name in results, if that is not its spelling.
     function: Callable[[Any], Any] | None = field(default=None, repr=False)
     mode: bytes | None = field(default=None, repr=False)  # The caller's floating-point mode.
 
@@ -57,12 +58,12 @@ class TargetName:
         return self.arrays in GPU_LIBRARIES
 
     def same(self, other: "TargetName") -> bool:
-        return self.spelling == other.spelling or (
+        return self.spelling in (other.spelling, other.label) or (
             (self.place, self.symbol) == (other.place, other.symbol)
         )
 
     def __str__(self) -> str:
-        return self.spelling
+        return self.label or self.spelling
 
 
 def array_library(name: str) -> str:

@@ -30,6 +30,10 @@ class Bound:
                 f"ulp {self.ulp} is below 0.5, the error of correct rounding; "
                 "for correctly rounded results use ulp 0.5 or steps 0"
             )
+        if self.rtol is not None and self.rtol >= 1:
+            raise UsageError(
+                f"rtol {self.rtol:g} would accept 0 for every value; it must be below 1"
+            )
         if self.growth and self.ulp is None and self.steps is None:
             raise UsageError("growth is added to ulp or steps, so it needs one of them")
 

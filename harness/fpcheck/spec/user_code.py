@@ -6,16 +6,60 @@ import operator
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from fpcheck.errors import UsageError, unknown_name
+from fpcheck.storage import checksum
 
 # On a cluster, the user's files are copied under this folder, each at its absolute path.
 MIRROR_VARIABLE = "FPCHECK_MIRROR"
+
+
+class Neighbours:
+    """Inside `with`, a file can import those beside it, and gets its own copies of them.
+
+    So two builds that each have a helper.py stay apart, and an edited helper is read again.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._folder = str(path.parent)
+        files = [Path(name).relative_to(path.parent) for name in source_files(str(path))][1:]
+        self._names = {
+            ".".join(file.parts[:length]).removesuffix(".py")
+            for file in files
+            if file.suffix == ".py"
+            and file.parts[0].removesuffix(".py") not in sys.stdlib_module_names
+            for length in range(1, len(file.parts) + 1)
+        }
+        self._modules: dict[str, ModuleType] = {}
+
+    def _swap(self) -> None:
+        outgoing = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
+        sys.modules.update(self._modules)
+        self._modules = outgoing
+
+    def __enter__(self) -> None:
+        self._swap()
+        sys.path.insert(_after_standard_library(), self._folder)
+        # Python's bytecode cache misses an edit that keeps the size within one second.
+        self._wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+
+    def __exit__(self, *_: object) -> None:
+        sys.dont_write_bytecode = self._wrote_bytecode
+        sys.path.remove(self._folder)
+        self._swap()
+
+
+def _after_standard_library() -> int:
+    """So that a file called math.py cannot stand in for Python's."""
+    return next(
+        (i + 1 for i, entry in enumerate(sys.path) if entry.endswith("lib-dynload")), len(sys.path)
+    )
 
 
 def local_path(place: str) -> Path:
@@ -29,18 +73,23 @@ def place_of(spelling: str) -> str:
     return str(local_path(place)) if place.endswith(".py") else place
 
 
-def load_object(spelling: str) -> Any:
+def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
+    """The object, and what to call it within in case it imports something then."""
     place, _, name = spelling.rpartition(":")
     if place.endswith(".py") and not local_path(place).is_file():
         raise UsageError(f"cannot load {spelling}: there is no file {place}")
     try:
-        module = _run_file(local_path(place)) if place.endswith(".py") else _import(place)
+        if place.endswith(".py"):
+            path = local_path(place)
+            module, context = _run_file(path, checksum(source_files(str(path))))
+        else:
+            module, context = _import(place), nullcontext()
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load {spelling}: {type(error).__name__}: {error}") from error
     try:
-        return operator.attrgetter(name)(module)
+        return operator.attrgetter(name)(module), context
     except AttributeError:
         public = [known for known in vars(module) if not known.startswith("_")]
         raise UsageError(f"in {place}: {unknown_name('name', name, public)}") from None
@@ -48,31 +97,40 @@ def load_object(spelling: str) -> Any:
 
 def _import(name: str) -> ModuleType:
     # Last, so that a stray file in the working folder cannot stand in for an installed package.
-    sys.path.append(str(Path.cwd()))
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     return importlib.import_module(name)
 
 
 @cache
-def _run_file(path: Path) -> ModuleType:
+def _run_file(path: Path, version: str) -> tuple[ModuleType, AbstractContextManager[None]]:
     # The file may be called exp.py or math.py, so it gets a name that nothing else has.
-    name = f"_fpcheck_user_{path.stem}"
+    name = f"_fpcheck_user_{version}"
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
-    sys.path.append(str(path.parent))
-    # Python's bytecode cache misses an edit that keeps the size within one second, so skip it.
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    return module
+    module.__file__, neighbours = str(path), Neighbours(path)
+    importlib.invalidate_caches()
+    with neighbours:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module, neighbours
 
 
 def source_files(place: str) -> dict[str, bytes]:
-    """A file or a module of the working folder, with the files that it imports from there."""
-    is_file = "/" in place or place.endswith(".py")
-    folder = Path(place).absolute().parent if is_file else Path.cwd()
-    waiting = [Path(place).absolute()] if is_file else list(_module_files(folder, place))
+    """A file or a module, with the files that it imports from its own tree.
+
+    An installed package gives nothing, since its version stands for it.
+    """
+    if "/" in place or place.endswith(".py"):
+        folder, waiting = Path(place).absolute().parent, [Path(place).absolute()]
+    else:
+        folders = (Path(entry).absolute() for entry in (*sys.path, ""))
+        homes = (f for f in folders if any(file.is_file() for file in _module_files(f, place)))
+        folder = next(homes, Path.cwd())
+        installed = folder.name in ("site-packages", "dist-packages")
+        waiting = [] if installed else list(_module_files(folder, place))
     found: dict[str, bytes] = {}
     while waiting:
         path = waiting.pop()
-        if str(path) not in found and path.is_file():
+        if str(path) not in found and path.is_relative_to(folder) and path.is_file():
             found[str(path)] = path.read_bytes()
             if path.suffix == ".py":
                 waiting += _imported_files(path, found[str(path)], folder)
@@ -80,7 +138,7 @@ def source_files(place: str) -> dict[str, bytes]:
 
 
 def _imported_files(path: Path, source: bytes, folder: Path) -> Iterator[Path]:
-    with suppress(SyntaxError, ValueError):  # Loading it will say what is wrong.
+    with suppress(SyntaxError, ValueError, IndexError):  # Loading it will say what is wrong.
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
@@ -91,5 +149,6 @@ def _imported_files(path: Path, source: bytes, folder: Path) -> Iterator[Path]:
 
 def _module_files(folder: Path, module: str) -> Iterator[Path]:
     for part in module.split("."):
+        yield from (folder / f"{part}{suffix}" for suffix in (".py", *EXTENSION_SUFFIXES))
         folder /= part
-        yield from (folder.with_name(f"{part}.py"), folder / "__init__.py")
+        yield folder / "__init__.py"

@@ -61,7 +61,7 @@ def read_yaml(path: Traversable) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = '; write a lone * in quotes, "*"' if "alias" in str(error.context) else ""
         raise UsageError(f"{path}, line {line}: {error.problem}{hint}") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
         raise UsageError(f"{path} cannot be read as YAML: {error}") from None
 
 

@@ -4,6 +4,7 @@ import tempfile
 import threading
 import time
 import uuid
+import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -33,7 +34,6 @@ class _Guest:
     """One run's worker process on a node, in a mirror of the user's files."""
 
     def __init__(self, luggage: _Luggage) -> None:
-        self.token = luggage.token
         self.mirror = tempfile.TemporaryDirectory(prefix="fpcheck-")
         Path(self.mirror.name + luggage.folder).mkdir(parents=True, exist_ok=True)
         for name, content in luggage.files.items():
@@ -51,15 +51,17 @@ def _run_on_node(
     key = luggage.token, threading.get_ident()
     if key not in _guests:
         _guests[key] = _Guest(luggage)
+        # Dask drops the luggage when its client goes away, even by `kill -9`.
+        weakref.finalize(luggage, _leave_node, luggage.token)
     variables = {MIRROR_VARIABLE: _guests[key].mirror.name}
     return _guests[key].worker.call(lane, variables, function, *arguments)
 
 
 def _leave_node(token: str) -> None:
-    for key in [key for key in _guests if key[0] == token]:
-        guest = _guests.pop(key)
-        guest.worker.kill()
-        guest.mirror.cleanup()
+    for key in [key for key in list(_guests) if key[0] == token]:
+        if guest := _guests.pop(key, None):
+            guest.worker.kill()
+            guest.mirror.cleanup()
 
 
 def _itself(thing: Any) -> Any:

@@ -5,7 +5,7 @@ results or the first failures.
 """
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -83,6 +83,8 @@ class DeviceSweeper:
         """Count the inputs that are left out, and cut up the rest."""
         length = min(BLOCK, 1 << self._job.inputs.region_shift)
         by_formula = spans.union(span for span, _ in self._job.table.formulas)
+        cuts = {end for span, _ in self._job.table.formulas for end in (span.first, span.last + 1)}
+        stretches = tuple(Span(a, b - 1) for a, b in pairwise(sorted(cuts | {0, 1 << 32})))
         parts = [np.zeros(0, STRIP)]
         for index, rule in enumerate(self._job.rules.records):
             ruled = spans.intersection([Span(int(rule["first"]), int(rule["last"]))], inputs)
@@ -90,9 +92,7 @@ class DeviceSweeper:
                 self._judge.summary.rule_counts["left_out"][index] += spans.size(ruled)
                 continue
             ruled = spans.without(ruled, avoided)
-            for first, last in sorted(
-                spans.without(ruled, by_formula) + spans.intersection(ruled, by_formula)
-            ):
+            for first, last in spans.intersection(ruled, stretches):
                 starts = np.arange(first - first % length, last + 1, length).clip(first)
                 part = np.zeros(len(starts), STRIP)
                 part["first"], part["count"] = starts, np.diff(starts, append=last + 1)

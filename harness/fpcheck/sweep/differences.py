@@ -66,7 +66,7 @@ def no_differences(job: DiffJob) -> list[Differences]:
 
 @lru_cache(1)
 def _prepare(job: DiffJob) -> tuple[list[Feeder], Table | None]:
-    feeders = [Feeder(request) for request in job.requests]
+    feeders = [Feeder(request, job.inputs) for request in job.requests]
     for feeder in feeders:
         feeder.withhold(job.clamped)
     known = job.op is not None and job.pieces is not None

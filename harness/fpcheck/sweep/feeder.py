@@ -3,12 +3,12 @@
 import numpy as np
 
 from fpcheck.formats import spans
-from fpcheck.formats.format import Bits, Format
+from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span, Spans
 from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
 from fpcheck.sweep import heartbeat
-from fpcheck.sweep.inputs import Block
+from fpcheck.sweep.inputs import Block, InputSpace
 from fpcheck.sweep.trouble import among
 from fpcheck.targets.guard import Target
 from fpcheck.targets.target import Request
@@ -30,16 +30,9 @@ def call(target: Target, inputs: Bits, position: int = heartbeat.NOWHERE) -> Bit
     return results
 
 
-def stand_in(fmt: Format, withheld: Spans) -> int:
-    """An input that is checked in its own right, so the target has to cope with it anyway."""
-    allowed = spans.without(spans.everything(fmt), withheld)
-    choices = (0, fmt.round(1.0), *((span.first + span.last) // 2 for span in allowed))
-    return next((bits for bits in choices if spans.contains(allowed, bits)), 0)
-
-
 class Feeder:
-    def __init__(self, request: Request) -> None:
-        self.target, self._format = load_target(request), request.source
+    def __init__(self, request: Request, space: InputSpace) -> None:
+        self.target, self._format, self._space = load_target(request), request.source, space
         self._fill = load_kernels()["fill_run"]
         memory = np.empty(BLOCK * 8 + _ALIGNMENT, np.uint8)
         self._buffer = memory[-memory.ctypes.data % _ALIGNMENT :][: BLOCK * 8].view(
@@ -49,7 +42,9 @@ class Feeder:
         self.withhold(())
 
     def withhold(self, withheld: Spans) -> None:
-        self._withheld, self._stand_in = withheld, stand_in(self._format, withheld)
+        # The stand-in is one of the run's own inputs, so the target has to cope with it anyway.
+        self._withheld = withheld
+        self._stand_in = self._space.first_outside(withheld) if withheld else None
 
     def results(self, block: Block, position: int) -> Bits:
         """They last until the next call, and mean nothing for the inputs that are withheld."""

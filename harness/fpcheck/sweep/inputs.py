@@ -55,15 +55,16 @@ class InputSpace(ABC):
     def hull(self, block: Block) -> Span:
         return block if isinstance(block, Span) else Span(int(block[0]), int(block[-1]))
 
-    def reaches(self, wanted: Spans) -> bool:
-        """Whether any input is among the wanted."""
-        nearby = spans.intersection(wanted, self.within)
-        blocks = map(self.block, range(self.block_count if nearby else 0))
-        return (self.kind == "range" and bool(nearby)) or any(
-            ((block >= first) & (block <= last)).any()
-            for block in map(self.patterns, blocks)
-            for first, last in nearby
-        )
+    def first_outside(self, withheld: Spans) -> int | None:
+        """An input that is not withheld, if there is one. It is 0 where that is such an input."""
+        wanted = spans.without(self.within, withheld)
+        if not wanted or self.kind == "range":
+            return wanted[0].first if wanted else None
+        for block in (self.patterns(self.block(index)) for index in range(self.block_count)):
+            for first, last in wanted:
+                if (found := block[(block >= first) & (block <= last)]).size:
+                    return int(found[0])
+        return None
 
     def patterns(self, block: Block) -> Bits:
         if isinstance(block, Span):

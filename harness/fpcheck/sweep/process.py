@@ -81,14 +81,16 @@ class WorkerProcess:
                 stdout=2,  # A target may print, and standard output is for results.
                 start_new_session=True,  # The parent alone decides what Ctrl-C means.
             )
-        self._connection = Connection(ours.detach())
+        self._connection, self._alive = Connection(ours.detach()), True
 
     def kill(self) -> None:
         """With whatever the target has started. Any thread may call this."""
-        if self._process.returncode is None:
+        process, was_alive = self._process, self._alive
+        self._alive = False
+        if was_alive:  # Even if it has died by now, since its children may not have.
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
     def call(
         self,

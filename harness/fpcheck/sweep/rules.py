@@ -1,7 +1,7 @@
 """The tolerance, the op's open cases and the known issues, resolved for each span of inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -40,7 +40,9 @@ def resolve_rules(
         )
         for bound in tolerance.bounds
     ]
-    declared = _declared_inputs(op, source)
+    declared = _patterns(source, (x for x, _ in op.special_cases))
+    # An int 0 has no sign to declare.
+    with_signed_zero = _patterns(source, (x for x, y in op.special_cases if isinstance(y, float)))
     specified = spans.union([*declared, *_specified_inputs(op, source)])
     edges = [*declared, *specified, *(s for inputs, _ in bounds for s in inputs)]
     edges += [span for issue in issues for span in issue.inputs]
@@ -58,19 +60,16 @@ def resolve_rules(
             left_out.append(Span(first, stop - 1))
             continue
         governing.append(tuple(here))
-        signed = op.signed_zeros or (spans.contains(declared, first) and _is_zero(source, first))
+        signed = op.signed_zeros or spans.contains(with_signed_zero, first)
         rule["signed_zeros"] = signed and tolerance.signed_zeros and result.has_negative_zero
         _set_bound(rule, bound)
         _set_excuses(rule, here)
     return Rules(records, tuple(governing), spans.union(left_out))
 
 
-def _is_zero(fmt: Format, bits: int) -> bool:
-    return fmt.value(bits) == 0
-
-
-def _declared_inputs(op: Op, fmt: Format) -> Spans:
-    patterns = (fmt.round(x) for x, _ in op.special_cases if fmt.value(fmt.round(x)) == x)
+def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
+    """Of those values that the format holds exactly."""
+    patterns = (fmt.round(x) for x in values if fmt.value(fmt.round(x)) == x)
     return tuple(Span(bits, bits) for bits in patterns)
 
 

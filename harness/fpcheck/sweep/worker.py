@@ -39,7 +39,7 @@ def apply(request: Request, _kernels: Kernels, bits: int) -> int:
 
 @lru_cache(1)
 def _feeder(job: Job) -> Feeder:
-    return Feeder(job.request)
+    return Feeder(job.request, job.inputs)
 
 
 @lru_cache(1)

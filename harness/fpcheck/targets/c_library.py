@@ -15,11 +15,15 @@ from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
 from fpcheck.native.machine import cpu_features
 from fpcheck.spec.user_code import local_path
+from fpcheck.storage import checksum
 from fpcheck.targets.target import Function, Origin, Request
 
 SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
 # glibc's `gamma` is lgamma, and `abs` is for integers. The predicates are macros in C.
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
+
+
+_builds: dict[Path, list[str]] = {}
 
 
 class _SymbolInfo(ctypes.Structure):
@@ -48,7 +52,7 @@ def load_shared_library(request: Request) -> Function:
         raise UsageError(f"{target}: a C function must map float32 or float64 to the same type")
     try:
         # Without deep binding, the library's calls to its own expf would go to the system's.
-        library = ctypes.CDLL(str(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
+        library = ctypes.CDLL(_name_of_build(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
     except OSError as error:
         raise UsageError(f"cannot load {target}: {error}") from None
     function = getattr(library, target.symbol, None)
@@ -60,6 +64,14 @@ def load_shared_library(request: Request) -> Function:
             'The function must not be static, and in C++ it needs extern "C"'
         )
     return _wrap(request, function, Origin(target.symbol))
+
+
+def _name_of_build(path: Path) -> str:
+    """The loader never reads a name twice, so each build of a file gets another spelling of it."""
+    builds = _builds.setdefault(path, [])
+    if (build := checksum(path.read_bytes())) not in builds[-1:]:
+        builds.append(build)
+    return f"{path.parent}/{'./' * (len(builds) - 1)}{path.name}"
 
 
 def _file_that_defines(function: Any) -> Path:

@@ -27,7 +27,7 @@ class CupyArrays:
 
     def load(self, request: Request) -> Function:
         working, result = request.working.dtype, request.result.dtype
-        modules = map(importlib.import_module, ("cupy", "cupyx.scipy.special"))
+        modules = map(importlib.import_module, ("cupy", "cupyx", "cupyx.scipy.special"))
         for name, function in request.candidates(modules):  # noqa: B007
             try:
                 returned = function(self._cupy.zeros(1, working)).dtype

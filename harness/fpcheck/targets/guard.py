@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import mpmath
 import numpy as np
 
 from fpcheck import __version__
@@ -60,7 +61,9 @@ class Target:
         self._apply = function.apply
         self.origin = replace(
             function.origin,
-            versions=function.origin.versions | self._arrays.versions | {"fpcheck": __version__},
+            versions=function.origin.versions
+            | self._arrays.versions
+            | {"fpcheck": __version__, "mpmath": mpmath.__version__},
             cpu=host_processor()[0],
             cpu_features=function.origin.cpu_features or cpu_features(_NOTABLE_FEATURES),
             gpu=self.gpu.name if self.gpu else None,

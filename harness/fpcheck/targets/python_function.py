@@ -1,6 +1,8 @@
 """A user's Python function over arrays."""
 
 import sys
+from contextlib import nullcontext
+from typing import Any
 
 from fpcheck.errors import UsageError
 from fpcheck.spec.user_code import load_object
@@ -9,9 +11,17 @@ from fpcheck.targets.target import Function, Origin, Request
 
 def load(request: Request) -> Function:
     target = request.target
-    function = target.function or load_object(f"{target.place}:{target.symbol}")
+    spelling = f"{target.place}:{target.symbol}"
+    function, context = (
+        (target.function, nullcontext()) if target.function else load_object(spelling)
+    )
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
+
+    def apply(x: Any) -> Any:
+        with context:
+            return function(x)
+
     package = target.place.partition(".")[0]
     version = getattr(sys.modules.get(package), "__version__", None)
-    return Function(function, Origin(target.symbol, {package: str(version)} if version else {}))
+    return Function(apply, Origin(target.symbol, {package: str(version)} if version else {}))
