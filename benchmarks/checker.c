@@ -1,8 +1,10 @@
 /* The usual exhaustive checker: glibc's float function against its double one, with OpenMP.
- * Build with -DOP=exp. With an argument it calls only the float function, which is the floor. */
+ * Build with -DOP=exp. Usage: checker STRIDE [alone]. It takes one batch in STRIDE, and with
+ * `alone` it calls only the float function, which is the floor. */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PASTE(a, b) a##b
@@ -13,10 +15,10 @@ static inline uint64_t bits_of(double x) { uint64_t b; memcpy(&b, &x, 8); return
 static inline double double_of(uint64_t b) { double x; memcpy(&x, &b, 8); return x; }
 
 int main(int argc, char **argv) {
-  (void)argv;
+  const uint32_t stride = atoi(argv[1]);
   uint64_t misrounded = 0, worst = 0;
 #pragma omp parallel for schedule(dynamic, 64) reduction(+ : misrounded) reduction(max : worst)
-  for (uint32_t batch = 0; batch < (1ull << 32) / BATCH; batch++) {
+  for (uint32_t batch = 0; batch < (1ull << 32) / BATCH; batch += stride) {
     float x[BATCH], got[BATCH];
     double exact[BATCH];
     for (uint32_t i = 0; i < BATCH; i++) {
@@ -24,7 +26,7 @@ int main(int argc, char **argv) {
       memcpy(&x[i], &bits, 4);
     }
     for (int i = 0; i < BATCH; i++) got[i] = SINGLE(OP)(x[i]);
-    if (argc > 1) {
+    if (argc > 2) {
       __asm__ volatile("" : : "r"(got) : "memory");
       continue;
     }

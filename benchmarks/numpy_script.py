@@ -1,6 +1,7 @@
 """The script that a careful NumPy user would write: float32 against float64, in cached batches.
 
-Usage: numpy_script.py OP [alone]. With `alone` it calls only the float32 function.
+Usage: numpy_script.py OP STRIDE [alone]. It takes one batch in STRIDE, and with `alone` it calls
+only the float32 function.
 """
 
 import importlib
@@ -15,7 +16,7 @@ TASKS = 64
 
 
 def sweep(task: int) -> tuple[float, int]:
-    name, alone = sys.argv[1], len(sys.argv) > 2
+    name, stride, alone = sys.argv[1], int(sys.argv[2]), len(sys.argv) > 3
     function = getattr(np, name, None) or getattr(importlib.import_module("scipy.special"), name)
     counting = np.arange(BATCH, dtype=np.uint32)
     bits, got = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float32)
@@ -23,7 +24,7 @@ def sweep(task: int) -> tuple[float, int]:
     x, over = bits.view(np.float32), np.empty(BATCH, bool)
     worst, misrounded = 0.0, 0
     np.seterr(all="ignore")
-    for first in range(task * BATCH, 1 << 32, TASKS * BATCH):
+    for first in range(task * stride * BATCH, 1 << 32, TASKS * stride * BATCH):
         np.add(counting, first, out=bits)
         function(x, out=got)
         if alone:

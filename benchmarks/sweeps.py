@@ -1,4 +1,8 @@
-"""Full sweeps beside the two baselines and the op alone. Usage: sweeps.py [OP...]"""
+"""Full sweeps beside the two baselines and the op alone. Usage: sweeps.py [--full] [OP...]
+
+Without --full, the baselines and the op alone run one batch in seven, evenly spread, and their
+time after start-up is scaled. fpcheck always sweeps everything.
+"""
 
 import subprocess
 import sys
@@ -15,7 +19,8 @@ from timing import (
     start_up_seconds,
 )
 
-OPS = sys.argv[1:] or ["exp", "log", "sin", "tanh", "erf"]
+STRIDE = 1 if "--full" in sys.argv else 7
+OPS = [name for name in sys.argv[1:] if name != "--full"] or ["exp", "log", "sin", "tanh", "erf"]
 
 
 def c_checker(op: str) -> list[str]:
@@ -29,6 +34,12 @@ def numpy_script(op: str) -> list[str]:
     return [sys.executable, str(HERE / "numpy_script.py"), op]
 
 
+def full_seconds(command: list[str], *mode: str, repeats: int = 1) -> tuple[float, float]:
+    """A baseline's start-up, and its time after that for all inputs."""
+    start_up = seconds(*command, str(1 << 17), *mode, repeats=2)
+    return start_up, STRIDE * (seconds(*command, str(STRIDE), *mode, repeats=repeats) - start_up)
+
+
 for target, name, baseline in ("libm", "C checker", c_checker), ("numpy", "script", numpy_script):
     header(
         *(f"op ({target})", "op alone, s", f"{name}, s", "fpcheck, s", "start-up, s", "speed-up"),
@@ -37,15 +48,11 @@ for target, name, baseline in ("libm", "C checker", c_checker), ("numpy", "scrip
     speed_ups, their_costs, our_costs = [], [], []
     for op in OPS:
         command, start_up = baseline(op), start_up_seconds(op, target)
-        theirs = seconds(*command)
-        # The checking cost is a small difference of these two, so they alternate and repeat.
-        pairs = [
-            (seconds(*command, "alone"), run_seconds(op, "--target", target, "--shards", "48"))
-            for _ in range(2 if target == "libm" else 1)
-        ]
-        alone, ours = map(min, zip(*pairs, strict=True))
+        their_start_up, their_sweep = full_seconds(command)
+        theirs, alone = their_start_up + their_sweep, full_seconds(command, "alone", repeats=2)[1]
+        ours = run_seconds(op, "--target", target, "--shards", "48")
         speed_ups.append(theirs / ours)
-        their_costs.append(nanoseconds_an_input(theirs - alone))
+        their_costs.append(nanoseconds_an_input(their_sweep - alone))
         our_costs.append(nanoseconds_an_input(ours - alone - start_up))
         row(op, alone, theirs, ours, start_up, speed_ups[-1], their_costs[-1], our_costs[-1])
     # Noise can make a small difference negative, so the costs are summed, not multiplied.

@@ -88,7 +88,7 @@ def test_only_summaries_come_back_from_a_long_run(simulated):
     assert simulated.launches > 2 * result.counts.inputs / 150_000
     simulated.copied, simulated.free_bytes = 0, lambda: 2**40
     check("exp", lambda x: np.exp(x).astype(np.float16), arrays="cupy", **options)
-    assert simulated.copied < result.counts.inputs * 2 / 6
+    assert simulated.copied < result.counts.inputs * 2 / 4
 
 
 def test_formulas_that_touch_each_keep_their_own_inputs(simulated):

@@ -53,7 +53,10 @@ def test_a_users_function_gets_that_librarys_arrays(library):
 
 def test_known_faults_of_torch():
     """Each is looked for only on the release where it was seen; its kind is planted elsewhere."""
-    write("inputs.txt", "\n".join(["inf", "-5.5", *(str(89 + i / 1000) for i in range(64))]))
+    write(
+        "inputs.txt",
+        "\n".join(["inf", *(str(x * (1 + i / 1e5)) for x in (89, -5.5) for i in range(64))]),
+    )
     done = fpcheck(
         "run",
         "--op",
@@ -66,16 +69,16 @@ def test_known_faults_of_torch():
         status=(0, 1),
     )
     sinh, gelu = json.loads(done.stdout)["results"]
-    assert sinh["counts"]["checked"] == 66
+    assert sinh["counts"]["checked"] == 129
     if (
         sinh["environment"]["versions"]["torch"].startswith("2.13")
         and "avx2" in sinh["environment"]["cpu_features"]
     ):
         assert ("0x42b20000", "overflow") in [(f["input"][0], f["fault"]) for f in sinh["failures"]]
-        assert [(f["input"][0], f["fault"]) for f in gelu["failures"]] == [
-            ("0xc0b00000", "accuracy"),
-            ("0x7f800000", "nan"),
-        ]
+        found = [(f["input"][0], f["fault"]) for f in gelu["failures"]]
+        assert ("0xc0b00000", "accuracy") in found
+        if "avx512f" in gelu["environment"]["cpu_features"]:  # With AVX2 it is right.
+            assert ("0x7f800000", "nan") in found
 
 
 def test_planted_twins_of_torchs_gelu_faults():

@@ -213,9 +213,10 @@ def test_an_op_that_hugs_a_fraction_of_x(x, steps):
     got.view(np.int32)[1:-1] += steps
     result = check("mish", lookup(inputs, got), within=within, ulp=1.0)
     assert_agrees(result, oracle.judge("mish", zip(x, values, got.tolist(), strict=True), ulp=1.0))
-    assert (
-        check(
-            "mish", lambda v: np.nextafter(v * np.float32(0.6), 1), range="1e-20:2e-20", ulp=1.0
-        ).counts.skipped
-        == 0
+
+
+def test_a_whole_binade_of_such_errors_needs_no_mpmath():
+    result = check(
+        "mish", lambda x: np.nextafter(x * np.float32(0.6), 1), range="1e-20:2e-20", ulp=1.0
     )
+    assert 0 < result.counts.failed < result.counts.checked == result.counts.inputs

@@ -44,6 +44,7 @@ def test_the_hot_loops_vectorise(cpu, lanes):
         assert re.search(sign_of_a_loop, code), sign_of_a_loop
 
 
+@pytest.mark.slow
 def test_a_processor_without_avx_or_fma_gives_the_same_result():
     options = "--op", "sin,exp", "--target", "libm", "--range", "0.9:9", "--ulp", 0.55
     plain = os.environ | {"FPCHECK_CPU": "x86-64" if platform.machine() == "x86_64" else "generic"}

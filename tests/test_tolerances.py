@@ -81,7 +81,8 @@ def test_bounds_by_range_and_no_bound_beyond():
 def test_a_profile_as_people_type_it():
     text = "Source: mine\r\nflush: Yes\r\nbounds:\r\n  - ops: EXP, ArcSin\r\n    dtype: FP32\r\n    rtol: 1e-3\r\n    range: [-.inf, 0x1p3]\r\n"
     Path("typed.yaml").write_bytes(text.encode("utf-8-sig"))
-    (bound,) = load_profile("typed.yaml").tolerance(find_op("asin"), FORMATS["float32"]).bounds
+    choice = ToleranceChoice(profile=load_profile("typed.yaml"))
+    (bound,) = choice.resolve(find_op("asin"), FORMATS["float32"], None).bounds
     assert (bound.rtol, bound.allow_flush, bound.range) == (1e-3, True, ("-.inf", "0x1p3"))
 
 

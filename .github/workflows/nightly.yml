@@ -53,6 +53,16 @@ jobs:
         with:
           path: reports/nightly
 
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install ".[dev]" && nox -s tests -- -m slow
+
   # Needs GitHub Pages, set to deploy from Actions.
   publish:
     needs: verdict

@@ -46,18 +46,24 @@ def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
             if _is_near(ratio, coefficient := _shorten(ratio, bits), _NEAR):
                 candidates.append(Anchor(**{Anchor._fields[power]: coefficient}))
 
-    slopes = [value / x for x, value in ends]
-    if not candidates and _is_near(slopes[0], slopes[1], _NEAR // 2):
-        for divisor, slope in product(_DIVISORS, slopes):
-            if _is_near(
-                slope * divisor, top := _shorten(slope * divisor, _COEFFICIENT_BITS[1]), _NEAR
-            ):
-                return Anchor(linear=top, divisor=divisor)
+    if not any(candidate.linear for candidate in candidates):
+        candidates += _fractions([value / x for x, value in ends])[:1]
 
     def distance(anchor: Anchor) -> Value:
         return max(abs(value - anchor.at(x)) for x, value in ends)
 
     return min(candidates, key=distance, default=Anchor())
+
+
+def _fractions(slopes: Sequence[Value]) -> list[Anchor]:
+    """Anchors p x / q, with the smallest q first."""
+    if not _is_near(slopes[0], slopes[1], _NEAR // 2):
+        return []
+    return [
+        Anchor(linear=top, divisor=divisor)
+        for divisor, slope in product(_DIVISORS, slopes)
+        if _is_near(slope * divisor, top := _shorten(slope * divisor, _COEFFICIENT_BITS[1]), _NEAR)
+    ]
 
 
 def _affine(ends: Sequence[tuple[float, Value]]) -> Anchor | None:

@@ -79,7 +79,7 @@ class WorkerProcess:
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # A target may print, and standard output is for results.
-                start_new_session=True,  # The parent alone decides what Ctrl-C means.
+                process_group=0,  # The parent alone decides what Ctrl-C means.
             )
         self._connection, self._alive = Connection(ours.detach()), True
 
