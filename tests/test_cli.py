@@ -58,6 +58,14 @@ def test_piped_output_is_plain_and_keeps_users_text():
     assert "1: [bold]x[/] :smile: (known_issues.yaml, entry 1)" in output
 
 
+def test_a_terminal_that_knows_only_ascii():
+    write("known_issues.yaml", "- {op: sqrt, target: numpy, range: [3, 3], reason: Zoë}")
+    done = fpcheck(
+        "run", "--op", "sqrt", "--range", "3:3.001", env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert "Zo\\xeb" in done.stdout
+
+
 def test_the_table_shows_the_worst_input_three_ways_and_marks_a_sample():
     write(
         "inputs.txt",

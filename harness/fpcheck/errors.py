@@ -31,7 +31,7 @@ class HarnessError(FpcheckError):
 class TargetError(HarnessError):
     """The function under test raised, died or hung."""
 
-    position: int | None = None  # What the worker had last said it was doing.
+    position = -1  # What the worker had last said it was doing; negative if nothing.
 
 
 class TargetHung(TargetError):

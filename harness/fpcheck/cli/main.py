@@ -234,6 +234,8 @@ def _interrupt(*_: object) -> None:
 def main() -> None:
     # Nothing here multiplies matrices, and OpenBLAS takes a while to start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A reason may hold any character, and the terminal may not.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _interrupt)
     try:

@@ -1,7 +1,9 @@
 """Sets of bit patterns, held as sorted runs that do not touch."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from fpcheck.errors import UsageError
@@ -81,11 +83,16 @@ def union(spans: Iterable[Span]) -> Spans:
 
 
 def intersection(these: Iterable[Span], those: Spans) -> Spans:
-    overlaps = (Span(max(a.first, b.first), min(a.last, b.last)) for a in these for b in those)
-    return tuple(span for span in overlaps if span.size > 0)
+    lasts, found = [span.last for span in those], []
+    for first, last in these:
+        for other in islice(those, bisect_left(lasts, first), None):
+            if other.first > last:
+                break
+            found.append(Span(max(first, other.first), min(last, other.last)))
+    return tuple(span for span in found if span.size > 0)
 
 
 def without(spans: Spans, holes: Iterable[Span]) -> Spans:
     edges = [Span(-1, -1), *union(holes), Span(1 << 64, 1 << 64)]
     gaps = tuple(Span(edges[i].last + 1, edges[i + 1].first - 1) for i in range(len(edges) - 1))
-    return intersection(spans, gaps)
+    return intersection(spans, tuple(gap for gap in gaps if gap.size > 0))

@@ -79,6 +79,7 @@ bytes_at = _element_at(types.CPointer(types.uint8), 1)
 singles_at = _element_at(types.CPointer(types.float32), 4)
 halves_at = _element_at(types.CPointer(types.uint16), 2)
 words_at = _element_at(types.CPointer(types.uint32), 4)
+longs_at = _element_at(types.CPointer(types.uint64), 8)
 doubles_at = _element_at(types.CPointer(types.float64), 8)
 # These give the element itself.
 batch_at = _record_at(records.BATCH)

@@ -15,6 +15,7 @@ from fpcheck.kernels.compiler import (
     i64,
     inline,
     kernel,
+    longs_at,
     piece_at,
     rule_at,
     rule_counts_at,
@@ -66,6 +67,22 @@ def fill_run(inputs_at: int, first: int, count: int) -> None:
     for i in range(count):
         inputs[i] = bits
         bits = u32(bits + u32(1))
+
+
+def draw_sample(out_at: int, first: int, count: int, stretch: int, longer: int, seed: int) -> None:
+    """A random place in each of some stretches, of which the first `longer` have one place more."""
+    out = longs_at(out_at, 0)
+    for i in range(count):
+        draw = u64(first + i)
+        # SplitMix64 (Steele, Lea and Flood), which can start anywhere in its stream.
+        noise = u64(seed) + draw * u64(0x9E3779B97F4A7C15)
+        noise = (noise ^ (noise >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+        noise = (noise ^ (noise >> u64(27))) * u64(0x94D049BB133111EB)
+        noise ^= noise >> u64(31)
+        length = u64(stretch) + u64(draw < u64(longer))
+        # Where it fits, a product is several times as quick as a remainder.
+        place = noise % length if length >> u64(32) else (noise >> u64(32)) * length >> u64(32)
+        out[i] = draw * u64(stretch) + smaller(draw, u64(longer)) + place
 
 
 def widen_results(patterns_at: int, width: int, results_at: int, out_at: int, count: int) -> None:

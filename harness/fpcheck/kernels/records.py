@@ -7,6 +7,7 @@ import numpy as np
 # Each compiled function, with its number of (64-bit integer) arguments.
 ENTRY_POINTS = {
     "fill_run": 3,
+    "draw_sample": 6,
     "widen_results": 5,
     "call_scalar_function": 5,
     "estimate_inputs": 5,

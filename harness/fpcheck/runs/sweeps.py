@@ -16,7 +16,7 @@ from fpcheck.results.compare import check_comparable, compare
 from fpcheck.results.model import Result
 from fpcheck.runs.plan import Plan
 from fpcheck.runs.progress import Progress
-from fpcheck.sweep.coordinator import State, coordinate
+from fpcheck.sweep.coordinator import Coordinator, State
 from fpcheck.sweep.executors import Executor
 
 _CHECKPOINT_INTERVAL = 0.5  # The most seconds of finished work that `kill -9` can lose.
@@ -32,7 +32,7 @@ def run_check(
     started = saved = time.perf_counter()
     latest = state or State(check.job.empty_summary())
 
-    states = coordinate(check.job, check.origin, check.tasks, latest, executor, check.lane)
+    states = Coordinator(check.job, check.origin, check.tasks, executor, check.lane).states(latest)
     # A stop at the first failure covers part of a task, which cannot be resumed.
     keeper = None if check.job.fail_fast else checkpoints
     try:

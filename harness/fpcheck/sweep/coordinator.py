@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from fpcheck.errors import TargetError, TargetHung, UsageError
 from fpcheck.formats import spans
@@ -36,6 +36,12 @@ class State:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes)))[:_MOST_NOTES])
 
 
+class _Attempt(NamedTuple):
+    task: int
+    trouble: Trouble  # What was known when it began.
+    given_up: bool
+
+
 def next_finished(executor: Executor, running: Sequence[Future[Any]]) -> Future[Any]:
     while not (finished := wait(running, 5, FIRST_COMPLETED).done):
         executor.check_alive()
@@ -51,76 +57,72 @@ def check_alike(planned: Origin, found: Origin) -> None:
             )
 
 
-def coordinate(
-    job: Job, origin: Origin, tasks: Sequence[Task], state: State, executor: Executor, lane: Lane
-) -> Generator[State, None, None]:
-    """Yields the state whenever it changes."""
-    waiting = deque(index for index in range(len(tasks)) if index not in state.done)
-    running: dict[Future[worker.Report], tuple[int, Trouble, bool]] = {}
-    narrower, retries, capacity = (
-        Narrower(job, executor, lane),
-        Counter[int](),
-        executor.capacity(lane),
-    )
+class Coordinator:
+    def __init__(
+        self, job: Job, origin: Origin, tasks: Sequence[Task], executor: Executor, lane: Lane
+    ) -> None:
+        self._job, self._origin, self._tasks = job, origin, tasks
+        self._executor, self._lane, self._capacity = executor, lane, executor.capacity(lane)
+        self._narrower = Narrower(job, executor, lane)
+        self._waiting: deque[int] = deque()
+        self._running: dict[Future[worker.Report], _Attempt] = {}
+        self._retries: Counter[int] = Counter()
+        self._given_up: set[int] = set()
 
-    given_up: set[int] = set()
-    everything = CrashRange(spans.everything(job.source)[0], (), "")
-
-    def refill() -> None:
-        while waiting and len(running) < capacity:
-            index = waiting.popleft()
-            # A task that is given up calls no target, and still counts the crashes proved in it.
-            trouble = state.trouble.plus([everything] if index in given_up else [])
-            future = executor.submit(lane, worker.sweep, job, tasks[index], trouble)
-            running[future] = index, state.trouble, index in given_up
-
-    try:
-        while waiting or running:
-            refill()
-            future = next_finished(executor, list(running))
-            index, known_then, given_up_then = running.pop(future)
-            error = future.exception()
-            if not isinstance(error, TargetError):
-                report = future.result()
-                check_alike(origin, report.origin)
-                if job.fail_fast and report.summary.has_unexcused_failure:
-                    yield replace(state, summary=state.summary.merge(report.summary))
-                    return
-                refill()
-                state = replace(
-                    state, summary=state.summary.merge(report.summary), done=state.done | {index}
-                )
-                state = state.noting(
-                    *(f"The target switched on {mode}." for mode in report.departures)
-                )
-            elif given_up_then:
-                raise error
-            elif known_then is not state.trouble:
-                waiting.appendleft(index)  # It may have met what has been found since.
-            elif narrower.exhausted:
-                state = state.noting(
-                    f"There was no time left to narrow down where the target {error}."
-                )
-                waiting.appendleft(index)
-                # After a hang, each of the others could cost another timeout.
-                given_up.update(waiting if isinstance(error, TargetHung) else [index])
-            else:
-                located = error.position is not None and error.position >= 0
-                suspects = (
-                    [error.position or 0] if located else [*chain.from_iterable(tasks[index])]
-                )
-                if found := narrower.narrow(suspects, state.trouble):
-                    state = replace(state, trouble=state.trouble.plus(found))
+    def states(self, state: State) -> Generator[State, None, None]:
+        """Go on from a state, and yield it whenever it changes."""
+        self._waiting.extend(index for index in range(len(self._tasks)) if index not in state.done)
+        try:
+            while self._waiting or self._running:
+                self._hand_out(state.trouble)
+                future = next_finished(self._executor, list(self._running))
+                attempt, error = self._running.pop(future), future.exception()
+                if isinstance(error, TargetError) and not attempt.given_up:
+                    self._waiting.appendleft(attempt.task)
+                    # Otherwise it may have met what has been found since.
+                    if attempt.trouble is state.trouble:
+                        state = self._after_crash(state, attempt.task, error)
                 else:
-                    retries[index] += 1
-                    outcome = "was retried" if retries[index] <= _RETRIES else "was left unchecked"
-                    state = state.noting(
-                        f"A worker {error}, but not when tried again; its work {outcome}."
-                    )
-                waiting.appendleft(index)
-                if retries[index] > _RETRIES:
-                    given_up.add(index)
-            yield state
-    finally:
-        if running:
-            executor.abandon()
+                    self._hand_out(state.trouble)
+                    state = self._after_report(state, attempt.task, future.result())
+                yield state
+                if self._job.fail_fast and state.summary.has_unexcused_failure:
+                    return
+        finally:
+            if self._running:
+                self._executor.abandon()
+
+    def _hand_out(self, trouble: Trouble) -> None:
+        while self._waiting and len(self._running) < self._capacity:
+            task = self._waiting.popleft()
+            attempt = _Attempt(task, trouble, task in self._given_up)
+            # A task that is given up calls no target, and still counts the crashes proved in it.
+            everything = CrashRange(spans.everything(self._job.source)[0], (), "")
+            avoid = trouble.plus([everything]) if attempt.given_up else trouble
+            future = self._executor.submit(
+                self._lane, worker.sweep, self._job, self._tasks[task], avoid
+            )
+            self._running[future] = attempt
+
+    def _after_report(self, state: State, task: int, report: worker.Report) -> State:
+        check_alike(self._origin, report.origin)
+        state = replace(
+            state, summary=state.summary.merge(report.summary), done=state.done | {task}
+        )
+        return state.noting(*(f"The target switched on {mode}." for mode in report.departures))
+
+    def _after_crash(self, state: State, task: int, error: TargetError) -> State:
+        if self._narrower.exhausted:
+            # After a hang, each of the others could cost another timeout.
+            self._given_up.update(self._waiting if isinstance(error, TargetHung) else [task])
+            return state.noting(f"There was no time left to narrow down where the target {error}.")
+        suspects = (
+            [*chain.from_iterable(self._tasks[task])] if error.position < 0 else [error.position]
+        )
+        if found := self._narrower.narrow(suspects, state.trouble):
+            return replace(state, trouble=state.trouble.plus(found))
+        self._retries[task] += 1
+        if self._retries[task] > _RETRIES:
+            self._given_up.add(task)
+        outcome = "left unchecked" if task in self._given_up else "retried"
+        return state.noting(f"A worker {error}, but not when tried again; its work was {outcome}.")

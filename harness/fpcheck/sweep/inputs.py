@@ -1,7 +1,6 @@
 """The inputs of a run, cut into fixed blocks. A block is one call of the target."""
 
 import bisect
-import hashlib
 import itertools
 import math
 from abc import ABC, abstractmethod
@@ -14,6 +13,8 @@ from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT64, Bits, Format
 from fpcheck.formats.spans import Span, Spans
 from fpcheck.kernels.records import BLOCK, REGIONS
+from fpcheck.native.library import load_kernels
+from fpcheck.storage import checksum
 
 Block: TypeAlias = Span | Bits  # Consecutive patterns, or any in rising order.
 
@@ -102,7 +103,7 @@ class Listed(InputSpace):
 
     @property
     def checksum(self) -> str:
-        return hashlib.sha256(self._bits.astype(">u8").tobytes()).hexdigest()[:16]
+        return checksum(self._bits.astype(">u8").tobytes())
 
     def block(self, index: int) -> Bits:
         return self._bits[index * self.block_size : (index + 1) * self.block_size]
@@ -143,15 +144,13 @@ class Sampled(InputSpace):
         if index < 0:
             return np.array(self._edges, self.format.unsigned)
         first = index * self.block_size
-        draws = np.arange(first, min(first + self.block_size, self._draws), dtype=np.uint64)
-        # A bit generator's raw stream, unlike its distributions, is the same in every NumPy.
-        noise = np.random.PCG64([self.seed or 0, index]).random_raw(len(draws))
-        places = draws * np.uint64(self._stretch) + np.minimum(draws, np.uint64(self._longer))
-        lengths = np.uint64(self._stretch) + (draws < self._longer)
-        # Where it fits, a product is several times as quick as a remainder.
-        short = self._stretch < 1 << 31
-        places += (noise >> np.uint64(32)) * lengths >> np.uint64(32) if short else noise % lengths
-        places += self._gaps.repeat(np.diff(places.searchsorted(self._starts), append=len(places)))
+        places = np.empty(min(self.block_size, self._draws - first), np.uint64)
+        stretches = self._stretch, self._longer, int(checksum(self.seed), 16)
+        load_kernels()["draw_sample"](places.ctypes.data, first, len(places), *stretches)
+        cuts = [*places.searchsorted(self._starts).tolist(), len(places)]
+        for gap, (start, stop) in zip(self._gaps, itertools.pairwise(cuts), strict=True):
+            if start < stop:
+                places[start:stop] += gap
         return np.asarray(places, self.format.unsigned)
 
 

@@ -130,7 +130,7 @@ class Narrower:
             self._executor.call(self._lane, function, self._job, *arguments)
         except TargetError as error:
             self._cause, self._crashes = str(error), self._crashes + 1
-            return error.position if error.position is not None and error.position >= 0 else None
+            return error.position if error.position >= 0 else None
         finally:
             self._spent += time.monotonic() - started
         return None
