@@ -69,8 +69,9 @@ def _prepare(job: DiffJob) -> tuple[list[Feeder], Table | None]:
     feeders = [Feeder(request, job.inputs) for request in job.requests]
     for feeder in feeders:
         feeder.withhold(job.clamped)
-    known = job.op is not None and job.pieces is not None
-    return feeders, Table(find_op(job.op), job.pieces, job.kernels) if known else None  # type: ignore[arg-type]
+    if job.op is None or job.pieces is None:
+        return feeders, None
+    return feeders, Table(find_op(job.op), job.pieces, job.kernels)
 
 
 def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
