@@ -216,3 +216,10 @@
   action: expect
   faults: [nan]
   reason: scipy.special.y1 gives NaN at infinity, not the limit.
+
+- op: i1e
+  target: numpy
+  bits: [0x80000000, 0x80000000]  # -0.0
+  action: expect
+  faults: [zero_sign]
+  reason: scipy.special.i1e gives +0 for -0.
