@@ -28,8 +28,6 @@ from fpcheck.sweep.trouble import Trouble
 from fpcheck.targets.guard import Target
 from timing import SCRATCH, header, row
 
-STRIDE = 101
-
 
 def rounded_estimate(table: Table, x: Any) -> Any:
     estimates = table.estimate(x.view("u4"))
@@ -38,7 +36,7 @@ def rounded_estimate(table: Table, x: Any) -> Any:
     return total.astype("f4")
 
 
-def checking_nanoseconds(job: Job) -> float:
+def checking_nanoseconds(job: Job, stride: int = 101) -> float:
     inside, call = [0.0], Target.__call__
 
     def timed(target: Target, inputs: Any) -> Any:
@@ -47,7 +45,7 @@ def checking_nanoseconds(job: Job) -> float:
         inside[0] += time.perf_counter() - start
         return results
 
-    executor, blocks = InlineExecutor(), range(STRIDE // 2, job.inputs.block_count, STRIDE)
+    executor, blocks = InlineExecutor(), range(stride // 2, job.inputs.block_count, stride)
     executor.call(Lane(()), worker.sweep, job, [range(1)], Trouble())  # Loads the target.
     start = time.perf_counter()
     with patch.object(Target, "__call__", timed):

@@ -16,6 +16,9 @@ static inline double double_of(uint64_t b) { double x; memcpy(&x, &b, 8); return
 
 int main(int argc, char **argv) {
   const uint32_t stride = atoi(argv[1]);
+  /* A call through a register is quicker than one through the dynamic linker's table. */
+  float (*volatile find_single)(float) = SINGLE(OP), (*single)(float) = find_single;
+  double (*volatile find_wide)(double) = OP, (*wide)(double) = find_wide;
   uint64_t misrounded = 0, worst = 0;
 #pragma omp parallel for schedule(dynamic, 64) reduction(+ : misrounded) reduction(max : worst)
   for (uint32_t batch = 0; batch < (1ull << 32) / BATCH; batch += stride) {
@@ -25,12 +28,12 @@ int main(int argc, char **argv) {
       uint32_t bits = batch * BATCH + i;
       memcpy(&x[i], &bits, 4);
     }
-    for (int i = 0; i < BATCH; i++) got[i] = SINGLE(OP)(x[i]);
+    for (int i = 0; i < BATCH; i++) got[i] = single(x[i]);
     if (argc > 2) {
       __asm__ volatile("" : : "r"(got) : "memory");
       continue;
     }
-    for (int i = 0; i < BATCH; i++) exact[i] = OP(x[i]);
+    for (int i = 0; i < BATCH; i++) exact[i] = wide(x[i]);
     /* No branch and no call, so that this loop vectorises. */
     for (int i = 0; i < BATCH; i++) {
       float rounded = (float)exact[i];

@@ -12,7 +12,7 @@ import fpcheck
 from fpcheck.results import store
 from timing import CORES, FPCHECK, SCRATCH, header, row, run_seconds, seconds, start_up_seconds
 
-OPS = ",".join(sys.argv[1:]) or "exp,log,sqrt,square,floor,abs,isnan"
+OPS = ",".join(sys.argv[1:]) or "exp,log,sqrt,tanh"
 DASK = str(Path(sys.executable).with_name("dask"))
 
 header("what", "s")

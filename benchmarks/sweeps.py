@@ -1,14 +1,21 @@
-"""Full sweeps beside the two baselines and the op alone. Usage: sweeps.py [--full] [OP...]
+"""Full sweeps beside the two baselines and the op alone. Usage: sweeps.py [--full] [TARGET] [OP...]
 
 Without --full, the baselines and the op alone run one batch in seven, evenly spread, and their
 time after start-up is scaled. fpcheck always sweeps everything.
+
+fpcheck's checking cost is smaller than the noise in a whole run's time, so it is not found by
+subtraction: it is timed as in catalogue.py, on all cores at once.
 """
 
+import multiprocessing
 import subprocess
 import sys
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
+from catalogue import checking_nanoseconds, job_for
+from fpcheck.spec.target_name import TargetName
 from timing import (
+    CORES,
     HERE,
     SCRATCH,
     header,
@@ -20,7 +27,14 @@ from timing import (
 )
 
 STRIDE = 1 if "--full" in sys.argv else 7
-OPS = [name for name in sys.argv[1:] if name != "--full"] or ["exp", "log", "sin", "tanh", "erf"]
+TARGETS = [name for name in ("libm", "numpy") if name in sys.argv] or ["libm", "numpy"]
+OPS = [name for name in sys.argv[1:] if name not in ("--full", *TARGETS)] or [
+    "exp",
+    "log",
+    "sin",
+    "tanh",
+    "erf",
+]
 
 
 def c_checker(op: str) -> list[str]:
@@ -40,7 +54,14 @@ def full_seconds(command: list[str], *mode: str, repeats: int = 1) -> tuple[floa
     return start_up, STRIDE * (seconds(*command, str(STRIDE), *mode, repeats=repeats) - start_up)
 
 
-for target, name, baseline in ("libm", "C checker", c_checker), ("numpy", "script", numpy_script):
+def our_checking(op: str, target: str) -> float:
+    job = job_for(op, TargetName.parse(target))
+    assert job
+    return checking_nanoseconds(job, stride=29)
+
+
+for target in TARGETS:
+    name, baseline = ("C checker", c_checker) if target == "libm" else ("script", numpy_script)
     header(
         *(f"op ({target})", "op alone, s", f"{name}, s", "fpcheck, s", "start-up, s", "speed-up"),
         *(f"{name}'s checking, ns", "fpcheck's checking, ns"),
@@ -53,8 +74,10 @@ for target, name, baseline in ("libm", "C checker", c_checker), ("numpy", "scrip
         ours = run_seconds(op, "--target", target, "--shards", "48")
         speed_ups.append(theirs / ours)
         their_costs.append(nanoseconds_an_input(their_sweep - alone))
-        our_costs.append(nanoseconds_an_input(ours - alone - start_up))
+        with multiprocessing.get_context("fork").Pool(CORES) as pool:
+            our_costs.append(fmean(pool.starmap(our_checking, CORES * [(op, target)])))
         row(op, alone, theirs, ours, start_up, speed_ups[-1], their_costs[-1], our_costs[-1])
-    # Noise can make a small difference negative, so the costs are summed, not multiplied.
-    print(f"\nSpeed-up, geometric mean: {geometric_mean(speed_ups):.2f}x.", end=" ")
-    print(f"Checking, over all ops: {sum(their_costs) / sum(our_costs):.1f}x cheaper.")
+    cheaper = geometric_mean(their_costs) / geometric_mean(our_costs)
+    print(
+        f"\nGeometric means: {geometric_mean(speed_ups):.2f}x as fast; checking {cheaper:.1f}x cheaper."
+    )

@@ -16,7 +16,7 @@ from fpcheck.formats.format import FLOAT32, Bits, Doubles, Real
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import ESTIMATE, FORMULA, PIECE, POLYNOMIAL, STICKY
 from fpcheck.native.library import Kernels, load_kernels
-from fpcheck.reference.exact import Side, evaluate, exact_value, special_value
+from fpcheck.reference.exact import WORKING_PRECISION, Side, evaluate, exact_value, special_value
 from fpcheck.reference.fingerprint import fingerprint
 from fpcheck.reference.pieces import agrees, audit_precision
 from fpcheck.spec.op import Formula, Op
@@ -95,9 +95,10 @@ class Table:
         if x and math.isfinite(x):
             magnitude = _NEAREST_ZERO if magnitude < _SMALLEST else min(magnitude, _LARGEST)
         piece = self._piece(int(np.float32(math.copysign(magnitude, x)).view(np.uint32)))
-        # Cancellation grows with the exponent, and float64's go up to seven times as far.
-        reach = max(1, abs(math.frexp(x)[1]) / 128)
-        precision = math.ceil(int(piece["precision"]) * reach)
+        precision = int(piece["precision"])
+        if precision > WORKING_PRECISION:
+            # The op cancels. That grows with the exponent, and float64's go eight times as far.
+            precision = math.ceil(precision * max(1, abs(math.frexp(x)[1]) / 128))
         remainder = piece["curve"]["coefficients"][0]
         side = None
         if (
