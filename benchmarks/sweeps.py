@@ -78,6 +78,5 @@ for target in TARGETS:
             our_costs.append(fmean(pool.starmap(our_checking, CORES * [(op, target)])))
         row(op, alone, theirs, ours, start_up, speed_ups[-1], their_costs[-1], our_costs[-1])
     cheaper = geometric_mean(their_costs) / geometric_mean(our_costs)
-    print(
-        f"\nGeometric means: {geometric_mean(speed_ups):.2f}x as fast; checking {cheaper:.1f}x cheaper."
-    )
+    faster = geometric_mean(speed_ups)
+    print(f"\nGeometric means: {faster:.2f}x as fast; checking {cheaper:.1f}x cheaper.")
