@@ -24,7 +24,7 @@ def command(result: Result, bits: str) -> str | None:
     how = result.invocation
     words = ["fpcheck", "explain", "--op", how.op, "--target", how.target or ""]
     words += ["--dtype", result.dtype] * (result.dtype != "float32")
-    words += ["--to", result.to] * (result.to not in (result.dtype, "bool"))
+    words += ["--to", result.to] * result.needs_to
     words += ["--arrays", how.arrays] * (how.arrays not in ("numpy", how.target))
     words += [f"--nvrtc-flags={shlex.join(how.nvrtc_flags)}"] * bool(how.nvrtc_flags)
     return shlex.join([*words, bits]) if _is_spelt(result) else None
@@ -51,7 +51,7 @@ def python(result: Result, bits: str) -> str:
         repr(how.target) if how.target else "function",
         f"bits=({first:#x}, {first + _COPIES - 1:#x})",
         *[f"dtype={result.dtype!r}"] * (result.dtype != "float32"),
-        *[f"to={result.to!r}"] * (result.to not in (result.dtype, "bool")),
+        *[f"to={result.to!r}"] * result.needs_to,
         *[f"arrays={how.arrays!r}"] * (how.arrays not in ("numpy", how.target)),
         *[f"nvrtc_flags={how.nvrtc_flags!r}"] * bool(how.nvrtc_flags),
     ]

@@ -210,8 +210,13 @@ class Result(Struct, kw_only=True):
         return self.op, self.dtype, self.to, self.target, self.layout
 
     @property
+    def needs_to(self) -> bool:
+        """Whether it takes --to to ask for this result's format."""
+        return self.to not in (self.dtype, "bool")
+
+    @property
     def formats(self) -> str:
-        return self.dtype if self.to in (self.dtype, "bool") else f"{self.dtype} to {self.to}"
+        return f"{self.dtype} to {self.to}" if self.needs_to else self.dtype
 
     @property
     def title(self) -> str:

@@ -61,7 +61,7 @@ def _entry(result: Result, span: Span, reason: str, **excuses: object) -> str:
         "op": result.op if ours else json.dumps(USER_PREFIX + result.op),
         "target": result.target if result.target in LIBRARIES else json.dumps(result.target),
         "dtype": result.dtype != "float32" and result.dtype,
-        "to": result.to not in (result.dtype, "bool") and result.to,
+        "to": result.needs_to and result.to,
         "bits": f"[{fmt.hex(first)}, {fmt.hex(last)}]  "
         f"# {text.decimal(fmt, first)} to {text.decimal(fmt, last)}",
         **excuses,
