@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from fpcheck.errors import UsageError
+from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.gpu import visible_gpus
 
 settings.register_profile(
@@ -29,6 +30,12 @@ def pytest_runtest_setup(item):
             visible_gpus()
         except UsageError as error:
             pytest.skip(f"needs a GPU: {error}")
+
+
+@pytest.fixture
+def any_target_rounds(monkeypatch):
+    """Lets a planted Python target be judged in a directed mode."""
+    monkeypatch.setattr(TargetName, "is_c", True)
 
 
 @pytest.fixture(autouse=True)

@@ -14,10 +14,11 @@ from unittest.mock import patch
 
 from fpcheck.errors import UnavailableError
 from fpcheck.native.library import load_kernels
-from fpcheck.reference.table import Table, load_table
-from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.reference.load import load_reference
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import Settings
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep import worker
@@ -71,7 +72,7 @@ if __name__ == "__main__":
     header("op", "table, s", "numpy, ns", "libm, ns", "rounded estimate, ns")
     for op in [find_op(name) for name in sys.argv[1:]] or all_ops():
         started = time.perf_counter()
-        table = load_table(op)
+        table = load_reference(op)
         built = time.perf_counter() - started
         jobs = [job_for(op.name, TargetName.parse(name)) for name in ("numpy", "libm")]
         stand_in = TargetName("", "callable", "", function=partial(rounded_estimate, table))

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from fpcheck.results.check import Check
-from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
+from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep.executors import LocalExecutor, usable_cores

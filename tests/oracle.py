@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 import gmpy2 as g
+import ml_dtypes
 import mpmath
 import numpy as np
 import scipy.special
 
+MODES = {"nearest": g.RoundToNearest, "up": g.RoundUp, "down": g.RoundDown, "zero": g.RoundToZero}
 PRECISION = 700  # Enough to see x^3 beside x for the smallest float32.
 
 
@@ -170,15 +172,18 @@ class Ieee:
     precision: int
     emax: int
 
-    def round(self, value):
-        if isinstance(value, float):
-            return value
+    def context(self, rounding="nearest"):
         options = {
             "emin": 3 - self.emax - self.precision,
             "emax": self.emax + 1,
             "subnormalize": True,
         }
-        with g.context(precision=self.precision, **options):
+        return g.context(precision=self.precision, round=MODES[rounding], **options)
+
+    def round(self, value, rounding="nearest"):
+        if isinstance(value, float):
+            return value
+        with self.context(rounding):
             return float(g.mpfr(g.mpq(value)))
 
     def ulp(self, value):
@@ -196,6 +201,8 @@ class Ieee:
 SINGLE = Ieee(np.dtype("float32"), 24, 127)
 DOUBLE = Ieee(np.dtype("float64"), 53, 1023)
 HALF = Ieee(np.dtype("float16"), 11, 15)
+BRAIN = Ieee(np.dtype(ml_dtypes.bfloat16), 8, 127)
+BY_NAME = {str(fmt.dtype): fmt for fmt in (SINGLE, DOUBLE, HALF, BRAIN)}
 
 
 def same(a, b):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fpcheck.formats.format import FLOAT32
-from fpcheck.reference.table import load_table
+from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
 from support import around, bits_of
 
@@ -12,11 +12,35 @@ from support import around, bits_of
 OPS = ["exp", "log", "silu", "sin", "tan", "j1", "floor", "sinpi", "digamma"]
 PLACES = [1e-42, 2**-126, -1e-20, 0.5, -8, -16.5, 33, 88.7228, -87.3365, -104, 1e6, 1e30, np.inf]
 WITHIN = around(map(bits_of, PLACES), 9000)
+PAIRS = [
+    ("pow", "float8_e4m3", "*,*"),
+    ("multiply", "bfloat16", "0x0c:0x84,0x0:0x4100"),
+    ("floor_divide", "int8", "*,*"),
+]
+
+
+def faulty_pairs(op, every):
+    """NumPy's function on flushed arguments, with one result in `every` spoilt."""
+
+    def target(x, y):
+        unsigned = np.dtype(f"u{x.itemsize}")
+        noise = (x.view(unsigned) * np.uint32(40503) + y.view(unsigned)) * np.uint32(
+            2654435761
+        ) >> 8
+        if x.dtype == "bfloat16":
+            x = np.where(np.abs(x) < 2.0**-126, x * 0, x).astype(x.dtype)
+        z = getattr(np, op)(x, y)
+        z.view(unsigned)[:] += (
+            noise // every % 40 * (noise % every == 0) * (noise % 3 == 0)
+        ).astype(unsigned)
+        return z
+
+    return target
 
 
 def faulty(op, every):
     """Gives the rounded estimate on the host, with every kind of fault at one input in `every`."""
-    table = load_table(find_op(op))
+    table = load_reference(find_op(op))
 
     def target(x):
         estimates = table.estimate(x.view(np.uint32))
@@ -48,8 +72,8 @@ def assert_alike(device, host):
         assert getattr(device, name) == getattr(host, name), name
     for name in "checked", "misrounded", "failed", "digest":
         assert getattr(device.regions, name) == getattr(host.regions, name), name
-    assert [(r.first, r.last, r.faults) for r in device.failing_ranges] == [
-        (r.first, r.last, r.faults) for r in host.failing_ranges
+    assert [(r.box, r.faults) for r in device.failing_ranges] == [
+        (r.box, r.faults) for r in host.failing_ranges
     ]
     # These two rest on estimates, which the two judges round differently.
     assert device.regions.max_ulp == pytest.approx(host.regions.max_ulp, abs=1e-5, rel=1e-9)

@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, find_format
+from fpcheck.formats.format import FLOAT32
+from fpcheck.formats.names import find_format
 from fpcheck.formats.spans import Span
-from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
@@ -27,24 +29,31 @@ ROOT = Path(__file__).parent.parent
 
 def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, shards=3, **options):
     """In this process. Options are those of Selection and of Bound, so inputs may be any spans."""
+    if "within" in options and isinstance(options["within"][0], Span):
+        options["within"] = (options["within"],)
     selection = {
         name: options.pop(name) for name in [*options] if name in Selection.__annotations__
     }
-    allow_flush, fail_fast = options.pop("allow_flush", False), options.pop("fail_fast", False)
-    arrays = options.pop("arrays", "numpy")
+    manner = {
+        "layouts": [options.pop("layout", "contiguous")],
+        "roundings": [options.pop("rounding", "nearest")],
+        "properties": options.pop("require", "").split(),
+        "fail_fast": options.pop("fail_fast", False),
+    }
+    allow_flush, arrays = options.pop("allow_flush", False), options.pop("arrays", "numpy")
     name = TargetName.parse(target) if isinstance(target, str) else planted(target, arrays)
     settings = Settings(
         ops=[op],
         targets=[name],
         formats=[find_format(dtype)],
-        to=to and find_format(to),
+        to=[find_format(to)] if to else [],
         selection=Selection(**selection),
         tolerance=ToleranceChoice(
             Bound(**options) if options else None, profile and load_profile(profile), allow_flush
         ),
         issues=load_known_issues(write("issues.yaml", issues)) if issues else (),
-        fail_fast=fail_fast,
         shards=shards,
+        **manner,
     )
     (planned,) = make_plan(settings, InlineExecutor(), Progress()).checks
     return run_check(planned, InlineExecutor(), Progress())
@@ -77,6 +86,16 @@ def patterns(within):
 def lookup(inputs, results):
     """A target that gives these results for these (rising) patterns."""
     return lambda x: results[inputs.searchsorted(x.view(inputs.dtype)).clip(max=len(inputs) - 1)]
+
+
+def pair_lookup(table, dtype):
+    """A target that gives `table[a, b]` for the patterns a and b."""
+
+    def target(x, y):
+        pairs = zip(*(a.view(f"u{a.itemsize}").tolist() for a in (x, y)), strict=True)
+        return np.array([table.get(pair, 0) for pair in pairs], dtype)
+
+    return target
 
 
 def rounded(function):

@@ -9,11 +9,11 @@ import pytest
 import oracle
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
-from fpcheck.reference.table import load_table
+from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import all_ops, find_op
 from support import around, bits_of, check, lookup, patterns, stepped
 
-NUMERIC = [op.name for op in all_ops() if not op.predicate]
+NUMERIC = [op.name for op in all_ops() if op.kind == "function" and op.arguments == 1]
 COMMON = [2**-149, 2**-126, 2**-24, 0.5, 1, 2, 8, 2**23, 2**24, 3.4028235e38]
 # Zeros, poles, and the thresholds of overflow and underflow.
 LANDMARKS = {
@@ -84,7 +84,7 @@ def test_exactly_the_misrounded_results_are_found(op):
 
 
 def assert_float64_references(op):
-    table, random = load_table(find_op(op)), np.random.default_rng(5)
+    table, random = load_reference(find_op(op)), np.random.default_rng(5)
     for x in [
         *random.normal(0, 4, 8),
         *random.uniform(0, 1, 4),
@@ -104,13 +104,13 @@ def assert_float64_references(op):
 
 @pytest.mark.parametrize("x", [700, 800, 1400, 1e4, 1e38])
 def test_huge_values_stay_huge_at_every_precision(x):
-    table = load_table(find_op("exp"))
+    table = load_reference(find_op("exp"))
     assert table.exact(x, thorough=True) > 2**1000
     assert 0 < table.exact(-x, thorough=True) < 2.0**-1000
 
 
 def assert_limits_continue_the_finite_values(op):
-    table = load_table(find_op(op))
+    table = load_reference(find_op(op))
     for sign in 1, -1:
         limit = oracle.SINGLE.round(table.exact(sign * math.inf))
         if op in ("sinpi", "cospi", "tanpi"):

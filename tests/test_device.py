@@ -1,5 +1,6 @@
 """The GPU path without a GPU: its kernels compile, and run on the host one thread at a time."""
 
+import functools
 import os
 import re
 import time
@@ -12,15 +13,18 @@ from fpcheck import Formula, Op
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.kernels import device
-from fpcheck.native.library import device_code
+from fpcheck.kernels.formula import loops
+from fpcheck.native.library import device_code, formula_code
+from fpcheck.reference import base
+from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep import executors
 from fpcheck.sweep.process import Lane
-from fpcheck.targets import gpu, guard
+from fpcheck.targets import gpu, runner
 from fpcheck.targets.cuda_source import compile_function
 from fpcheck.targets.numpy_library import NumpyArrays
 from fpcheck.targets.target import Request
-from parity import OPS, WITHIN, assert_alike, faulty
+from parity import OPS, PAIRS, WITHIN, assert_alike, faulty, faulty_pairs
 from support import ROOT, check, fpcheck, write
 
 
@@ -32,6 +36,18 @@ def _run_threads(judge, batch, threads):
             device.judge_strips(batch, thread)
         else:
             device.fill_strips(batch, thread)
+
+
+@functools.cache
+def _formula_threads(formula, arguments):
+    thread = numba.njit(loops(formula, arguments)["gpu"])
+
+    @numba.njit
+    def run(call, threads):
+        for number in range(threads - 1, -1, -1):
+            thread(call, number)
+
+    return run
 
 
 class SimulatedGpu:
@@ -51,16 +67,28 @@ class SimulatedGpu:
     def synchronize(self):
         pass
 
-    def launch(self, kernel, groups, threads, batch):
+    def launch(self, code, kernel, groups, threads, record):
         self.launches += 1
-        _run_threads(kernel == "judge_strips", batch.ctypes.data, groups * threads)
+        if kernel == "formula":
+            assert b".entry formula" in code
+            _formula_threads(*self.formulas[code])(record.ctypes.data, groups * threads)
+        else:
+            _run_threads(kernel == "judge_strips", record.ctypes.data, groups * threads)
 
 
 @pytest.fixture
 def simulated(monkeypatch):
     found = SimulatedGpu()
     monkeypatch.setattr(gpu, "current_gpu", lambda: found)
-    monkeypatch.setitem(guard.ARRAYS, "cupy", NumpyArrays)
+    monkeypatch.setitem(runner.ARRAYS, "cupy", NumpyArrays)
+    found.formulas = {}
+
+    def remembered(formula, arguments, kind):
+        code = formula_code(formula, arguments, kind)
+        found.formulas[code] = formula, arguments
+        return code
+
+    monkeypatch.setattr(base, "formula_code", remembered)
     return found
 
 
@@ -127,12 +155,10 @@ def test_each_gpu_gets_one_process(monkeypatch):
     assert sorted(device for _, device in seen) == ["3", "5"]
 
 
-def test_the_kernels_compile_for_sm_90_and_never_flush():
+def assembled(ptx):
     from cuda.bindings import nvjitlink
 
-    ptx = device_code()
     assert b".ftz" not in ptx
-    assert b"cvt.f64.f32" in ptx
     assert not re.search(rb"\.local|\.extern", ptx)
     link = nvjitlink.create(1, ["-arch=sm_90"])
     nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx, len(ptx), "kernels")
@@ -140,7 +166,13 @@ def test_the_kernels_compile_for_sm_90_and_never_flush():
     cubin = bytearray(nvjitlink.get_linked_cubin_size(link))
     nvjitlink.get_linked_cubin(link, cubin)
     assert cubin.startswith(b"\x7fELF")
-    assert b"judge_strips" in cubin
+    return cubin
+
+
+def test_the_kernels_compile_for_sm_90_and_never_flush():
+    assert b"cvt.f64.f32" in device_code()
+    assert b"judge_strips" in assembled(device_code())
+    assert b"formula" in assembled(formula_code(find_op("pow").formula, 2, "gpu"))
 
 
 def compiled(spelling, *flags, result=FLOAT32):
@@ -179,3 +211,39 @@ def test_nothing_falls_back_to_the_cpu_under_a_gpus_name(target, monkeypatch):
 def test_the_default_run_says_that_it_checked_no_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert fpcheck("run", "--op", "exp", "--sample", 100).stdout.count("No GPU was checked") == 1
+
+
+@pytest.mark.parametrize("every", [1, 997])
+@pytest.mark.parametrize(("op", "dtype", "inputs"), PAIRS)
+def test_the_device_judges_pairs_as_the_host_does(op, dtype, inputs, every, simulated):
+    issues = f"""
+        - {{op: {op}, dtype: {dtype}, target: '*', bits: [[0x10, 0x11], [0x20, 0x50]], reason: r}}
+        - {{op: {op}, dtype: {dtype}, target: '*', bits: ['*', [0x70, 0x7f]], action: expect, max_ulp: 20, reason: r}}
+    """
+    options = {
+        "dtype": dtype,
+        "bits": inputs,
+        "issues": issues,
+        "steps": 1,
+        "allow_flush": every == 1,
+    }
+    target = faulty_pairs(op, every)
+    device, host = check(op, target, arrays="cupy", **options), check(op, target, **options)
+    assert_alike(device, host)
+    assert device.open_cases == host.open_cases
+    assert simulated.launches > 1
+
+
+@pytest.mark.parametrize("layout", ["reversed", "unaligned", "broadcast"])
+def test_layouts_casts_and_properties_on_a_gpu_target(layout, simulated):
+    options = {"arrays": "cupy", "layout": layout, "sample": 3000, "require": "symmetric"}
+    assert check("add", np.add, **options).verdict == "pass"
+    assert check("cast", lambda x: x.astype(np.float16), to="float16", **options).verdict == "pass"
+
+
+@pytest.mark.slow
+def test_every_formula_assembles_for_sm_90():
+    for op in all_ops():
+        for formula in [op.formula, *(getattr(e, "evaluate", None) for e in op.estimates)]:
+            if formula and op.name != "nextafter":  # Only its variants are compiled.
+                assert b"formula" in assembled(formula_code(formula, op.arguments, "gpu"))

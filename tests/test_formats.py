@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 import oracle
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
-from fpcheck.formats.format import FLOAT32, FLOAT64, FORMATS
+from fpcheck.formats.format import FLOAT32, FLOAT64
+from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from support import check, faults, lookup, write
 
-SMALL = [fmt for fmt in FORMATS.values() if fmt.width <= 16]
+SMALL = [fmt for fmt in FORMATS.values() if fmt.width <= 16 and fmt.has_nan]
 BFLOAT = oracle.Ieee(np.dtype(ml_dtypes.bfloat16), 8, 127)
 IEEE = {
     "float64": oracle.DOUBLE,
@@ -111,7 +112,7 @@ def test_the_profile_chooses_the_overflow_policy(inputs):
         return np.exp(x.astype(np.float64)).clip(max=448).astype(ml_dtypes.float8_e4m3fn)
 
     profile = write(
-        "sat.yaml", "{source: s, overflow: saturate, bounds: [{ops: exp, dtype: '*', ulp: 1}]}"
+        "sat.yaml", "{source: s, saturate: true, bounds: [{ops: exp, dtype: '*', ulp: 1}]}"
     )
     assert check("exp", saturating, profile=str(profile.resolve()), **inputs).verdict == "pass"
     assert set(faults(check("exp", saturating, ulp=1.0, **inputs))) == {"overflow"}

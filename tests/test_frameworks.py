@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from fpcheck.formats.format import FORMATS
+from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.profiles import ToleranceChoice
 from support import bits_of, check, faults, fpcheck, rounded, run_json, write

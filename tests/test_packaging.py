@@ -12,8 +12,8 @@ import pytest
 from support import ROOT, run_json
 
 ASSEMBLY = """
-from fpcheck.native.build import cpu_module, target_machine
-print(cpu_module(target_machine()))
+from fpcheck.native.build import cpu_module, kernels, target_machine
+print(cpu_module(target_machine(), kernels("cpu")))
 """
 
 

@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, FLOAT64, FORMATS
-from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.formats.format import FLOAT32, FLOAT64
+from fpcheck.formats.names import FORMATS
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import Settings
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import InlineExecutor
-from fpcheck.sweep.inputs import select_inputs
 from fpcheck.sweep.shards import deal
 from fpcheck.sweep.trouble import Trouble
 from support import around, bits_of, check, planted, rounded, run_json, stepped, timeless
@@ -32,7 +33,7 @@ def erratic(x):
 def block_summaries():
     within = around(map(bits_of, [1e-20, 0.5, 3.14159, -1e9]), 200_000)
     target = planted(erratic)
-    settings = Settings(ops=["sin"], targets=[target], selection=Selection(within=within))
+    settings = Settings(ops=["sin"], targets=[target], selection=Selection(within=(within,)))
     job = make_plan(settings, InlineExecutor(), Progress()).checks[0].job
     count = job.inputs.block_count
     tasks = [range(count), *(range(index, index + 1) for index in range(count))]
@@ -97,8 +98,8 @@ def test_the_largest_absolute_error_and_the_widest_interval():
 
 
 def sample(fmt, within, size, seed=0):
-    space = select_inputs(fmt, within, size, seed)
-    found = np.concatenate([space.patterns(space.block(i)) for i in range(space.block_count)])
+    space = Selection(within=(within,), sample=size, seed=seed).inputs(None, fmt, fmt)
+    found = np.concatenate([space.keys(space.block(i)) for i in range(space.block_count)])
     assert len(found) == space.size
     return found
 

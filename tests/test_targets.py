@@ -156,7 +156,7 @@ def test_a_rounding_mode_stays_with_the_target():
     assert 0.49 < faults(result)["accuracy"] / result.counts.inputs < 0.51
     assert (result.max_ulp, result.notes) == (
         1,
-        ["The target switched on a directed rounding mode."],
+        ["The target switched on another rounding mode."],
     )
     assert np.float32(1) + np.float32(1e-20) == 1
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.formats.format import FORMATS
+from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op, profile_files
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from support import bits_of, check, rounded, stepped, write

@@ -12,7 +12,7 @@ from fpcheck import Formula, Op, Wave
 from fpcheck.errors import AuditError, HarnessError, UsageError
 from fpcheck.native.library import load_kernels
 from fpcheck.reference.fingerprint import fingerprint
-from fpcheck.reference.table import load_table
+from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
 from support import around, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 
@@ -70,7 +70,7 @@ def test_a_reference_that_cancels_is_not_believed():
 
 def test_a_reference_that_cancels_at_any_precision_is_refused():
     with pytest.raises(UsageError, match="no table fits"):
-        load_table(Op("hopeless", lambda x: mp.log(1 + mp.tanh(x)), domain=(-1e4, -1)))
+        load_reference(Op("hopeless", lambda x: mp.log(1 + mp.tanh(x)), domain=(-1e4, -1)))
 
 
 def test_a_reference_that_cancels_only_below_every_format_is_fine():
@@ -114,7 +114,7 @@ def test_ties_that_no_anchor_explains_stop_the_run():
 
 def test_an_op_that_no_table_fits_says_where_and_what_to_declare():
     with pytest.raises(UsageError, match=r"no table fits from \d+ to [\d.]+.*breakpoints.*domain"):
-        load_table(Op("wiggle", lambda x: mp.sin(x) * x))
+        load_reference(Op("wiggle", lambda x: mp.sin(x) * x))
 
 
 def test_a_wave_and_a_formula_cover_what_tables_cannot():
@@ -127,7 +127,9 @@ def test_a_wave_and_a_formula_cover_what_tables_cannot():
 
 def test_a_wrong_declaration_fails_the_audit():
     with pytest.raises(AuditError):
-        load_table(Op("shifted", mp.sin, estimates=[Wave(4, 1e9, shift=1e-12)], domain=(1, 1e9)))
+        load_reference(
+            Op("shifted", mp.sin, estimates=[Wave(4, 1e9, shift=1e-12)], domain=(1, 1e9))
+        )
 
 
 def test_a_narrow_peak_between_the_nodes_is_found():
@@ -177,14 +179,14 @@ def test_the_cache_key_follows_everything_that_an_op_uses():
 def test_a_damaged_table_is_rebuilt(damage, monkeypatch):
     load_kernels()
     monkeypatch.setenv("FPCHECK_CACHE", "cache")
-    load_table(find_op("abs"))
+    load_reference(find_op("abs"))
     (file,) = Path("cache").iterdir()
     good = file.read_bytes()
     progress = []
-    load_table(find_op("abs"), progress.append)
+    load_reference(find_op("abs"), progress.append)
     assert not progress
     file.write_bytes(damage(good))
-    assert len(load_table(find_op("abs"), progress.append).pieces) > 500
+    assert len(load_reference(find_op("abs"), progress.append).pieces) > 500
     assert progress
     assert file.read_bytes() == good
 

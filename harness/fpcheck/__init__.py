@@ -7,11 +7,13 @@ from fpcheck.errors import FpcheckError, HarnessError, UsageError
 
 if TYPE_CHECKING:
     from fpcheck.api import CheckResult, assert_conforms, check
+    from fpcheck.formats.format import Format
     from fpcheck.spec.op import Formula, Op, Wave
 
 __version__ = "0.1.0"
 __all__ = [
     "CheckResult",
+    "Format",
     "Formula",
     "FpcheckError",
     "HarnessError",
@@ -24,6 +26,7 @@ __all__ = [
 
 # Imported on first use, so that `fpcheck --help` does not wait for NumPy.
 _HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
+_HOMES["Format"] = "fpcheck.formats.format"
 _HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.api")
 
 

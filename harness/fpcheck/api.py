@@ -11,25 +11,28 @@ import msgspec
 import numpy as np
 
 from fpcheck.errors import UsageError, unknown_name
-from fpcheck.formats.format import find_format
+from fpcheck.formats.format import ROUNDINGS
+from fpcheck.formats.names import find_format
 from fpcheck.fp_mode import default_mode
 from fpcheck.report import text
 from fpcheck.results import store
 from fpcheck.results.model import Result
-from fpcheck.runs.plan import DEFAULT_SHARDS, Settings, make_plan
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import DEFAULT_SHARDS, Settings, required_properties
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
-from fpcheck.spec.target_name import TargetName, array_library
+from fpcheck.spec.target_name import LAYOUTS, Choice, TargetName, array_library, choose_from
 from fpcheck.spec.tolerance import Bound
+from fpcheck.spec.yaml_file import names
 from fpcheck.sweep.executors import InlineExecutor, LocalExecutor
 from fpcheck.sweep.process import DEFAULT_TIMEOUT
 
-TargetLike: TypeAlias = str | Callable[[Any], Any]
+TargetLike: TypeAlias = str | Callable[..., Any]
 PathLike: TypeAlias = str | os.PathLike[str]
 
 # Up to this many inputs take less time than starting a worker does.
@@ -42,9 +45,12 @@ class Options(TypedDict, total=False):
 
     dtype: Any
     to: Any
-    range: tuple[float, float] | str | None
-    bits: tuple[int, int] | str | None
-    inputs: Iterable[float | str] | PathLike | None
+    layout: str
+    rounding: str
+    require: str | Sequence[str]
+    range: tuple[float, float] | Sequence[tuple[float, float] | None] | str | None
+    bits: tuple[int, int] | Sequence[tuple[int, int] | None] | str | None
+    inputs: Iterable[float | str | Sequence[float | str]] | PathLike | None
     sample: int | None
     seed: int
     ulp: float | None
@@ -89,7 +95,11 @@ def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
     with default_mode() as callers_mode:
         settings = _settings(op, _target_name(target, options, callers_mode), options)
         workers = options.get("workers")
-        small = settings.selection.inputs(find_op(op), settings.formats[0]).size <= _IN_PROCESS
+        (case,) = settings.cases()
+        small = (
+            settings.selection.inputs(case.op, case.source, case.result, settings.layouts).size
+            <= _IN_PROCESS
+        )
         in_process = options.get("timeout") is None and (workers == 1 or (small and not workers))
         if out := options.get("out"):
             store.check_writable(Path(out))
@@ -175,7 +185,10 @@ def _settings(op: str | Op, target: TargetName, options: Options) -> Settings:
         ops=[op],
         targets=[target],
         formats=[find_format(dtype_name(options.get("dtype", "float32")))],
-        to=None if options.get("to") is None else find_format(dtype_name(options["to"])),
+        to=[find_format(dtype_name(options["to"]))] if "to" in options else [],
+        layouts=_one("layout", LAYOUTS, options.get("layout", "contiguous")),
+        roundings=_one("rounding", ROUNDINGS, options.get("rounding", "nearest")),
+        properties=required_properties(names([*np.atleast_1d(options.get("require", []))])),
         selection=_selection(options),
         tolerance=ToleranceChoice(
             Bound(ulp=ulp, steps=steps, atol=atol, rtol=rtol) if given else None,  # type: ignore[arg-type]
@@ -189,6 +202,12 @@ def _settings(op: str | Op, target: TargetName, options: Options) -> Settings:
     )
 
 
+def _one(kind: str, known: Sequence[Choice], spelling: str) -> list[Choice]:
+    if len(chosen := choose_from(kind, known, [spelling])) > 1:
+        raise UsageError(f"a check has one {kind}; call it once for each of {', '.join(known)}")
+    return chosen
+
+
 def dtype_name(dtype: Any) -> str:
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
@@ -196,20 +215,24 @@ def dtype_name(dtype: Any) -> str:
 
 
 def _selection(options: Options) -> Selection:
-    def spelt(value: float | str) -> str:
-        return value if isinstance(value, str) else float(value).hex()
+    def spelt(value: Any) -> str:
+        if np.ndim(value):
+            return ",".join(map(spelt, value))
+        return str(value) if isinstance(value, str | Integral) else float(value).hex()
 
-    by_value, by_bits, inputs = options.get("range"), options.get("bits"), options.get("inputs")
+    def ranges(given: Any, spell: Callable[[Any], str]) -> str | None:
+        if given is None or isinstance(given, str):
+            return given
+        each = given if any(ends is None or np.ndim(ends) for ends in given) else [given]
+        return ",".join("*" if ends is None else ":".join(map(spell, ends)) for ends in each)
+
+    inputs: Any = options.get("inputs")
     from_file = isinstance(inputs, str | os.PathLike)
     return Selection(
-        range=by_value
-        if by_value is None or isinstance(by_value, str)
-        else ":".join(map(spelt, by_value)),
-        bits=by_bits
-        if by_bits is None or isinstance(by_bits, str)
-        else ":".join(map(hex, by_bits)),
-        file=Path(inputs) if from_file else None,  # type: ignore[arg-type]
-        listed=None if inputs is None or from_file else tuple(map(spelt, inputs)),  # type: ignore[arg-type]
+        range=ranges(options.get("range"), spelt),
+        bits=ranges(options.get("bits"), hex),
+        file=Path(inputs) if from_file else None,
+        listed=None if inputs is None or from_file else tuple(map(spelt, inputs)),
         sample=options.get("sample"),
         seed=options.get("seed", 0),
     )

@@ -1,6 +1,7 @@
 """The errors that fpcheck reports without a traceback, each with its exit status."""
 
 import difflib
+import signal
 from collections.abc import Iterable
 
 
@@ -20,6 +21,10 @@ class UnavailableError(UsageError):
     """A library lacks an op, or a profile has no bound for it."""
 
 
+class InexpressibleError(UnavailableError):
+    """A target has the op, but cannot run it in this layout or rounding mode."""
+
+
 class NothingToCheckError(UsageError):
     """Every input is clamped or unspecified."""
 
@@ -34,6 +39,10 @@ class TargetError(HarnessError):
     position = -1  # What the worker had last said it was doing; negative if nothing.
 
 
+class TargetRaised(TargetError):
+    """It raised an exception, and can be called again."""
+
+
 class TargetHung(TargetError):
     """One call took longer than the timeout."""
 
@@ -44,6 +53,12 @@ class AuditError(HarnessError):
 
 class Interrupted(BaseException):
     """Ctrl-C or SIGTERM. Not an Exception, so that nothing takes it for a fault in users' code."""
+
+
+def cause_of_death(status: int) -> str:
+    """From a process's exit status."""
+    names = {number.value: number.name for number in signal.Signals}
+    return f"died of {names.get(-status, -status)}" if status < 0 else f"died with status {status}"
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:

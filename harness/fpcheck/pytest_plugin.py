@@ -25,6 +25,8 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """`fpcheck.assert_conforms` on a sample, or on every input under --fpcheck-exhaustive."""
     import fpcheck
     from fpcheck.api import dtype_name
+    from fpcheck.formats.names import find_format
+    from fpcheck.spec.catalogue import find_op
     from fpcheck.sweep.executors import usable_cores
 
     config, calls = request.config, count(1)
@@ -33,7 +35,9 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
         __tracebackhide__ = True
         wide = "float64" in (dtype_name(options.get(key) or "float32") for key in ("dtype", "to"))
         if config.getoption("fpcheck_exhaustive"):
-            if not wide:  # Each float64 needs mpmath, so that stays a sample.
+            # What is too large to enumerate keeps its sample.
+            source = find_format(dtype_name(options.get("dtype") or "float32"))
+            if not wide and source.width * find_op(op).arguments <= 32:
                 options.pop("sample", None)
         elif options.get("inputs") is None:
             options.setdefault("sample", _DEFAULT_SAMPLE >> 8 * wide)

@@ -8,8 +8,6 @@ from collections.abc import Iterable
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-import platformdirs
-
 from fpcheck.errors import HarnessError, UsageError
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -53,6 +51,8 @@ def checksum(thing: object) -> str:
 
 
 def cache_folder() -> Path:
+    import platformdirs  # Not at the top, since another environment imports this module too.
+
     return Path(os.environ.get("FPCHECK_CACHE") or platformdirs.user_cache_dir("fpcheck"))
 
 

@@ -8,7 +8,10 @@ from fpcheck_ops import (
     gamma,
     gaussian,
     hyperbolic,
+    integers,
+    powers,
     trigonometric,
+    two_arguments,
 )
 
 OPS = [
@@ -22,6 +25,9 @@ OPS = [
         bessel,
         activations,
         arithmetic,
+        two_arguments,
+        powers,
+        integers,
     )
     for op in family.OPS
 ]

@@ -9,7 +9,11 @@ from typing import Any
 import mpmath as mp
 
 from fpcheck import Op
-from fpcheck_ops.common import NAN_AT_INFINITIES
+from fpcheck_ops.common import (
+    NAN_AT_INFINITIES,
+    POSITIVE,
+    RISING,
+)
 from fpcheck_ops.gaussian import erfcx, ndtr
 
 
@@ -43,21 +47,41 @@ _RAMP = {"inf": inf, "-inf": 0}
 _STEP = {"inf": 1, "-inf": 0}
 
 OPS = [
-    Op("sigmoid", _sigmoid, special=_STEP, aliases=["expit", "logistic"]),
-    Op("logit", _logit, special=NAN_AT_INFINITIES | {"+0": -inf, "-0": -inf, 1: inf}),
+    Op("sigmoid", _sigmoid, special=_STEP, aliases=["expit", "logistic"], bounds=(0, 1), **RISING),
+    Op(
+        "logit",
+        _logit,
+        special=NAN_AT_INFINITIES | {"+0": -inf, "-0": -inf, 1: inf},
+        rising=[(0, 1)],
+    ),
     Op(
         "log_sigmoid",
         lambda x: -_softplus(-x),
         special={"inf": 0, "-inf": -inf},
         aliases=["log_expit", "logsigmoid"],
+        bounds=(-inf, 0),
+        **RISING,
     ),
-    Op("softplus", _softplus, special=_RAMP),
-    Op("silu", lambda x: x * _sigmoid(x), special=_RAMP, aliases=["swish"]),
-    Op("mish", lambda x: x * mp.tanh(_softplus(x)), special=_RAMP),
-    Op("elu", lambda x: x if x > 0 else mp.expm1(x), special={"inf": inf, "-inf": -1}),
-    Op("gelu", lambda x: x * ndtr(x), special=_RAMP),
-    Op("gelu_tanh", _gelu_tanh, special=_RAMP),
-    Op("relu", lambda x: max(x, 0), special=_RAMP, correctly_rounded=True),
+    Op("softplus", _softplus, special=_RAMP, bounds=(0, inf), **RISING),
+    Op("silu", lambda x: x * _sigmoid(x), special=_RAMP, aliases=["swish"], rising=POSITIVE),
+    Op("mish", lambda x: x * mp.tanh(_softplus(x)), special=_RAMP, rising=POSITIVE),
+    Op(
+        "elu",
+        lambda x: x if x > 0 else mp.expm1(x),
+        special={"inf": inf, "-inf": -1},
+        bounds=(-1, inf),
+        **RISING,
+    ),
+    Op("gelu", lambda x: x * ndtr(x), special=_RAMP, rising=POSITIVE),
+    Op("gelu_tanh", _gelu_tanh, special=_RAMP, rising=POSITIVE),
+    Op(
+        "relu",
+        lambda x: max(x, 0),
+        special=_RAMP,
+        correctly_rounded=True,
+        bounds=(0, inf),
+        **RISING,
+    ),
     Op("gelu_grad", _gelu_grad, special=_STEP),
     Op("silu_grad", lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x)), special=_STEP),
 ]

@@ -9,27 +9,55 @@ import mpmath as mp
 import numpy as np
 
 from fpcheck import Formula, Op
-from fpcheck_ops.common import KEEPS_INFINITIES, KEEPS_ZEROS, Signed
+from fpcheck_ops.common import (
+    EVEN_VALLEY,
+    EVERYWHERE,
+    KEEPS_INFINITIES,
+    KEEPS_ZEROS,
+    ODD_RISING,
+    POSITIVE,
+    RISING,
+    Signed,
+)
 
 _Exact = partial(Signed, correctly_rounded=True)
 
 
-def _to_integer(name: str, magnitude: Callable[[Any], Any], formula: Callable[[Any], Any]) -> Op:
+def _to_integer(
+    name: str, magnitude: Callable[[Any], Any], formula: Callable[[float], float], **more: Any
+) -> Op:
     """A result of zero keeps the input's sign. From 2^23 on, every float32 is an integer."""
+
+    def evaluate(x: float) -> tuple[float, float]:
+        return formula(x), 0.0
+
     return _Exact(
         name,
         lambda x: magnitude(x) or (-0.0 if x < 0 else 0.0),
         special=KEEPS_ZEROS | KEEPS_INFINITIES,
-        estimates=[
-            Formula(low, high, lambda x: (formula(x), 0.0))
-            for low, high in ((-(2.0**23), -0.5), (0.5, 2.0**23))
-        ],
+        estimates=[Formula(-(2.0**23), -0.5, evaluate), Formula(0.5, 2.0**23, evaluate)],
+        **RISING | more,
     )
 
 
 def _predicate(name: str, finite: Callable[[Any], bool], true_at: list[str]) -> Op:
     special = {x: x in true_at for x in ("+0", "-0", "inf", "-inf", "nan", "-nan")}
-    return Op(name, finite, special=special, predicate=True)
+    return Op(name, finite, special=special, kind="predicate")
+
+
+def _refined_root(x: Any) -> tuple[Any, Any]:
+    """A directed rounding must know each exact root, and there are half a million."""
+    root = np.sqrt(x)
+    return root, np.where(
+        (root.astype(np.float32) == root) & (root * root == x), 0, root * 2.0**-53
+    )
+
+
+def _exact_cube_root(x: Any) -> tuple[Any, Any]:
+    """It has 8 bits at most, so its cube is exact."""
+    fraction, exponent = np.frexp(np.cbrt(x))
+    root = np.ldexp(np.rint(fraction * 256) / 256, exponent)
+    return root, np.where(root * root * root == x, 0, inf)
 
 
 _RECIPROCAL = {"+0": inf, "-0": -inf, "inf": 0.0}
@@ -39,31 +67,77 @@ OPS = [
         "sqrt",
         lambda x: mp.sqrt(x) if x > 0 else nan,
         special=KEEPS_ZEROS | {"inf": inf, "-inf": nan},
+        refine=_refined_root,
+        rising=POSITIVE,
+    ),
+    _Exact(
+        "cast",
+        lambda x: x,
+        special=KEEPS_ZEROS | KEEPS_INFINITIES,
+        rational=True,
+        kind="cast",
+        aliases=["astype"],
+        **ODD_RISING,
     ),
     Signed(
-        "rsqrt", lambda x: 1 / mp.sqrt(x) if x > 0 else nan, special=_RECIPROCAL | {"-inf": nan}
+        "rsqrt",
+        lambda x: 1 / mp.sqrt(x) if x > 0 else nan,
+        special=_RECIPROCAL | {"-inf": nan},
+        falling=[(2.0**-149, inf)],
     ),
-    Signed("cbrt", lambda x: mp.sign(x) * mp.cbrt(abs(x)), special=KEEPS_ZEROS | KEEPS_INFINITIES),
-    _Exact("square", lambda x: x * x, special={"inf": inf, "-inf": inf}),
-    _Exact("reciprocal", lambda x: 1 / x, special=_RECIPROCAL | {"-inf": -0.0}, aliases=["recip"]),
-    _Exact("abs", abs, special={"inf": inf, "-inf": inf}, aliases=["fabs", "absolute"]),
+    Signed(
+        "cbrt",
+        lambda x: mp.sign(x) * mp.cbrt(abs(x)),
+        special=KEEPS_ZEROS | KEEPS_INFINITIES,
+        refine=_exact_cube_root,
+        **ODD_RISING,
+    ),
+    _Exact(
+        "square", lambda x: x * x, special={"inf": inf, "-inf": inf}, bounds=(0, inf), **EVEN_VALLEY
+    ),
+    _Exact(
+        "reciprocal",
+        lambda x: 1 / x,
+        special=_RECIPROCAL | {"-inf": -0.0},
+        aliases=["recip"],
+        falling=[(-inf, -(2.0**-149)), (2.0**-149, inf)],
+        symmetry="odd",
+    ),
+    _Exact(
+        "abs",
+        abs,
+        special={"inf": inf, "-inf": inf},
+        aliases=["fabs", "absolute"],
+        bounds=(0, inf),
+        **EVEN_VALLEY,
+    ),
     _Exact(
         "negative",
         lambda x: -x,
         special={"+0": -0.0, "-0": 0.0, "inf": -inf, "-inf": inf},
         aliases=["neg"],
+        falling=EVERYWHERE,
+        symmetry="odd",
     ),
     # Libraries disagree on the sign of sign(-0).
-    _Exact("sign", mp.sign, special={"inf": 1, "-inf": -1}, signed_zeros=False),
+    _Exact(
+        "sign",
+        mp.sign,
+        special={"inf": 1, "-inf": -1},
+        signed_zeros=False,
+        bounds=(-1, 1),
+        **ODD_RISING,
+    ),
     _to_integer("floor", mp.floor, np.floor),
     _to_integer("ceil", mp.ceil, np.ceil),
-    _to_integer("trunc", lambda x: mp.sign(x) * mp.floor(abs(x)), np.trunc),
-    _to_integer("rint", mp.nint, np.rint),
+    _to_integer("trunc", lambda x: mp.sign(x) * mp.floor(abs(x)), np.trunc, symmetry="odd"),
+    _to_integer("rint", mp.nint, np.rint, symmetry="odd"),
     # C's round, which takes halves away from zero. In float64, adding the half is exact.
     _to_integer(
         "round",
         lambda x: mp.sign(x) * mp.floor(mp.fadd(abs(x), 0.5, exact=True)),
         lambda x: np.trunc(x + np.copysign(0.5, x)),
+        symmetry="odd",
     ),
     _predicate("isnan", lambda x: False, ["nan", "-nan"]),
     _predicate("isinf", lambda x: False, ["inf", "-inf"]),

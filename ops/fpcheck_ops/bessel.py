@@ -7,7 +7,15 @@ from typing import Any
 import mpmath as mp
 
 from fpcheck import Op, Wave
-from fpcheck_ops.common import KEEPS_INFINITIES, KEEPS_ZEROS, Signed
+from fpcheck_ops.common import (
+    EVEN_VALLEY,
+    KEEPS_INFINITIES,
+    KEEPS_ZEROS,
+    NEGATIVE,
+    ODD_RISING,
+    POSITIVE,
+    Signed,
+)
 
 # Hankel's series falls to about exp(-2x) before it diverges, which from here on is below 2^-92.
 _ASYMPTOTIC = 32
@@ -68,22 +76,44 @@ def _scaled_i(order: int, x: Any) -> Any:
 _Y_SPECIAL = {"+0": -inf, "-0": -inf, "inf": 0, "-inf": nan}
 
 OPS = [
-    Signed("i0", partial(mp.besseli, 0), special={"inf": inf, "-inf": inf}),
-    Signed("i1", partial(mp.besseli, 1), special=KEEPS_ZEROS | KEEPS_INFINITIES),
-    Signed("i0e", partial(_scaled_i, 0), special={"inf": 0.0, "-inf": 0.0}),
-    Signed("i1e", partial(_scaled_i, 1), special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0}),
+    Signed(
+        "i0",
+        partial(mp.besseli, 0),
+        special={"inf": inf, "-inf": inf},
+        bounds=(1, inf),
+        **EVEN_VALLEY,
+    ),
+    Signed("i1", partial(mp.besseli, 1), special=KEEPS_ZEROS | KEEPS_INFINITIES, **ODD_RISING),
+    Signed(
+        "i0e",
+        partial(_scaled_i, 0),
+        special={"inf": 0.0, "-inf": 0.0},
+        rising=NEGATIVE,
+        falling=POSITIVE,
+        symmetry="even",
+        bounds=(0, 1),
+    ),
+    Signed(
+        "i1e",
+        partial(_scaled_i, 1),
+        special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0},
+        symmetry="odd",
+    ),
     # These four oscillate as they fade, so their zero at infinity has no sign.
     Op(
         "j0",
         partial(mp.besselj, 0),
         special={"inf": 0, "-inf": 0},
         estimates=[_wave(0, False, -1), _wave(0, False, 1)],
+        symmetry="even",
+        bounds=(-0.4028, 1),
     ),
     Op(
         "j1",
         partial(mp.besselj, 1),
         special=KEEPS_ZEROS | {"inf": 0, "-inf": 0},
         estimates=[_wave(1, False, -1), _wave(1, False, 1)],
+        symmetry="odd",
     ),
     Op("y0", partial(_bessel_y, 0), special=_Y_SPECIAL, estimates=[_wave(0, True, 1)]),
     Op("y1", partial(_bessel_y, 1), special=_Y_SPECIAL, estimates=[_wave(1, True, 1)]),

@@ -2,8 +2,11 @@
 
 from functools import partial
 from math import inf
+from typing import Any, TypeAlias
 
 from fpcheck import Op
+
+Estimate: TypeAlias = tuple[float, float, float]  # Anchor, remainder and bound.
 
 # An op whose zeros have a defined sign.
 Signed = partial(Op, signed_zeros=True)
@@ -11,3 +14,9 @@ Signed = partial(Op, signed_zeros=True)
 KEEPS_ZEROS = {"+0": 0.0, "-0": -0.0}
 KEEPS_INFINITIES = {"inf": inf, "-inf": -inf}
 NAN_AT_INFINITIES = {"inf": float("nan"), "-inf": float("nan")}
+
+EVERYWHERE = [(-inf, inf)]
+POSITIVE, NEGATIVE = [(0.0, inf)], [(-inf, 0.0)]
+RISING: dict[str, Any] = {"rising": EVERYWHERE}
+ODD_RISING: dict[str, Any] = {"rising": EVERYWHERE, "symmetry": "odd"}
+EVEN_VALLEY: dict[str, Any] = {"falling": NEGATIVE, "rising": POSITIVE, "symmetry": "even"}

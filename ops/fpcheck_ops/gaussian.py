@@ -6,7 +6,14 @@ from typing import Any
 
 import mpmath as mp
 
-from fpcheck_ops.common import KEEPS_ZEROS, NAN_AT_INFINITIES, Signed
+from fpcheck_ops.common import (
+    EVERYWHERE,
+    KEEPS_ZEROS,
+    NAN_AT_INFINITIES,
+    ODD_RISING,
+    RISING,
+    Signed,
+)
 
 
 def erfc(x: Any) -> Any:
@@ -65,16 +72,24 @@ def _erfcinv(x: Any) -> Any:
 
 
 OPS = [
-    Signed("erf", mp.erf, special=KEEPS_ZEROS | {"inf": 1, "-inf": -1}),
-    Signed("erfc", erfc, special={"inf": 0.0, "-inf": 2}),
-    Signed("erfcx", erfcx, special={"inf": 0.0, "-inf": inf}),
-    Signed("erfinv", _erfinv, special=KEEPS_ZEROS | NAN_AT_INFINITIES | {1: inf, -1: -inf}),
+    Signed(
+        "erf", mp.erf, special=KEEPS_ZEROS | {"inf": 1, "-inf": -1}, bounds=(-1, 1), **ODD_RISING
+    ),
+    Signed("erfc", erfc, special={"inf": 0.0, "-inf": 2}, falling=EVERYWHERE, bounds=(0, 2)),
+    Signed("erfcx", erfcx, special={"inf": 0.0, "-inf": inf}, falling=EVERYWHERE, bounds=(0, inf)),
+    Signed(
+        "erfinv",
+        _erfinv,
+        special=KEEPS_ZEROS | NAN_AT_INFINITIES | {1: inf, -1: -inf},
+        **ODD_RISING,
+    ),
     # No standard gives the zeros of these three a sign.
     Signed(
         "erfcinv",
         _erfcinv,
         special=NAN_AT_INFINITIES | {"+0": inf, "-0": inf, 2: -inf},
         signed_zeros=False,
+        falling=[(0, 2)],
     ),
     Signed(
         "ndtri",
@@ -82,7 +97,17 @@ OPS = [
         special=NAN_AT_INFINITIES | {"+0": -inf, "-0": -inf, 1: inf},
         signed_zeros=False,
         aliases=["normcdfinv"],
+        rising=[(0, 1)],
     ),
-    Signed("log_ndtr", _log_ndtr, special={"inf": 0, "-inf": -inf}, signed_zeros=False),
-    Signed("ndtr", ndtr, special={"inf": 1, "-inf": 0.0}, aliases=["normcdf"]),
+    Signed(
+        "log_ndtr",
+        _log_ndtr,
+        special={"inf": 0, "-inf": -inf},
+        signed_zeros=False,
+        bounds=(-inf, 0),
+        **RISING,
+    ),
+    Signed(
+        "ndtr", ndtr, special={"inf": 1, "-inf": 0.0}, aliases=["normcdf"], bounds=(0, 1), **RISING
+    ),
 ]

@@ -9,7 +9,8 @@ from rich.text import Text
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.cli.terminal import TerminalProgress, make_console, print_bytes
-from fpcheck.formats.format import stored_format
+from fpcheck.formats.names import stored_format
+from fpcheck.formats.text import box_text
 from fpcheck.report.text import brief
 from fpcheck.results import store
 from fpcheck.results.model import DiffResult
@@ -24,21 +25,26 @@ def diff_command(given: Given, executor: Executor) -> int:
     with redirect_stdout(sys.stderr):  # A user's op may print.
         if given.out:
             store.check_writable(given.out)
-        results = run_diffs(make_settings(given), executor, TerminalProgress())
+        results, left_out = run_diffs(make_settings(given), executor, TerminalProgress())
     console = make_console()
     for result in results:
+        first, other = result.sides
         if given.out:
             name = store.slug(
-                result.op or "any", result.dtype, result.to, result.against, result.target
+                result.op or "any", result.dtype, result.to, first.runner, other.runner
             )
             write_output(given.out / "diffs" / f"{name}.json", store.encode([result]))
         if not given.json:
-            subject = f"{result.op or ''} {result.dtype}".strip()
-            console.print(f"{subject}: {result.target} against {result.against}", style="bold")
+            subject = f"{result.op or ''} {other.formats}".strip()
+            console.print(f"{subject}: {other.runner} against {first.runner}", style="bold")
             for label, detail in _details(result):
                 console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
     if given.json:
-        print_bytes(store.encode(results))
+        print_bytes(store.encode(results, left_out))
+    if left_out:
+        make_console(stderr=given.json).print(
+            f"\nLeft out: {'; '.join(left_out)}.", style="dim", soft_wrap=True
+        )
     return int(any(result.counts["different"] for result in results))
 
 
@@ -53,23 +59,26 @@ def _details(result: DiffResult) -> Iterator[tuple[str, str]]:
         return
     edges = [int(edge) for edge in result.steps.edges]
     names = ["the sign of zero", *(f"up to {edge:,}" for edge in edges[1:]), f"over {edges[-1]:,}"]
-    bins = *zip(names, result.steps.counts, strict=True), ("NaN on one side", counts["one_nan"])
+    bins = (
+        *zip(names, result.steps.counts, strict=True),
+        ("NaN or no result on one side", counts["one_nan"]),
+    )
     yield "steps apart", "; ".join(f"{name}: {count:,}" for name, count in bins if count)
     if nearer := result.nearer:
         sides = (
-            (result.against, nearer["first"]),
-            (result.target, nearer["other"]),
+            (result.sides[0].runner, nearer["first"]),
+            (result.sides[1].runner, nearer["other"]),
             ("neither", nearer["neither"]),
         )
         yield "nearer", "; ".join(f"{name}: {count:,}" for name, count in sides)
     for found in sorted(result.ranges, key=lambda found: -found.different)[:_SHOWN]:
         yield (
             "where",
-            f"{brief(source, found.first)} to {brief(source, found.last)}: {found.different:,}",
+            f"{box_text(source, found.box)}: {found.different:,}",
         )
     if len(result.ranges) > _SHOWN:
         yield "", f"and {len(result.ranges) - _SHOWN} more ranges, which --json lists"
     for example in result.examples[:_SHOWN]:
         outputs = f"{brief(to, example.first)} against {brief(to, example.other)}"
         side = f"; {example.nearer} is nearer" if example.nearer else ""
-        yield "furthest", f"at {brief(source, example.input[0])}: {outputs}{side}"
+        yield "furthest", f"at {brief(source, *example.input)}: {outputs}{side}"

@@ -5,65 +5,97 @@ from fractions import Fraction
 from itertools import groupby
 
 import mpmath
+import numpy as np
 
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
-from fpcheck.errors import TargetError
+from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats import spans
 from fpcheck.formats.format import Real
-from fpcheck.formats.text import parse_input
 from fpcheck.kernels.records import FLUSHED, MISROUNDED, UNMEASURED
 from fpcheck.report.text import spelt_out, ulps
 from fpcheck.results.check import Check
 from fpcheck.results.confirm import examine
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import resolve_ops
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
+from fpcheck.sweep.job import Job
 
 _DIGITS = 30
 
 
 def explain_command(given: Given, inputs: list[str], executor: Executor) -> None:
-    settings = replace(make_settings(given), selection=Selection(listed=tuple(inputs)))
-    checks = make_plan(settings, executor, TerminalProgress()).checks
+    settings = make_settings(given)
+    binary = all(op.arguments == 2 for _, op in resolve_ops(settings.ops))
+    if binary and len(inputs) % 2 == 0 and not any("," in text for text in inputs):
+        inputs = [f"{x},{y}" for x, y in zip(inputs[::2], inputs[1::2], strict=True)]
+    selection = Selection(listed=tuple(inputs))
+    plan = make_plan(replace(settings, selection=selection), executor, TerminalProgress())
     rows = {
-        (check, text): _target_row(check, parse_input(check.job.source, text), executor)
-        for check in checks
-        for text in inputs
+        (check, key): _target_row(check, key, executor)
+        for check in plan.checks
+        for key in selection.keys(check.job.operands)
     }
     console = make_console()
 
     def subject(check: Check) -> tuple[str, ...]:
-        return check.key[:2]
+        return *check.key[:3], check.key.rounding
 
-    for _, group in groupby(sorted(checks, key=subject), subject):
+    for _, group in groupby(sorted(plan.checks, key=subject), subject):
         alike = list(group)
         job = alike[0].job
-        for text in inputs:
-            bits = parse_input(job.source, text)
-            exact = job.table.exact(job.source.value(bits), thorough=True)
+        for key in selection.keys(job.operands):
             table = make_table("", "", "")
             table.show_header = False
-            table.add_row("exact", _digits(exact))
-            table.add_row("correctly rounded", spelt_out(job.result, job.result.round(exact)))
+            if _rule(job, key)["open_case"]:
+                table.add_row("exact", "no one answer is right")
+            else:
+                exact = job.reference.exact(*job.operands.values(key), thorough=True)
+                manner = {"nearest": "", "zero": " to zero"}.get(
+                    job.result.rounding, f" {job.result.rounding}"
+                )
+                table.add_row("exact", _digits(exact))
+                table.add_row(
+                    f"correctly rounded{manner}", spelt_out(job.result, job.result.round(exact))
+                )
             for check in alike:
-                table.add_row(*rows[check, text])
-            console.print(f"{job.table.op.name}({spelt_out(job.source, bits)})", style="bold")
+                table.add_row(*rows[check, key])
+            arguments = ", ".join(
+                spelt_out(job.source, bits) for bits in job.operands.patterns(key)
+            )
+            console.print(f"{job.reference.op.name}({arguments})", style="bold")
             console.print(table)
+    if plan.left_out:
+        console.print(f"\nLeft out: {'; '.join(plan.left_out)}.", style="dim", soft_wrap=True)
 
 
-def _target_row(check: Check, bits: int, executor: Executor) -> tuple[str, str, str]:
-    job = check.job
+def _rule(job: Job, key: int) -> np.void:
+    x = job.operands.split(np.array([key], job.operands.dtype))
+    rule: np.void = job.rules.records[job.rules.index_of(x)[0]]
+    return rule
+
+
+def _target_row(check: Check, key: int, executor: Executor) -> tuple[str, str, str]:
+    job, name, rule = check.job, check.key.runner, _rule(check.job, key)
     try:
-        got = executor.call(check.lane, worker.apply, job.request, job.kernels, bits)
+        got = executor.call(check.lane, worker.apply, job.request, job.kernels, key)
     except TargetError as error:
-        return str(job.request.target), "no result", f"crash fault: it {error}"
-    shown = str(job.request.target), spelt_out(job.result, got)
-    if spans.contains(job.rules.left_out, bits):
+        open_case = isinstance(error, TargetRaised) and rule["open_case"]
+        allowed = open_case and "exception" in job.rules.allowed_outcomes[open_case - 1]
+        return (
+            name,
+            "no result",
+            f"it {error}, which is allowed" if allowed else f"crash fault: it {error}",
+        )
+    shown = name, spelt_out(job.result, got)
+    if not rule["judged"]:
         return *shown, "unspecified"
-    found = examine(job, {bits: got})[bits]
+    found = examine(job, {key: got})[key]
+    if found.expected is None:
+        return *shown, "not an allowed outcome" if found.fault else "allowed"
     notes = []
     if not found.outcome & UNMEASURED:
         steps = abs(spans.ordinal(job.result, got) - spans.ordinal(job.result, found.expected))

@@ -14,9 +14,9 @@ from fpcheck.errors import UnavailableError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.results.store import load_folder
 from fpcheck.results.suggest import suggest_entries
-from fpcheck.runs.plan import describe, resolve_ops
+from fpcheck.runs.probing import describe
 from fpcheck.runs.review import Review, review
-from fpcheck.spec.catalogue import find_op
+from fpcheck.runs.settings import Case, resolve_ops
 from fpcheck.spec.known_issues import DEFAULT_FILE
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.process import Lane
@@ -30,16 +30,22 @@ def check_command(given: Given, executor: Executor) -> int:
     spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"])}
     for target in settings.targets if given.target else []:
         with suppress(UnavailableError):  # A target that is named must at least load.
-            describe(settings.request(target, find_op("sqrt"), FLOAT32), executor, Lane((target,)))
+            describe(
+                Case("sqrt", None, True, FLOAT32, FLOAT32).request(target),
+                executor,
+                Lane((target,)),
+            )
     reviews = []
     for issue in settings.issues:
-        other_target = issue.target and not any(map(issue.target.same, settings.targets))
-        if (given.target and other_target) or (given.op and issue.op not in spellings):
-            continue
         # An entry does not say whose arrays its target takes, so the options do.
-        named_target = next(
-            (t for t in settings.targets if issue.target and issue.target.same(t)), None
+        covered = (
+            t for t in settings.targets if issue.target and issue.target.covers(t, t.dispatch)
         )
+        named_target = next(covered, None)
+        if (given.target and issue.target and not named_target) or (
+            given.op and issue.op not in spellings
+        ):
+            continue
         if issue.op in spellings:
             reviews.append(
                 review(

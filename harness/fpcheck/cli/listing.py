@@ -4,8 +4,10 @@ from pathlib import Path
 
 from fpcheck.cli.terminal import make_console, make_table
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.formats.format import FLOAT32, FORMATS
-from fpcheck.runs.plan import Settings, describe
+from fpcheck.formats.format import BOOL, FLOAT32
+from fpcheck.formats.names import FORMATS
+from fpcheck.runs.probing import describe, paths_of
+from fpcheck.runs.settings import Case
 from fpcheck.spec.catalogue import all_ops, profile_files
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import load_profile
@@ -16,28 +18,40 @@ from fpcheck.targets.target import Origin
 
 
 def list_command(executor: Executor) -> None:
-    console, targets = make_console(), make_table("target", "on this machine")
+    console, targets = make_console(), make_table("target", "on this machine", "SIMD paths")
     origins = {}
     for name in LIBRARIES:
+        target = TargetName.parse(name)
         try:
-            origins[name] = [_origin(op, TargetName.parse(name), executor) for op in all_ops()]
+            origins[name] = [_origin(op, target, executor) for op in all_ops()]
         except UsageError as error:
             targets.add_row(name, f"no: {error}")
             continue
         versions = {f"{k} {v}": None for o in origins[name] if o for k, v in o.versions.items()}
+        paths = paths_of(target, executor) if target.has_paths else []
         targets.add_row(
-            name, ", ".join(version for version in versions if "fpcheck" not in version)
+            name, ", ".join(v for v in versions if "fpcheck" not in v), ", ".join(paths)
         )
 
-    ops = make_table("op", "also", *(f"{name} (float32)" for name in origins))
+    ops = make_table("op", "also", "arguments", *origins)
     for op, *row in zip(all_ops(), *origins.values(), strict=True):
-        ops.add_row(op.name, ", ".join(op.aliases), *(o.function if o else "-" for o in row))
+        ops.add_row(
+            op.name,
+            ", ".join(op.aliases),
+            str(op.arguments),
+            *(o.function if o else "-" for o in row),
+        )
 
-    formats = make_table("format", "bits", "precision", "largest", "inputs")
+    formats = make_table("format", "bits", "precision", "largest", "inputs", "pairs")
     for fmt in FORMATS.values():
         largest = f"{fmt.value(fmt.largest_bits):.6g}"
-        coverage = "sampled" if fmt.width > FLOAT32.width else "all"
-        formats.add_row(fmt.name, str(fmt.width), str(fmt.precision), largest, coverage)
+        singles, pairs = ("sampled" if n * fmt.width > FLOAT32.width else "all" for n in (1, 2))
+        shown = (
+            ("", largest, "", pairs)
+            if fmt.is_integer
+            else (str(fmt.precision), largest, singles, pairs * fmt.has_nan)
+        )
+        formats.add_row(fmt.name, str(fmt.width), *shown)
 
     profiles = make_table("profile", "source")
     for name in profile_files():
@@ -48,7 +62,10 @@ def list_command(executor: Executor) -> None:
 
 
 def _origin(op: Op, target: TargetName, executor: Executor) -> Origin | None:
-    request = Settings(ops=[op], targets=[target]).request(target, op, FLOAT32)
+    """In the op's most usual formats."""
+    source = FORMATS["int32"] if op.kind == "integer division" else FLOAT32
+    result = {"predicate": BOOL, "cast": FORMATS["float16"]}.get(op.kind, source)
+    request = Case(op.name, op, True, source, result).request(target)
     try:
         return describe(request, executor, Lane((target,)))
     except UnavailableError:

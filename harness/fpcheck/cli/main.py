@@ -36,6 +36,9 @@ def run(
     nvrtc_flags: o.NvrtcFlags = "",
     dtype: o.Dtypes = None,
     to: o.To = None,
+    layout: o.Layouts = None,
+    rounding: o.Roundings = None,
+    dispatch: o.Dispatch = None,
     range: o.Range = None,
     bits: o.Bits = None,
     inputs: o.Inputs = None,
@@ -47,6 +50,7 @@ def run(
     rtol: o.Rtol = None,
     allow_flush: o.AllowFlush = False,
     profile: o.Profile = None,
+    require: o.Require = None,
     known_issues: o.KnownIssues = None,
     no_known_issues: o.NoKnownIssues = False,
     fail_fast: o.FailFast = False,
@@ -77,6 +81,9 @@ def diff(
     nvrtc_flags: o.NvrtcFlags = "",
     dtype: o.Dtypes = None,
     to: o.To = None,
+    layout: o.Layouts = None,
+    rounding: o.Roundings = None,
+    dispatch: o.Dispatch = None,
     range: o.Range = None,
     bits: o.Bits = None,
     inputs: o.Inputs = None,
@@ -91,7 +98,7 @@ def diff(
     out: o.DiffOut = None,
     json: o.Json = False,
 ) -> None:
-    """Compare targets with the first one named, bit for bit. Exits with 1 if any differ."""
+    """Compare targets or layouts with the first one named, bit for bit. Exits with 1 if any differ."""
     given = o.Given(**locals())
     with _executor(given, started=2) as executor:
         from fpcheck.cli.diff import diff_command
@@ -102,13 +109,19 @@ def diff(
 # Unknown options are let through because -5.5 looks like one.
 @app.command(context_settings={"ignore_unknown_options": True})
 def explain(
-    x: Annotated[list[str], typer.Argument(help="Inputs: -5.5, 0x1p-3, or bits as in 0x3f800000.")],
+    x: Annotated[
+        list[str],
+        typer.Argument(help="-5.5, 0x1p-3, or bits as in 0x3f800000. A pair is X,Y."),
+    ],
     op: o.Ops,
     target: o.Targets = None,
     arrays: o.Arrays = "numpy",
     nvrtc_flags: o.NvrtcFlags = "",
     dtype: o.Dtypes = None,
     to: o.To = None,
+    layout: o.Layouts = None,
+    rounding: o.Roundings = None,
+    dispatch: o.Dispatch = None,
     profile: o.Profile = None,
 ) -> None:
     """Show the exact value at an input, and each target's result and error."""

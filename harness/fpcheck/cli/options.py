@@ -17,7 +17,10 @@ _Names = list[str] | None
 _Text = str | None
 
 Ops = Annotated[
-    list[str], _option("--op", "OP", "exp, arcsin, all or file.py:name. Repeat it or use commas.")
+    list[str],
+    _option(
+        "--op", "OP", "exp, arcsin, all, unary, binary or file.py:name. Repeat it or use commas."
+    ),
 ]
 SkipOps = Annotated[_Names, _option("--skip-op", "OP", "Leave these out of --op all.")]
 OwnOps = Annotated[
@@ -28,16 +31,41 @@ Targets = Annotated[
     _option(
         "--target",
         "TARGET",
-        "numpy, libm, cupy, torch, jax, torch-cuda, jax-cuda, lib.so:symbol, file.py:function, "
-        "module:function or kernel.cu:function. By default numpy, and cupy if a GPU works.",
+        "numpy, libm, cupy, torch, jax, torch-cuda, jax-cuda, lib.so:symbol, lib.so:symbol[], "
+        "file.py:function, module:function or kernel.cu:function. numpy[avx2] names a SIMD path, "
+        "and numpy@path/to/python another environment. "
+        "By default numpy, and cupy if a GPU works.",
     ),
 ]
 StarTargets = Annotated[
     _Names, _option("--target", "TARGET", 'Check only these targets\' entries, and "*" on them.')
 ]
 Dtypes = Annotated[_Names, _option("--dtype", "DTYPE", "The input's format; float32 by default.")]
-To = Annotated[_Text, _option("--to", "DTYPE", "The result's format, where it differs.")]
-Range = Annotated[_Text, _option("--range", "LO:HI", "Only these values, ends included.")]
+To = Annotated[_Names, _option("--to", "DTYPE", "The result's format, where it differs.")]
+Layouts = Annotated[
+    _Names,
+    _option(
+        "--layout",
+        "LAYOUT",
+        "contiguous (the default), reversed, strided, unaligned, inplace, shuffled, tail, "
+        "broadcast or all.",
+    ),
+]
+Roundings = Annotated[
+    _Names,
+    _option("--rounding", "MODE", "For C functions: nearest (the default), up, down, zero or all."),
+]
+Dispatch = Annotated[
+    _Names, _option("--dispatch", "PATH", "SIMD paths of numpy and torch, such as avx2, or all.")
+]
+Require = Annotated[
+    _Names,
+    _option("--require", "PROPERTY", "Also demand monotonic, symmetric, bounded, exact or all."),
+]
+Range = Annotated[
+    _Text,
+    _option("--range", "LO:HI", "Only these values, ends included. LO:HI,LO:HI for two arguments."),
+]
 Bits = Annotated[_Text, _option("--bits", "0xA:0xB", "Only these bit patterns, ends included.")]
 Inputs = Annotated[Path | None, _option("--inputs", "FILE", "Only these inputs, one a line.")]
 Sample = Annotated[
@@ -95,7 +123,11 @@ class Given:
     skip_op: _Names = None
     target: _Names = None
     dtype: _Names = None
-    to: _Text = None
+    to: _Names = None
+    layout: _Names = None
+    rounding: _Names = None
+    dispatch: _Names = None
+    require: _Names = None
     range: _Text = None
     bits: _Text = None
     inputs: Path | None = None

@@ -13,7 +13,8 @@ from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import by_key
 from fpcheck.results.model import Result
-from fpcheck.runs.plan import gpu_problem, make_plan
+from fpcheck.runs.plan import make_plan
+from fpcheck.runs.probing import gpu_problem
 from fpcheck.runs.sweeps import run_plan
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep.executors import Executor
@@ -39,8 +40,8 @@ def run_command(given: Given, executor: Executor) -> int:
 
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
     errors = [outcome for outcome in outcomes if isinstance(outcome, FpcheckError)]
-    if plan.unavailable:
-        remarks.append(f"Left out: {'; '.join(plan.unavailable)}.")
+    if plan.left_out:
+        remarks.append(f"Left out: {'; '.join(plan.left_out)}.")
     if unrun := len(plan.checks) - len(outcomes):
         remarks.append(f"Stopped at the first failure; checks not run: {unrun}.")
     for error in errors:
@@ -49,7 +50,7 @@ def run_command(given: Given, executor: Executor) -> int:
         if results and settings.shard is None:
             remarks.append(f"Report: {update_report(out, [result.op for result in results])}")
     finally:
-        show_results(results, given.json)
+        show_results(results, given.json, plan.left_out)
     if remarks:
         make_console(stderr=given.json).print("", *remarks, sep="\n", style="dim", soft_wrap=True)
     return max((error.exit_status for error in errors), default=exit_status(results, given.fail_on))

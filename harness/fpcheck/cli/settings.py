@@ -6,13 +6,14 @@ from pathlib import Path
 
 from fpcheck.cli.options import Given
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import find_format
+from fpcheck.formats.format import ROUNDINGS
+from fpcheck.formats.names import find_format
 from fpcheck.formats.text import parse_float
-from fpcheck.runs.plan import DEFAULT_SHARDS, Settings, resolve_ops
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import DEFAULT_SHARDS, Settings, required_properties, resolve_ops
 from fpcheck.spec.known_issues import DEFAULT_FILE, KnownIssue, load_known_issues
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
-from fpcheck.spec.target_name import TargetName
+from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
 from fpcheck.spec.tolerance import Bound
 from fpcheck.spec.user_code import place_of, source_files
 from fpcheck.spec.yaml_file import located, names
@@ -34,7 +35,11 @@ def make_settings(given: Given) -> Settings:
         excluded_ops=names(given.skip_op or []),
         targets=list(dict.fromkeys(targets)),
         formats=list(dict.fromkeys(map(find_format, names(given.dtype or ["float32"])))),
-        to=find_format(given.to) if given.to else None,
+        to=list(dict.fromkeys(map(find_format, names(given.to or [])))),
+        dispatch=names(given.dispatch or []),
+        layouts=choose_from("layout", LAYOUTS, names(given.layout or []) or ["contiguous"]),
+        roundings=choose_from("rounding", ROUNDINGS, names(given.rounding or []) or ["nearest"]),
+        properties=required_properties(names(given.require or [])),
         selection=Selection(
             range=given.range,
             bits=given.bits,

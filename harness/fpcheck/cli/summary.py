@@ -14,9 +14,9 @@ from fpcheck.results.suggest import suggest_clamps
 _STYLES = {"pass": "bold green", "known": "bold yellow"}
 
 
-def show_results(results: Sequence[Result], as_json: bool) -> None:
+def show_results(results: Sequence[Result], as_json: bool, left_out: Sequence[str] = ()) -> None:
     if as_json:
-        print_bytes(store.encode(results))
+        print_bytes(store.encode(results, left_out))
     elif results:
         _print_results(results)
 
@@ -30,8 +30,8 @@ def _print_results(results: Sequence[Result]) -> None:
     for result in results:
         table.add_row(
             result.op,
-            result.formats,
-            result.target,
+            result.key.formats,
+            result.key.runner,
             Text(text.verdict(result), _STYLES.get(result.verdict, "bold red")),
             text.ulps(result.max_ulp),
             result.tolerance.text,

@@ -6,17 +6,19 @@ from dataclasses import dataclass, fields
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-
-from fpcheck.errors import unknown_name
 
 Bits: TypeAlias = NDArray[np.unsignedinteger[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
 # A float stands for itself, which is how NaN, the infinities and the signed zeros are held.
 Real: TypeAlias = Fraction | float
+Rounding: TypeAlias = Literal["nearest", "up", "down", "zero"]
+ROUNDINGS: tuple[Rounding, ...] = get_args(Rounding)
+# For a positive and for a negative value: 1 rounds its magnitude up, and -1 down.
+_LEANS = {"nearest": (0, 0), "up": (1, -1), "down": (-1, 1), "zero": (-1, -1)}
 
 
 class Specials(Enum):
@@ -25,10 +27,11 @@ class Specials(Enum):
     IEEE = "the top exponent holds the infinities and NaNs"
     TOP_NAN = "no infinity; the largest magnitude is NaN"
     ZERO_NAN = "no infinity; the pattern of negative zero is NaN"
+    NONE = "no infinity and no NaN, so an overflow saturates"
 
 
 class Position(NamedTuple):
-    """A magnitude as (units + offset) * 2**ulp_exponent, with units the nearest integer."""
+    """A magnitude as (units + offset) * 2**ulp_exponent, with units the rounded integer."""
 
     units: int
     offset: Fraction
@@ -43,6 +46,8 @@ class Format:
     emin: int
     specials: Specials = Specials.IEEE
     saturates: bool = False
+    rounding: Rounding = "nearest"
+    is_integer: ClassVar[bool] = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -54,12 +59,16 @@ class Format:
     @property
     def largest_bits(self) -> int:
         """The pattern of the largest finite value."""
-        reserved = {
-            Specials.IEEE: 1 << (self.precision - 1),
-            Specials.TOP_NAN: 1,
-            Specials.ZERO_NAN: 0,
-        }
-        return self.sign_bit - 1 - reserved[self.specials]
+        reserved = {Specials.IEEE: 1 << (self.precision - 1), Specials.TOP_NAN: 1}
+        return self.sign_bit - 1 - reserved.get(self.specials, 0)
+
+    @property
+    def largest(self) -> float:
+        return self.value(self.largest_bits)
+
+    @property
+    def smallest_normal(self) -> float:
+        return 2.0**self.emin
 
     @property
     def extreme_bits(self) -> int:
@@ -68,9 +77,14 @@ class Format:
 
     @property
     def nan_bits(self) -> int:
+        """Where there is no NaN, a byte that is no pattern of the format."""
         if self.has_infinity:
             return self.extreme_bits | 1 << (self.precision - 2)
-        return self.largest_bits + 1
+        return self.largest_bits + 1 if self.has_nan else 0xFF
+
+    @property
+    def has_nan(self) -> bool:
+        return self.specials is not Specials.NONE
 
     @property
     def has_infinity(self) -> bool:
@@ -89,7 +103,7 @@ class Format:
 
     @cached_property
     def unsigned(self) -> np.dtype[Any]:
-        return np.dtype(f"u{self.width // 8}")
+        return np.dtype(f"u{max(self.width // 8, 1)}")
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -108,26 +122,32 @@ class Format:
             else abs(value) < self.limit
         )
 
-    def locate(self, magnitude: Fraction) -> Position:
+    def lean(self, negative: bool) -> int:
+        """1 if values of this sign round away from zero, -1 if towards it, 0 if to nearest."""
+        return _LEANS[self.rounding][negative]
+
+    def locate(self, value: Fraction) -> Position:
         """Place a magnitude on this format's grid, which here has no upper end. Ties go to even."""
-        top, bottom = magnitude.as_integer_ratio()
+        top, bottom = abs(value.numerator), value.denominator
         exponent = top.bit_length() - bottom.bit_length()
         exponent -= top << max(-exponent, 0) < bottom << max(exponent, 0)
         ulp_exponent = (max(exponent, self.emin) if top else self.emin) - self.precision + 1
         top, bottom = top << max(-ulp_exponent, 0), bottom << max(ulp_exponent, 0)
         units, rest = divmod(top, bottom)
-        if (2 * rest, units % 2) > (bottom, 0):
+        lean = self.lean(value.numerator < 0)
+        if lean * rest > 0 if lean else (2 * rest, units % 2) > (bottom, 0):
             units, rest = units + 1, rest - bottom
         return Position(units, Fraction(rest, bottom), ulp_exponent)
 
     def round(self, value: Real) -> int:
-        """The pattern of the correctly rounded value: nearest, ties to even, rounded once."""
+        """The pattern of the correctly rounded value, rounded once."""
         negative = (math.copysign(1, value) if isinstance(value, float) else value) < 0
         if value != value:
             return self.nan_bits | self.sign_bit * negative
         if not self.holds(value):
-            return self._with_sign(self.largest_bits + 1, negative)
-        return self.pattern_at(self.locate(abs(Fraction(value))), negative)
+            stops_short = self.lean(negative) < 0 and abs(value) != math.inf
+            return self._with_sign(self.largest_bits + (not stops_short), negative)
+        return self.pattern_at(self.locate(Fraction(value)), negative)
 
     def pattern_at(self, position: Position, negative: bool) -> int:
         binades = position.ulp_exponent + self.precision - 1 - self.emin
@@ -135,9 +155,10 @@ class Format:
 
     def _with_sign(self, magnitude: int, negative: bool) -> int:
         if magnitude > self.largest_bits:
-            if not (self.saturates or self.has_infinity):
+            saturates = self.saturates or not self.has_nan
+            if not (saturates or self.has_infinity):
                 return self.nan_bits
-            magnitude = self.largest_bits + (not self.saturates)
+            magnitude = self.largest_bits + (not saturates)
         signed = negative and (magnitude > 0 or self.has_negative_zero)
         return magnitude | self.sign_bit * signed
 
@@ -168,7 +189,7 @@ class Format:
         return float(struct.unpack(">f" if self.width == 32 else ">d", packed)[0])
 
     def hex(self, bits: int) -> str:
-        return f"0x{bits:0{self.width // 4}x}"
+        return f"0x{bits:0{2 * self.unsigned.itemsize}x}"
 
     @cached_property
     def _all_values(self) -> Doubles:
@@ -179,7 +200,9 @@ class Format:
         positive = np.ldexp(significand.astype(np.float64), exponent)
         positive[self.largest_bits + 1 :] = np.inf
         positive[self.extreme_bits + 1 :] = np.nan
-        values = np.concatenate([positive, -positive])
+        values = np.concatenate(
+            [positive, -positive, np.full(max(256 - 2 * len(positive), 0), np.nan)]
+        )
         values[self.nan_bits] = np.nan
         return values
 
@@ -188,44 +211,3 @@ FLOAT32 = Format("float32", 32, 24, -126)
 FLOAT64 = Format("float64", 64, 53, -1022)
 # The result of a predicate. With one bit of precision, the patterns 0 and 1 mean 0 and 1.
 BOOL = Format("bool", 8, 1, 0, Specials.TOP_NAN)
-
-FORMATS = {
-    fmt.name: fmt
-    for fmt in (
-        FLOAT64,
-        FLOAT32,
-        Format("float16", 16, 11, -14),
-        Format("bfloat16", 16, 8, -126),
-        Format("float8_e3m4", 8, 5, -2),
-        Format("float8_e4m3", 8, 4, -6),
-        Format("float8_e4m3fn", 8, 4, -6, Specials.TOP_NAN),
-        Format("float8_e4m3fnuz", 8, 4, -7, Specials.ZERO_NAN),
-        Format("float8_e4m3b11fnuz", 8, 4, -10, Specials.ZERO_NAN),
-        Format("float8_e5m2", 8, 3, -14),
-        Format("float8_e5m2fnuz", 8, 3, -15, Specials.ZERO_NAN),
-    )
-}
-
-_ALIASES = {
-    alias: name
-    for name, aliases in {
-        "float64": ("double", "f64", "fp64"),
-        "float32": ("single", "f32", "fp32"),
-        "float16": ("half", "f16", "fp16"),
-        "bfloat16": ("bf16",),
-    }.items()
-    for alias in aliases
-}
-
-
-def find_format(name: str) -> Format:
-    spelling = name.strip().lower()
-    try:
-        return FORMATS[_ALIASES.get(spelling, spelling)]
-    except KeyError:
-        raise unknown_name("dtype", name, FORMATS) from None
-
-
-def stored_format(name: str) -> Format:
-    """The format that a result file names, which may be a predicate's."""
-    return BOOL if name == BOOL.name else find_format(name)

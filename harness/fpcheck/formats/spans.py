@@ -6,8 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import Format, Real
+from fpcheck.formats.format import Bits, Format, Real
 
 
 class Span(NamedTuple):
@@ -22,6 +25,9 @@ class Span(NamedTuple):
 
 
 Spans: TypeAlias = tuple[Span, ...]
+Box: TypeAlias = tuple[Span, ...]  # One span for each argument.
+Axes: TypeAlias = tuple[Spans, ...]  # Spans for each argument, taken in every combination.
+_BEYOND = 1 << 128  # Every pattern, and every pair of them.
 
 
 def everything(fmt: Format) -> Spans:
@@ -45,6 +51,11 @@ def by_value(fmt: Format, low: Real, high: Real) -> Spans:
         raise UsageError("a range cannot end at NaN; select NaNs by their bits")
     if low > high:
         raise UsageError("the range is reversed, so it is empty; put the lower value first")
+    if fmt.is_integer:
+        start, end = (int(fmt.value(fmt.round(value))) for value in (low, high))
+        top = 1 << fmt.width
+        sides = Span(max(start, 0), end), Span(top + start, top + min(end, -1))
+        return tuple(side for side in sides if side.size > 0)
     grid = replace(fmt, saturates=not fmt.has_infinity)
     start, end = ordinal(fmt, grid.round(low)), ordinal(fmt, grid.round(high))
     nearest_negative = max(-end, int(not fmt.has_negative_zero))
@@ -61,6 +72,8 @@ def inside(fmt: Format, low: float, high: float) -> Spans:
 
 def ordinal(fmt: Format, bits: int) -> int:
     """A pattern's place on the number line: neighbours are 1 apart, and both zeros are 0."""
+    if fmt.is_integer:
+        return int(fmt.value(bits))
     return fmt.sign_bit - bits if bits & fmt.sign_bit else bits
 
 
@@ -70,6 +83,19 @@ def contains(spans: Spans, bits: int) -> bool:
 
 def size(spans: Iterable[Span]) -> int:
     return sum(span.size for span in spans)
+
+
+def hull(spans: Iterable[Span]) -> Span:
+    firsts, lasts = zip(*spans, strict=True)
+    return Span(min(firsts), max(lasts))
+
+
+def among(patterns: Bits, chosen: Iterable[Span]) -> NDArray[np.bool_]:
+    """Which patterns lie in the spans."""
+    found = np.zeros(len(patterns), bool)
+    for first, last in chosen:
+        found |= (patterns >= first) & (patterns <= last)
+    return found
 
 
 def union(spans: Iterable[Span]) -> Spans:
@@ -93,6 +119,6 @@ def intersection(these: Iterable[Span], those: Spans) -> Spans:
 
 
 def without(spans: Spans, holes: Iterable[Span]) -> Spans:
-    edges = [Span(-1, -1), *union(holes), Span(1 << 64, 1 << 64)]
+    edges = [Span(-1, -1), *union(holes), Span(_BEYOND, _BEYOND)]
     gaps = tuple(Span(edges[i].last + 1, edges[i + 1].first - 1) for i in range(len(edges) - 1))
     return intersection(spans, tuple(gap for gap in gaps if gap.size > 0))

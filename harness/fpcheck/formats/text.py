@@ -62,13 +62,25 @@ def parse_input(fmt: Format, text: str) -> int:
     if _BIT_PATTERN.fullmatch(_tidy(text)):
         bits = parse_bits(text)
         return spans.by_bits(fmt, bits, bits)[0].first
-    return fmt.round(parse_real(text))
+    bits = fmt.round(value := parse_real(text))
+    if (fmt.is_integer and fmt.value(bits) != value) or (value != value and not fmt.has_nan):
+        raise UsageError(f"{fmt.name} cannot hold {text.strip()}")
+    return bits
 
 
 def decimal(fmt: Format, bits: int) -> str:
     """A short decimal that reads back as the same value."""
     value = fmt.value(bits)
-    return repr(value) if fmt.width > FLOAT32.width else str(np.float32(value))
+    return repr(value) if fmt.width > FLOAT32.width or fmt.is_integer else str(np.float32(value))
+
+
+def brief(fmt: Format, bits: int) -> str:
+    return f"{decimal(fmt, bits)} ({fmt.hex(bits)})"
+
+
+def box_text(fmt: Format, box: spans.Box) -> str:
+    ranges = [" to ".join(brief(fmt, end) for end in dict.fromkeys(span)) for span in box]
+    return ranges[0] if len(box) == 1 else f"x = {ranges[0]}, y = {ranges[1]}"
 
 
 def hex_float(fmt: Format, bits: int) -> str:

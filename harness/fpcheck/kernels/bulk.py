@@ -13,6 +13,7 @@ from fpcheck.kernels.compiler import (
     choose,
     i32,
     i64,
+    ints_at,
     kernel,
     larger,
     single_value,
@@ -20,7 +21,7 @@ from fpcheck.kernels.compiler import (
     u32,
     words_at,
 )
-from fpcheck.kernels.locate import Truth, store_truth
+from fpcheck.kernels.locate import Truth, is_directed, store_truth
 from fpcheck.kernels.measure import UNTRUSTED, Measured
 from fpcheck.kernels.records import EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEASURED
 from fpcheck.kernels.screen import (
@@ -41,13 +42,14 @@ _OPEN = UNDECIDED | UNMEASURED
 @kernel
 def _failing_error(work: Record, rule: Record, tile: Measured) -> float:
     """An error beyond which results surely fail, anywhere in the tile."""
-    last = i64(work.base) + work.count - 1
+    last = i64(work.inputs.base) + work.count - 1
     steps = steps_allowed(rule, last)
     # Above a power of two a step is two ULP.
-    allowed = choose(steps <= tile.elbow_room, steps + 0.5, 2 * steps + 2)
+    right = 0.5 + 0.5 * is_directed(work)
+    allowed = choose(steps <= tile.elbow_room, steps + right, 2 * steps + 2)
     allowed = larger(allowed, rule.ulp + rule.ulp_growth * abs(single_value(last)))
     mixed = choose(rule.atol > 0, rule.atol / tile.ulp, 0.0) + 2 * rule.rtol / work.grid.epsilon
-    failing: float = larger(larger(allowed, mixed), 0.5) * (1 + 2.0**-22) + tile.margin
+    failing: float = larger(larger(allowed, mixed), right) * (1 + 2.0**-22) + tile.margin
     return failing
 
 
@@ -60,15 +62,15 @@ def classify_by_kind(
     With `constant`, every input has that truth. Then the tile need not be measured, if that truth
     is NaN or beyond the format.
     """
-    count, results = work.count, words_at(work.low_results_at, 0)
-    x, failing = single_value(work.base), _failing_error(work, rule, tile)
+    count, results = work.count, words_at(work.results.low_at, 0)
+    x, failing = single_value(work.inputs.base), _failing_error(work, rule, tile)
     # Subnormals may be flushed, a zero may have the wrong sign, and an infinity may be near enough.
     ordinary = (tile.least > work.grid.smallest_normal) & (tile.most <= work.grid.top_binade)
     vanishing = constant & (typical.units == 0)
     outlandish = constant & (not smaller(abs(typical.expected), abs(typical.units)) < math.inf)
     if not (outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work))):
         return False
-    if not abs(x) >= work.grid.smallest_normal_input and x == x:
+    if rule.exact or abs(x) < work.grid.smallest_normal_input:
         return False
 
     for i in range(_NAN, _END):
@@ -98,17 +100,17 @@ def classify_by_kind(
     if outlandish:
         under_half = over_half = passing = far = excusable = inexcusable = i32(-1)
         for i in range(count):
-            work.error[i], work.coarse_error[i] = 0.0, 0
-    first = results[0]
+            work.error[i], work.coarse_error[i], work.coarse_miss[i] = 0.0, 0, 0
+    first, misses = results[0], ints_at(work.misses_at, 0)
     zero = choose(ordinary | outlandish, i32(-1), i32(0))  # No magnitude is -1.
 
     undecided = i32(0)
     for i in range(count):
-        result, error = results[i], work.coarse_error[i]
+        result, error, miss = results[i], work.coarse_error[i], misses[i]
         magnitude = i32(result & u32(MAGNITUDE))
-        outcome = choose(error > under_half, i32(_OPEN), i32(0))
-        outcome = choose(error > over_half, i32(MISROUNDED), outcome)
-        outcome = choose(error > passing, i32(_OPEN), outcome)
+        outcome = choose(miss > under_half, i32(_OPEN), i32(0))
+        outcome = choose(miss > over_half, i32(MISROUNDED), outcome)
+        outcome = choose(miss > passing, i32(_OPEN), outcome)
         beyond = choose(error > excusable, i32(_OPEN), if_excusable)
         outcome = choose(error > far, choose(error > inexcusable, if_far, beyond), outcome)
         outcome = choose(magnitude == INFINITY, choose(i32(result) < 0, if_minus, if_plus), outcome)

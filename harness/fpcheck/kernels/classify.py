@@ -21,6 +21,7 @@ from fpcheck.kernels.records import (
     EXCUSED,
     FLUSH,
     FLUSHED,
+    INEXACT,
     MISROUNDED,
     NAN,
     OVERFLOW,
@@ -45,6 +46,7 @@ class Rule(NamedTuple):
     rtol: float
     allow_flush: bool
     signed_zeros: bool
+    exact: bool
     excused_ulp: float
     excused_faults: int
 
@@ -60,6 +62,7 @@ def read_rule(rule: Record) -> Rule:
         rule.rtol,
         rule.allow_flush != 0,
         rule.signed_zeros != 0,
+        rule.exact != 0,
         rule.excused_ulp,
         rule.excused_faults,
     )
@@ -101,8 +104,27 @@ def steps_between(a: float, b: float, grid: Grid) -> float:
     return counted
 
 
+class Flush(NamedTuple):
+    """Whether an argument is subnormal, and the right result with zeros in the place of those."""
+
+    possible: bool
+    result: float
+
+
 @inline
-def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tuple[float, int]:
+def is_subnormal(x: float, grid: Grid) -> bool:
+    return (abs(x) < grid.smallest_normal_input) & (x != 0)
+
+
+@inline
+def unary_flush(x: float, grid: Grid) -> Flush:
+    return Flush(is_subnormal(x, grid), choose(x < 0, grid.at_negative_zero, grid.at_positive_zero))
+
+
+@inline
+def classify(
+    x: float, got: float, truth: Truth, flush: Flush, rule: Rule, grid: Grid
+) -> tuple[float, int]:
     """The error in ULP (0 where it is not measured), and the outcome's flags."""
     right = matches(got, truth.expected, rule.signed_zeros)
     nearest = truth.units * truth.ulp
@@ -132,16 +154,14 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
     comparable = not (one_nan | beyond_limit)
     within = right | (comparable & (few_steps | near_enough | (excess <= 0)))
 
-    flushed_input = (abs(x) < grid.smallest_normal_input) & (x != 0)
-    at_zero = choose(x < 0, grid.at_negative_zero, grid.at_positive_zero)
-    flushed_input &= matches(got, at_zero, False)
+    flushed_input = flush.possible & matches(got, flush.result, False)
     outward = math.copysign(1.0, truth.units) * (truth.offset + truth.tail)
-    subnormal = (abs(nearest) < grid.smallest_normal) | (
-        (abs(nearest) == grid.smallest_normal) & (outward < 0)
+    subnormal = (abs(nearest) < grid.flush_limit) | (
+        (abs(nearest) == grid.flush_limit) & (outward < 0)
     )
     flushed_result = (got == 0) & subnormal
     flush_like = (not within) & (flushed_input | flushed_result)
-    kept_sign = (flushed_input & matches(got, at_zero, rule.signed_zeros)) | (
+    kept_sign = (flushed_input & matches(got, flush.result, rule.signed_zeros)) | (
         flushed_result & (same_sign(got, nearest) | (not rule.signed_zeros))
     )
 
@@ -157,10 +177,12 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
     inaccurate = fault == ACCURACY
     unexcused = (smaller(distance, MAX_ERROR) - rule.excused_ulp) - inward
     excused = ((fault & rule.excused_faults) != 0) | (inaccurate & (unexcused <= 0))
+    suspect = rule.exact & (not (right | flushed)) & (abs(nearest) <= grid.largest)
     undecided = (
         (truth.slack == math.inf)
         | ((not (right | few_steps)) & (abs(excess) < truth.slack))
         | (inaccurate & (abs(unexcused) < truth.slack))
+        | (suspect & (abs(outward) < truth.slack))
     )
     measured = inaccurate | ((fault == 0) & (not flushed))
     # A right NaN or overflow has no error, however far the exact value is from it.
@@ -170,6 +192,7 @@ def classify(x: float, got: float, truth: Truth, rule: Rule, grid: Grid) -> tupl
         | choose(right, 0, MISROUNDED)
         | choose(flushed, FLUSHED, 0)
         | choose(excused, EXCUSED, 0)
+        | choose(suspect & (outward == 0), INEXACT, 0)
         | choose(measured, 0, UNMEASURED)
     )
     return (
@@ -199,4 +222,9 @@ def classify_tile(work: Record, stored_rule: Record, start: int, stop: int) -> N
             work.ulp[i],
             work.slack[i],
         )
-        work.error[i], work.outcome[i] = classify(work.x[i], work.got[i], truth, rule, grid)
+        flush = unary_flush(work.x[i], grid)
+        flush = Flush(
+            choose(grid.paired, work.flushable[i] != 0, flush.possible),
+            choose(grid.paired, work.if_flushed[i], flush.result),
+        )
+        work.error[i], work.outcome[i] = classify(work.x[i], work.got[i], truth, flush, rule, grid)

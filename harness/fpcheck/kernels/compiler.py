@@ -78,6 +78,7 @@ def _record_at(layout: np.dtype[np.void]) -> Callable[[int, int], Record]:
 bytes_at = _element_at(types.CPointer(types.uint8), 1)
 singles_at = _element_at(types.CPointer(types.float32), 4)
 halves_at = _element_at(types.CPointer(types.uint16), 2)
+ints_at = _element_at(types.CPointer(types.int32), 4)
 words_at = _element_at(types.CPointer(types.uint32), 4)
 longs_at = _element_at(types.CPointer(types.uint64), 8)
 doubles_at = _element_at(types.CPointer(types.float64), 8)
@@ -86,6 +87,7 @@ batch_at = _record_at(records.BATCH)
 case_at = _record_at(records.CASE)
 estimate_at = _record_at(records.ESTIMATE)
 example_at = _record_at(records.EXAMPLE)
+formula_call_at = _record_at(records.FORMULA_CALL)
 piece_at = _record_at(records.PIECE)
 region_at = _record_at(records.REGION)
 rule_at = _record_at(records.RULE)
@@ -109,24 +111,35 @@ def _choose(_context: Any, condition: Any, this: Any, that: Any) -> Any:
 choose = cast(Callable[[Any, Any, Any], Any], intrinsic(_choose))
 
 
-def _c_caller(result: Any, argument: Any) -> Callable[[int, Any], Any]:
-    """`call(address, x)` for C functions of one argument."""
+def _c_caller(result: Any, argument: Any) -> Callable[[int, Any, Any], Any]:
+    """`call(address, x, y)` for C functions. One of a single argument ignores y's register."""
 
-    def define(_context: Any, address: Any, value: Any) -> Any:
+    def define(_context: Any, address: Any, x: Any, y: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            prototype = ir.FunctionType(context.get_value_type(result), [arguments[1].type])
+            prototype = ir.FunctionType(context.get_value_type(result), 2 * [arguments[1].type])
             function = builder.inttoptr(arguments[0], prototype.as_pointer())
-            return builder.call(function, [arguments[1]])
+            return builder.call(function, arguments[1:])
 
-        return result(types.int64, argument), emit
+        return result(types.int64, argument, argument), emit
 
-    return cast(Callable[[int, Any], Any], intrinsic(define))
+    return cast(Callable[[int, Any, Any], Any], intrinsic(define))
 
 
 call_single = _c_caller(types.float32, types.float32)
 call_double = _c_caller(types.float64, types.float64)
 call_single_predicate = _c_caller(types.int32, types.float32)
 call_double_predicate = _c_caller(types.int32, types.float64)
+call_long = _c_caller(types.int64, types.int64)
+
+
+def _address_of(_context: Any, record: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(arguments[0], context.get_value_type(types.int64))
+
+    return types.int64(record), emit
+
+
+address_of = cast(Callable[[Record], int], intrinsic(_address_of))
 
 
 @inline

@@ -3,14 +3,18 @@
 `fpcheck.native.build` turns them into PTX itself, so CuPy's forced flush-to-zero never applies.
 """
 
-from fpcheck.kernels.classify import classify, read_rule
+from typing import NamedTuple
+
+from fpcheck.kernels.classify import Flush, classify, read_rule, unary_flush
 from fpcheck.kernels.compiler import (
     Record,
     atomic,
     batch_at,
     bits_of_double,
+    bytes_at,
     choose,
     doubles_at,
+    halves_at,
     inline,
     kernel,
     larger,
@@ -22,7 +26,7 @@ from fpcheck.kernels.compiler import (
     widen,
     words_at,
 )
-from fpcheck.kernels.estimate import estimate_input, find_piece, wide_result
+from fpcheck.kernels.estimate import estimate_input, find_piece, input_value, wide_result
 from fpcheck.kernels.locate import locate, read_grid
 from fpcheck.kernels.records import (
     ANY_FAULT,
@@ -30,7 +34,6 @@ from fpcheck.kernels.records import (
     EXCUSED,
     FAULT_CLASSES,
     FLUSHED,
-    FORMULA,
     MISROUNDED,
     STRIP_THREADS,
     UNDECIDED,
@@ -44,6 +47,17 @@ assert 1 << _FIELD > BLOCK // STRIP_THREADS
 _FIELD_MASK = (1 << _FIELD) - 1
 
 
+class _Failures(NamedTuple):
+    """`records.FAILURES` by value."""
+
+    number: int
+    first: int
+    last: int
+    partner_first: int
+    partner_last: int
+    faults: int
+
+
 @kernel
 def fill_strips(batch_address: int, thread: int) -> None:
     """Write the inputs, and their float64 values for the strips that a formula estimates."""
@@ -51,9 +65,29 @@ def fill_strips(batch_address: int, thread: int) -> None:
     strip = strip_at(batch.strips_at, thread // STRIP_THREADS)
     for turn in range(_turns(strip, thread)):
         i = turn * STRIP_THREADS + thread % STRIP_THREADS
-        words_at(batch.inputs_at, strip.offset + i)[0] = u32(strip.first + i)
-        if strip.by_formula:
-            doubles_at(batch.values_at, strip.offset + i)[0] = single_value(strip.first + i)
+        (bits, partner), place = _arguments(strip, i), strip.offset + i
+        _store(batch.inputs_at, batch.input_bytes, place, bits)
+        if strip.formula >= 0:
+            doubles_at(batch.anchors_at, place)[0] = input_value(batch.input_values_at, bits)
+        if batch.grid.paired:
+            _store(batch.partners_at, batch.input_bytes, place, partner)
+            doubles_at(batch.remainders_at, place)[0] = input_value(batch.input_values_at, partner)
+
+
+@inline
+def _arguments(strip: Record, i: int) -> tuple[int, int]:
+    row = i if strip.width == 1 else widen(u32(i) // u32(strip.width))
+    return strip.first + row, strip.partner + i - row * strip.width
+
+
+@inline
+def _store(array_at: int, size: int, i: int, bits: int) -> None:
+    if size == 4:
+        words_at(array_at, i)[0] = bits
+    elif size == 2:
+        halves_at(array_at, i)[0] = bits
+    else:
+        bytes_at(array_at, i)[0] = bits
 
 
 @kernel
@@ -65,30 +99,32 @@ def judge_strips(batch_address: int, thread: int) -> None:
     piece = find_piece(batch.pieces_at, batch.piece_count, strip.first)
     checked = misrounded = flushed = digest = faults = low_bins = high_bins = 0
     max_error = max_absolute = 0.0
-    failures = excused = (0, 1 << 32, 0, 0)
+    failures = excused = _Failures(0, 1 << 32, 0, 1 << 32, 0, 0)
 
     for turn in range(_turns(strip, thread)):
         i = turn * STRIP_THREADS + thread % STRIP_THREADS
-        bits, place = strip.first + i, strip.offset + i
-        if bits > widen(piece.last):
-            piece = find_piece(batch.pieces_at, batch.piece_count, bits)
-        if piece.kind == FORMULA:
-            anchor, bound = (
-                doubles_at(batch.values_at, place)[0],
-                doubles_at(batch.bounds_at, place)[0],
-            )
-            remainder = 0.0
+        (bits, partner), place = _arguments(strip, i), strip.offset + i
+        if strip.formula >= 0:
+            anchor = doubles_at(batch.anchors_at, place)[0]
+            remainder = doubles_at(batch.remainders_at, place)[0] if grid.paired else 0.0
+            bound = doubles_at(batch.bounds_at, place)[0]
         else:
+            if bits > widen(piece.last):
+                piece = find_piece(batch.pieces_at, batch.piece_count, bits)
             anchor, remainder, bound = estimate_input(piece, bits)
-        truth = locate(anchor, remainder, bound, grid)
-        result = wide_result(batch.wide_patterns_at, batch.result_width, batch.results_at, place)
-        error, outcome = classify(single_value(bits), single_value(result), truth, rule, grid)
+        truth, x = locate(anchor, remainder, bound, grid), input_value(batch.input_values_at, bits)
+        result = wide_result(batch.wide_patterns_at, batch.result_bytes, batch.results_at, place)
+        # The host judges a strip again if a pair in it may have been flushed.
+        flush = unary_flush(x, grid)
+        flush = Flush(flush.possible & (not grid.paired), flush.result)
+        error, outcome = classify(x, single_value(result), truth, flush, rule, grid)
 
         if outcome & UNDECIDED:
             slot = atomic(batch, "leftover_count", "add", 0, 1)
             if slot < batch.leftover_capacity:
-                leftover = words_at(batch.leftovers_at, 2 * slot)
-                leftover[0], leftover[1] = u32(bits), result
+                leftover = words_at(batch.leftovers_at, 4 * slot)
+                leftover[0], leftover[1], leftover[2] = bits, partner, result
+                leftover[3] = thread // STRIP_THREADS
             continue
         checked += 1
         flushed += (outcome & FLUSHED) != 0
@@ -99,6 +135,7 @@ def judge_strips(batch_address: int, thread: int) -> None:
         if outcome & MISROUNDED:
             misrounded += 1
             digest += widen(digest_term(bits, result))
+            digest += 4 * grid.paired * widen(digest_term(partner, result))
             histogram_bin = 1
             for edge in range(1, len(COARSE_EDGES)):
                 histogram_bin += coarse(error) > COARSE_EDGES[edge]
@@ -109,9 +146,9 @@ def judge_strips(batch_address: int, thread: int) -> None:
             for index in range(FAULT_CLASSES):
                 faults += (outcome >> index & 1) << _FIELD * index
             if outcome & EXCUSED:
-                excused = _with_failure(excused, bits, outcome)
+                excused = _with_failure(excused, bits, partner, outcome)
             else:
-                failures = _with_failure(failures, bits, outcome)
+                failures = _with_failure(failures, bits, partner, outcome)
 
     region, totals = strip.region, strip.totals
     atomic(region, "checked", "add", 0, checked)
@@ -142,18 +179,23 @@ def _turns(strip: Record, thread: int) -> int:
 
 
 @inline
-def _with_failure(
-    found: tuple[int, int, int, int], bits: int, outcome: int
-) -> tuple[int, int, int, int]:
-    count, first, _, faults = found
-    return count + 1, smaller(first, bits), bits, faults | outcome & ANY_FAULT
+def _with_failure(found: _Failures, bits: int, partner: int, outcome: int) -> _Failures:
+    return _Failures(
+        found.number + 1,
+        smaller(found.first, bits),
+        bits,
+        smaller(found.partner_first, partner),
+        larger(found.partner_last, partner),
+        found.faults | outcome & ANY_FAULT,
+    )
 
 
 @inline
-def _add_failures(failures: Record, found: tuple[int, int, int, int]) -> None:
-    count, first, last, faults = found
-    if count:
-        atomic(failures, "count", "add", 0, count)
-        atomic(failures, "first", "umin", 0, first)
-        atomic(failures, "last", "umax", 0, last)
-        atomic(failures, "faults", "or", 0, faults)
+def _add_failures(failures: Record, found: _Failures) -> None:
+    if found.number:
+        atomic(failures, "count", "add", 0, found.number)
+        atomic(failures, "first", "umin", 0, found.first)
+        atomic(failures, "last", "umax", 0, found.last)
+        atomic(failures, "partner_first", "umin", 0, found.partner_first)
+        atomic(failures, "partner_last", "umax", 0, found.partner_last)
+        atomic(failures, "faults", "or", 0, found.faults)

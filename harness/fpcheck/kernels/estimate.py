@@ -6,22 +6,26 @@ import numpy as np
 
 from fpcheck.kernels.compiler import (
     Record,
+    address_of,
     bits_of_double,
     bytes_at,
+    call_long,
     choose,
     double_of_bits,
+    doubles_at,
     f64,
     halves_at,
     i64,
     inline,
     kernel,
+    longs_at,
     piece_at,
     single_value,
     u32,
     u64,
     words_at,
 )
-from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID
+from fpcheck.kernels.records import FORMULA, MODULATED, POLYNOMIAL, SINUSOID
 
 # The relative error of `sine_and_cosine`, in units of 2^-53: the angle has four roundings (the
 # conversion, the sum, the constant and the product) and the series adds under two.
@@ -48,16 +52,23 @@ def find_piece(pieces_at: int, piece_count: int, bits: int) -> Record:
 
 
 @inline
-def wide_result(patterns_at: int, width: int, results_at: int, i: int) -> int:
-    """The float32 pattern of a result. Those of a narrower format are looked up."""
-    if width == 32:
+def wide_result(patterns_at: int, size: int, results_at: int, i: int) -> int:
+    """The float32 pattern of a result of so many bytes. Narrower formats are looked up."""
+    if size == 4:
         pattern = words_at(results_at, i)[0]
-    elif width == 16:
+    elif size == 2:
         pattern = words_at(patterns_at, halves_at(results_at, i)[0])[0]
     else:
         pattern = words_at(patterns_at, bytes_at(results_at, i)[0])[0]
     wide: int = u32(pattern)
     return wide
+
+
+@inline
+def input_value(values_at: int, bits: int) -> float:
+    """Looked up if there is a table of values, and else read as float32."""
+    value: float = doubles_at(values_at, bits)[0] if values_at else single_value(bits)
+    return value
 
 
 @inline
@@ -121,7 +132,7 @@ def sine_and_cosine(piece: Record, multiple: int, shift: int) -> tuple[float, fl
 
 @kernel
 def estimate_input(piece: Record, bits: int) -> tuple[float, float, float]:
-    """Anchor, remainder and bound. A formula's inputs get an infinite bound."""
+    """Anchor, remainder and bound, from any piece but a formula's."""
     if piece.kind == POLYNOMIAL:
         anchor, rest, rest_error = anchor_value(anchor_terms(piece), single_value(bits))
         return anchor, rest + curve_value(piece.curve, bits), piece.curve.bound + rest_error
@@ -138,3 +149,32 @@ def estimate_input(piece: Record, bits: int) -> tuple[float, float, float]:
         return p * sine + q * cosine, 0.0, bound
     tangent = sine / cosine
     return tangent, 0.0, 1.25 * (sine_error + abs(tangent) * cosine_error) / abs(cosine)
+
+
+@kernel
+def apply_formula(work: Record, formula: int, count: int) -> None:
+    """Estimate the first inputs in `work.x` and `work.y`."""
+    call_long(longs_at(work.formulas_at, formula)[0], address_of(work.call), count)
+
+
+@kernel
+def estimate_points(work: Record, inputs_at: int, count: int) -> None:
+    """Estimate a tile of any float32 inputs. Neighbours that share a formula share a call of it."""
+    inputs, call, start = words_at(inputs_at, 0), work.call, 0
+    x_at, anchors_at, bounds_at = call.x_at, call.anchors_at, call.bounds_at
+    while start < count:
+        piece, stop = find_piece(work.pieces_at, work.piece_count, i64(inputs[start])), start
+        while (stop < count) and (inputs[stop] >= piece.first) and (inputs[stop] <= piece.last):
+            bits = i64(inputs[stop])
+            work.x[stop], work.remainder[stop] = single_value(bits), 0.0
+            if piece.kind != FORMULA:
+                work.anchor[stop], work.remainder[stop], work.bound[stop] = estimate_input(
+                    piece, bits
+                )
+            stop += 1
+        if piece.kind == FORMULA:
+            call.x_at, call.anchors_at = x_at + 8 * start, anchors_at + 8 * start
+            call.bounds_at = bounds_at + 8 * start
+            apply_formula(work, piece.formula, stop - start)
+        start = stop
+    call.x_at, call.anchors_at, call.bounds_at = x_at, anchors_at, bounds_at

@@ -11,6 +11,7 @@ from fpcheck.kernels.compiler import (
     choose,
     double_of_bits,
     inline,
+    kernel,
     larger,
 )
 from fpcheck.kernels.records import MAX_SLACK, OFFSET_BITS
@@ -26,12 +27,16 @@ class Grid(NamedTuple):
     precision: int
     epsilon: float
     smallest_normal: float
+    flush_limit: float
     largest: float
     half_limit: float
     overflow_result: float
+    positive_lean: float
+    negative_lean: float
     smallest_normal_input: float
     at_positive_zero: float
     at_negative_zero: float
+    paired: bool
 
 
 class Truth(NamedTuple):
@@ -51,12 +56,16 @@ def read_grid(grid: Record) -> Grid:
         grid.precision,
         grid.epsilon,
         grid.smallest_normal,
+        grid.flush_limit,
         grid.largest,
         grid.half_limit,
         grid.overflow_result,
+        grid.positive_lean,
+        grid.negative_lean,
         grid.smallest_normal_input,
         grid.at_positive_zero,
         grid.at_negative_zero,
+        grid.paired != 0,
     )
 
 
@@ -64,6 +73,12 @@ def read_grid(grid: Record) -> Grid:
 def store_truth(work: Record, i: int, truth: Truth) -> None:
     work.expected[i], work.units[i], work.offset[i] = truth.expected, truth.units, truth.offset
     work.tail[i], work.ulp[i], work.slack[i] = truth.tail, truth.ulp, truth.slack
+
+
+@inline
+def is_directed(work: Record) -> bool:
+    directed: bool = work.grid.positive_lean != 0
+    return directed
 
 
 @inline
@@ -92,11 +107,13 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
     units += choose(past_tie, 2 * offset, 0.0)
     offset = choose(past_tie, -offset, offset)
 
+    lean = choose(sign > 0, grid.positive_lean, grid.negative_lean)
+    from_tie = (0.5 - abs(offset)) - math.copysign(1.0, offset) * tail
     limit = 2 * grid.half_limit
     past_limit = (magnitude - limit) + outward
     unsure = (
         (not slack <= MAX_SLACK)
-        | ((0.5 - abs(offset)) - math.copysign(1.0, offset) * tail < slack)
+        | (choose(lean == 0, from_tie, abs(offset + tail)) < slack)
         | ((magnitude - binade) + outward < bound)
         | ((2 * binade - magnitude) - outward < bound)
     )
@@ -105,9 +122,11 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
     # Otherwise the offset of a value far below one ULP would vanish beside a whole step.
     short = np.rint(offset * _OFFSET_SCALE) / _OFFSET_SCALE
     offset, tail = short, tail + (offset - short)
-    units = choose(finite, units, magnitude * math.inf)
-    nearest = choose(finite, units * ulp, units)
-    expected = choose(nearest > grid.largest, grid.overflow_result, nearest)
+    step = choose(lean * (offset + tail) > 0, lean, 0.0)
+    units, offset = choose(finite, units + step, magnitude * math.inf), offset - step
+    rounded = choose(finite, units * ulp, units)
+    overflow = choose((lean < 0) & (magnitude < math.inf), grid.largest, grid.overflow_result)
+    expected = choose(rounded > grid.largest, overflow, rounded)
     return Truth(
         sign * expected,
         sign * units,
@@ -116,3 +135,10 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
         ulp,
         choose(unsure, math.inf, choose(finite, slack, 0.0)),
     )
+
+
+@kernel
+def locate_tile(work: Record) -> None:
+    grid = read_grid(work.grid)
+    for i in range(work.count):
+        store_truth(work, i, locate(work.anchor[i], work.remainder[i], work.bound[i], grid))

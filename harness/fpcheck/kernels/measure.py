@@ -1,5 +1,6 @@
 """Measures a tile of results quickly, and says how far the measurements can be trusted."""
 
+import math
 from typing import NamedTuple
 
 from fpcheck.kernels.classify import same_sign
@@ -8,15 +9,19 @@ from fpcheck.kernels.compiler import (
     bits_of_double,
     choose,
     double_of_bits,
-    doubles_at,
+    f32,
+    f64,
+    i32,
+    inline,
     kernel,
     larger,
     single_value,
+    singles_at,
     smaller,
     words_at,
 )
 from fpcheck.kernels.estimate import anchor_terms, anchor_value
-from fpcheck.kernels.locate import EXPONENT_MASK, Truth, locate, read_grid, reciprocal
+from fpcheck.kernels.locate import EXPONENT_MASK, Truth, is_directed, locate, read_grid, reciprocal
 from fpcheck.kernels.records import MAX_SLACK
 from fpcheck.kernels.run_estimate import Quartic, distances, expand, quartic_spread, quartic_value
 from fpcheck.kernels.tally import coarse
@@ -45,6 +50,21 @@ def truth_at_input(work: Record, piece: Record, bits: int, remainder: float) -> 
     return locate(anchor, rest + remainder, 0.0, read_grid(work.grid))
 
 
+@inline
+def _bias(work: Record, value: float) -> float:
+    """How far a right result lies above the middle of the values that round to it, in ULP."""
+    bias: float = choose(value < 0, -0.5 * work.grid.negative_lean, 0.5 * work.grid.positive_lean)
+    return bias
+
+
+@kernel
+def _has_result_below(work: Record, least: float) -> bool:
+    results, edge, found = singles_at(work.results.low_at, 0), f32(least), i32(0)
+    for i in range(work.count):
+        found = i32(found + (abs(results[i]) < edge))
+    return bool(found)
+
+
 @kernel
 def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> Measured:
     """Done only for a tile that has one sign and one ULP throughout, as nearly all have."""
@@ -60,6 +80,10 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
     uniform = (ulp == high.ulp) & same_sign(low.units, high.units)
     in_range = (abs(low.units) * ulp <= largest) & (abs(high.units) * ulp <= largest)
     done = uniform & in_range & (curve.bound <= MAX_SLACK * ulp)
+    directed, bias = is_directed(work), _bias(work, math.copysign(1.0, low.units))
+    if directed & (least * work.grid.epsilon == 1):
+        # The float just below a power of two would have a miss of under a half too.
+        done &= not _has_result_below(work, least * ulp)
     if done:
         dx = single_value(first | 1) - single_value(first & ~1)
         anchor, rest, _ = anchor_value(anchor_terms(piece), x)
@@ -72,20 +96,22 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
             curve.middle,
             0.0,
         )
-        results, distance = words_at(work.low_results_at, 0), distances(work, exact)
+        results, distance = words_at(work.results.low_at, 0), distances(work, exact)
         for i in range(count):
-            error = abs(single_value(results[i]) * scale - quartic_value(exact, distance[i]))
-            work.error[i] = error
-            work.coarse_error[i] = coarse(error)
+            gap = single_value(results[i]) * scale - quartic_value(exact, distance[i])
+            work.error[i], work.coarse_error[i] = abs(gap), coarse(abs(gap))
+            if directed:
+                work.coarse_miss[i] = coarse(abs(gap - bias))
     room = smaller(least - 1 / work.grid.epsilon, 2 / work.grid.epsilon - most) - 1
     return Measured(done, curve.bound * scale + _ROUNDING, ulp, least * ulp, most * ulp, room)
 
 
 @kernel
-def measure_values(work: Record, values_at: int, bounds_at: int, room: float) -> Measured:
-    """Against any estimates. Each is trusted only if it is good and has that much room."""
-    values, bounds = doubles_at(values_at, 0), doubles_at(bounds_at, 0)
-    results = words_at(work.low_results_at, 0)
+def measure_values(work: Record, room: float) -> Measured:
+    """Against any anchors. Each is trusted only if it is good and has that much room."""
+    values, bounds, directed = work.anchor, work.bound, is_directed(work)
+    above, below, room = _bias(work, 1.0), _bias(work, -1.0), larger(room, f64(directed))
+    results = words_at(work.results.low_at, 0)
     epsilon, smallest, largest = (
         work.grid.epsilon,
         2 * work.grid.smallest_normal,
@@ -101,7 +127,8 @@ def measure_values(work: Record, values_at: int, bounds_at: int, room: float) ->
         units, slack = values[i] * scale, bounds[i] * scale
         clearance = reach - abs(abs(units) - middle)
         trusted = smaller(MAX_SLACK, clearance) >= slack
-        error = abs(single_value(results[i]) * scale - units)
-        work.ulp[i], work.error[i] = ulp, error
-        work.coarse_error[i] = coarse(choose(trusted, error, single_value(UNTRUSTED)))
+        gap = choose(trusted, single_value(results[i]) * scale - units, single_value(UNTRUSTED))
+        work.ulp[i], work.error[i], work.coarse_error[i] = ulp, abs(gap), coarse(abs(gap))
+        if directed:
+            work.coarse_miss[i] = coarse(abs(gap - choose(units < 0, below, above)))
     return Measured(True, MAX_SLACK + _ROUNDING, 0.0, smallest, largest, room)

@@ -9,17 +9,18 @@ ENTRY_POINTS = {
     "fill_run": 3,
     "draw_sample": 6,
     "widen_results": 5,
-    "call_scalar_function": 5,
-    "estimate_inputs": 5,
+    "call_scalar_function": 6,
+    "estimate_inputs": 4,
     "judge_run": 4,
-    "judge_points": 4,
+    "judge_points": 5,
+    "judge_row": 5,
+    "judge_pairs": 4,
     "judge_cases": 4,
 }
 DEVICE_KERNELS = ("fill_strips", "judge_strips")
 
-BLOCK = (
-    1 << 17
-)  # Inputs per call of the target: enough to hide Python's overhead, and still cached.
+# Inputs per call of the target: enough to hide Python's overhead, and still cached.
+BLOCK = 1 << 17
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
 WAVE_TILE = 1024
 STRIP_THREADS = 256
@@ -43,7 +44,9 @@ FAULTS = ("accuracy", "nan", "overflow", "zero_sign", "flush", "crash")
 ACCURACY, NAN, OVERFLOW, ZERO_SIGN, FLUSH, CRASH = (1 << i for i in range(len(FAULTS)))
 FAULT_CLASSES = len(FAULTS)
 ANY_FAULT = (1 << FAULT_CLASSES) - 1
-MISROUNDED, FLUSHED, EXCUSED, UNMEASURED, UNDECIDED = (1 << FAULT_CLASSES + i for i in range(5))
+MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
+    1 << FAULT_CLASSES + i for i in range(6)
+)
 
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
@@ -68,11 +71,12 @@ CURVE = _record(
 #   SINUSOID    sin(phase)
 #   MODULATED   curve sin(phase) + cosine_curve cos(phase)
 #   TANGENT     tan(phase)
-#   FORMULA     whatever the op's formula gives; Python evaluates it
+#   FORMULA     whatever the op's formula gives
 PIECE = _record(
     first="u8",
     last="u8",
     kind="i8",
+    formula="i8",  # Its place among the op's estimates.
     precision="i8",  # The working precision at which the op's expression proved stable here.
     trivial="i8",  # The anchor is a or b x, and the remainder is under 2^-47 of it.
     constant="f8",
@@ -90,8 +94,15 @@ PIECE = _record(
 # The exact value is within `bound` of anchor + remainder.
 ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 
+# The addresses of float64 arrays, for an op's compiled formula. One of a single argument leaves
+# the remainders alone.
+FORMULA_CALL = _record(
+    **dict.fromkeys(("x_at", "y_at", "anchors_at", "remainders_at", "bounds_at"), "i8"),
+    count="i8",  # Only for the GPU, whose threads come in groups.
+)
+
 # An exact value on the result format's grid: within `slack` of units + offset + tail, in ULP.
-# `units` is the nearest integer; it is NaN for NaN and infinite from the format's limit on.
+# `units` is the rounded integer; it is NaN for NaN and infinite from the format's limit on.
 # `offset` is short enough to add exactly, so a tiny `tail` still decides a tie.
 OFFSET_BITS = 20
 TRUTH_FIELDS = ("expected", "units", "offset", "tail", "ulp", "slack")
@@ -99,28 +110,45 @@ TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 
 # One input with the target's result, as a float32 pattern if its format is narrower.
 # The judge fills in the last two fields. An outcome of CRASH beforehand says there is no result.
-CASE = _record(input="u8", result="u8", x="f8", got="f8", error="f8", outcome="i8")
+CASE = _record(
+    input="u8",
+    partner="u8",  # The second argument, or 0.
+    result="u8",
+    x="f8",
+    got="f8",
+    flushable="i8",  # Whether an argument is subnormal.
+    if_flushed="f8",  # The correctly rounded result with zeros in the place of those.
+    error="f8",
+    outcome="i8",
+)
 
 # What the judge needs to know of the formats and the op.
 GRID = _record(
     precision="i8",
     epsilon="f8",  # The ULP of 1.
     smallest_normal="f8",
+    flush_limit="f8",  # Results below this may have been flushed. Integers never are.
     largest="f8",
     top_binade="f8",  # The largest power of two.
     half_limit="f8",  # Halved so that float64's fits.
     overflow_result="f8",
+    positive_lean="f8",  # See `Format.lean`.
+    negative_lean="f8",
     smallest_normal_input="f8",
     at_positive_zero="f8",
     at_negative_zero="f8",
     wide="i8",  # Whether inputs or results have more than 32 bits.
+    paired="i8",  # Whether the op has two arguments.
 )
 
 # What is demanded of a span of inputs. A result passes if it meets any bound; an absent one is -1.
 RULE = _record(
     first="u8",
     last="u8",
+    partner_first="u8",
+    partner_last="u8",
     judged="i8",
+    open_case="i8",  # An integer division with no one right answer, which comes as a CASE.
     ulp="f8",
     ulp_growth="f8",
     steps="f8",
@@ -129,15 +157,19 @@ RULE = _record(
     rtol="f8",
     allow_flush="i8",
     signed_zeros="i8",
+    exact="i8",  # Whether to look for results that miss a representable value.
     excused_ulp="f8",
     excused_faults="i8",
+    excused_properties="i8",
 )
 
 # How many inputs fell under a rule, and what became of them.
-RULE_COUNTS = _record(left_out="u8", excused="u8")
+RULE_COUNTS = _record(left_out="u8", excused="u8", excused_violations="u8")
 
-# `first` and `last` mean nothing while `count` is 0.
-FAILURES = _record(count="u8", first="u8", last="u8", faults="u8")
+# The ends of each argument's range mean nothing while `count` is 0.
+FAILURES = _record(
+    **dict.fromkeys(("count", "first", "last", "partner_first", "partner_last", "faults"), "u8")
+)
 
 REGION = _record(
     checked="u8",
@@ -148,7 +180,7 @@ REGION = _record(
     excused=FAILURES,
 )
 
-EXAMPLE = _record(rank="f8", input="u8", result="u8")
+EXAMPLE = _record(rank="f8", input="u8", partner="u8", result="u8")
 
 TOTALS = _record(
     flushed="u8",
@@ -158,13 +190,16 @@ TOTALS = _record(
     histogram=("u8", len(HISTOGRAM_EDGES) + 1),
 )
 
-# Consecutive inputs of one block, region and rule, which one group of GPU threads judges.
+# Up to a block of inputs with one region and one rule, which one group of GPU threads judges.
+# Input i is first + i // width, and its partner is partner + i % width.
 STRIP = _record(
     first="i8",
+    partner="i8",
+    width="i8",
     count="i8",
     offset="i8",  # In the batch's arrays.
     rule="i8",
-    by_formula="i8",
+    formula="i8",  # Its place among the op's, or -1.
     region=REGION,
     totals=TOTALS,
 )
@@ -172,10 +207,20 @@ STRIP = _record(
 # Strips laid end to end for one call of a GPU target. The addresses are the device's.
 BATCH = _record(
     grid=GRID,
-    **dict.fromkeys(("strips_at", "pieces_at", "piece_count", "rules_at", "inputs_at"), "i8"),
-    **dict.fromkeys(("results_at", "result_width", "wide_patterns_at", "values_at"), "i8"),
-    **dict.fromkeys(("bounds_at", "leftovers_at", "leftover_capacity", "leftover_count"), "i8"),
+    **dict.fromkeys(("strips_at", "pieces_at", "piece_count", "rules_at"), "i8"),
+    **dict.fromkeys(("inputs_at", "partners_at", "input_bytes", "input_values_at"), "i8"),
+    **dict.fromkeys(("results_at", "result_bytes", "wide_patterns_at"), "i8"),
+    # A formula finds its arguments in the first two, and leaves its estimates in their place.
+    **dict.fromkeys(("anchors_at", "remainders_at", "bounds_at"), "i8"),
+    # Four words each: input, partner, result and strip.
+    **dict.fromkeys(("leftovers_at", "leftover_capacity", "leftover_count"), "i8"),
 )
+
+# 64-bit patterns, one for each input of a tile. Pattern i is base + low[i] + 2^32 high[i].
+COLUMN = _record(base="u8", low_at="i8", high_at="i8")
+
+# How one argument's patterns are cut into regions.
+CUT = _record(shift="u8", first="u8", count="i8")
 
 # Everything that one judge works with. The fields named `*_at` are addresses.
 WORKSPACE = _record(
@@ -184,42 +229,55 @@ WORKSPACE = _record(
     piece_count="i8",
     rules_at="i8",
     ramp_at="i8",  # The numbers from -TILE / 2 up.
-    formula_values_at="i8",
-    formula_bounds_at="i8",
+    formulas_at="i8",  # The address of each formula's code.
+    call=FORMULA_CALL,  # On the arrays below.
+    input_values_at="i8",  # The value of each pattern, if a pair's format is narrower than float32.
     # The summary so far.
-    region_shift="u8",
-    first_region="u8",
+    rows=CUT,
+    columns=CUT,
     totals_at="i8",
     regions_at="i8",
     rule_counts_at="i8",
     worst_at="i8",
     examples_at="i8",
-    # Inputs of runs that need a better estimate, and their results.
+    # Inputs that need a better estimate, as three words each: input, partner and result.
     leftover_count="i8",
-    leftover_inputs_at="i8",
-    leftover_results_at="i8",
-    # The tile being judged. Input i is base + low + 2^32 high; result i is low + 2^32 high.
+    leftovers_at="i8",
+    # An EXAMPLE for each result that missed a representable value.
+    inexact_count="i8",
+    inexact_at="i8",
+    # The tile being judged. Its inputs rise, and so do the partners of equal inputs.
     count="i8",
-    base="u8",
-    low_inputs_at="i8",
-    high_inputs_at="i8",
-    low_results_at="i8",
-    high_results_at="i8",
+    inputs=COLUMN,
+    partners=COLUMN,
+    results=COLUMN,
     region_at="i8",
     rule_index="i8",
     rotation_piece="i8",
+    # A result's miss is its distance from the middle of the values that round to it, so it is right
+    # if that is under a half. To nearest, this is the address of `coarse_error`.
+    misses_at="i8",
     # One array for each thing known of the tile's inputs. The odd length keeps the arrays from
     # sharing cache sets.
     **{
         name: (kind, TILE + 80)
         for kind, names in {
             "f8": (
-                *("x", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS, "error"),
-                *("rotation_cosine", "rotation_sine"),
+                *("x", "y", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS, "error"),
+                *("if_flushed", "rotation_cosine", "rotation_sine"),
             ),
-            "i4": ("coarse_error", "outcome"),
-            "u4": ("counting", "zeros", "low_input", "high_input", "low_result", "high_result"),
+            "i4": ("coarse_error", "coarse_miss", "outcome", "flushable"),
+            "u4": (
+                *("counting", "zeros", "low_input", "high_input"),
+                *("low_partner", "high_partner", "low_result", "high_result"),
+            ),
         }.items()
         for name in names
     },
 )
+
+
+def offset_of(field: str) -> int:
+    """Within a WORKSPACE."""
+    assert WORKSPACE.fields
+    return WORKSPACE.fields[field][1]

@@ -7,76 +7,41 @@ import math
 
 import numpy as np
 
+from fpcheck.kernels.classify import matches
 from fpcheck.kernels.compiler import (
     Record,
+    bits_of_double,
     bits_of_single,
     choose,
+    double_of_bits,
     f32,
     i32,
     i64,
     inline,
+    ints_at,
     kernel,
     larger,
     region_at,
     single_value,
     smaller,
-    totals_at,
     u32,
+    widen,
     words_at,
 )
 from fpcheck.kernels.estimate import curve_value
+from fpcheck.kernels.locate import is_directed, locate, read_grid
 from fpcheck.kernels.measure import Measured, truth_at_input
-from fpcheck.kernels.records import RESOLUTION
 from fpcheck.kernels.tally import (
     COARSE_HALF,
     coarse,
-    input_bits,
     next_above,
+    set_aside,
     tally_errors,
     tally_misrounded,
 )
 
 MAGNITUDE = 0x7FFFFFFF
 INFINITY = 0x7F800000
-
-
-@kernel
-def clear_trivial_run(work: Record, piece: Record, rule: Record, first: int, count: int) -> bool:
-    """Clear a run whose exact values are floats, or as good as, by comparing bit patterns.
-
-    The patterns must be the same throughout or rise with the inputs', as for f(x) = 1 or x / 2.
-    """
-    remainder = curve_value(piece.curve, first)
-    low = truth_at_input(work, piece, first, remainder)
-    high = truth_at_input(work, piece, first + count - 1, remainder)
-    start = u32(bits_of_single(f32(low.expected)))
-    rise = i64(u32(bits_of_single(f32(high.expected)))) - i64(start)
-    # An error this small is reported as 0.
-    off = larger(abs(low.offset) + abs(low.tail), abs(high.offset) + abs(high.tail))
-    if (abs(low.units) < math.inf) & (off >= 0.25 / RESOLUTION):
-        return False
-    if (piece.linear != 0) & ((rise != count - 1) | (low.ulp != high.ulp)):
-        return False
-
-    results = words_at(work.low_results_at, 0)
-    wrong = u32(0)
-    if low.expected != low.expected:
-        least = u32(MAGNITUDE)
-        for i in range(count):
-            least = smaller(least, u32(results[i] & u32(MAGNITUDE)))
-        wrong = u32(least <= INFINITY)
-    else:
-        stride, expected = u32(piece.linear != 0), start
-        for i in range(count):
-            wrong = u32(wrong | (results[i] ^ expected))
-            expected = u32(expected + stride)
-        if (high.expected == 0) & (not rule.signed_zeros):
-            wrong = u32(wrong & u32(MAGNITUDE))
-    if wrong:
-        return False
-    region_at(work.region_at, 0).checked += count
-    totals_at(work.totals_at, 0).histogram[0] += count
-    return True
 
 
 @inline
@@ -94,25 +59,35 @@ def steps_allowed(rule: Record, bits: int) -> float:
 
 @kernel
 def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
-    """A coarse error up to which results surely pass, anywhere in the tile."""
-    steps = steps_allowed(rule, work.base)
-    # Below a power of two a step is half an ULP, so an error of e may be up to 2e steps.
-    allowed = choose(steps <= tile.elbow_room, steps + 0.5, (steps + 1) / 2)
-    allowed = larger(allowed, rule.ulp + rule.ulp_growth * abs(single_value(work.base)))
+    """A coarse miss up to which results surely pass, anywhere in the tile.
+
+    In a directed mode, the misses of results that pass by their error are lowered to it.
+    """
+    over_half, directed = coarse(0.5 + tile.margin), is_directed(work)
+    if rule.exact:
+        return over_half
+    steps = steps_allowed(rule, work.inputs.base)
+    # Below a power of two a step is half an ULP, so a miss of e may be up to 2e steps, or one more
+    # when rounding towards zero.
+    by_steps = choose(steps <= tile.elbow_room, steps + 0.5, (steps + (not directed)) / 2)
     mixed = rule.rtol / work.grid.epsilon
     if tile.ulp:
         mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
-    allowed = smaller(larger(allowed, mixed), near_limit(work))
-    return coarse(larger(allowed * (1 - 2.0**-22) - tile.margin, 0.5 + tile.margin))
+    by_error = larger(rule.ulp + rule.ulp_growth * abs(single_value(work.inputs.base)), mixed)
+    edge, error_edge = _surely_within(work, by_steps, tile), _surely_within(work, by_error, tile)
+    edge = larger(edge, over_half + 1)
+    if not directed:
+        return widen(larger(edge, error_edge))
+    if error_edge > 0:
+        for i in range(work.count):
+            cap = choose(work.coarse_error[i] <= i32(error_edge), i32(edge), i32(MAGNITUDE))
+            work.coarse_miss[i] = smaller(work.coarse_miss[i], cap)
+    return widen(edge)
 
 
 @inline
-def set_aside(work: Record, i: int) -> None:
-    """Keep an input for a better estimate."""
-    words_at(work.leftover_inputs_at, work.leftover_count)[0] = u32(input_bits(work, i))
-    words_at(work.leftover_results_at, work.leftover_count)[0] = words_at(work.low_results_at, i)[0]
-    work.leftover_count += 1
-    work.error[i], work.coarse_error[i] = 0.0, 0
+def _surely_within(work: Record, allowed: float, tile: Measured) -> int:
+    return coarse(larger(smaller(allowed, near_limit(work)) * (1 - 2.0**-22) - tile.margin, 0.0))
 
 
 @inline
@@ -125,11 +100,12 @@ def is_few(doubtful: int, count: int) -> bool:
 def _survey(
     work: Record, under_half: int, over_half: int, passing: int
 ) -> tuple[int, int, int, int]:
-    """The largest passing error, and how many may be over a half, surely are, and do not pass."""
+    """The largest passing miss, and how many may be over a half, surely are, and do not pass."""
+    misses = ints_at(work.misses_at, 0)
     under, over, edge = i32(under_half), i32(over_half), i32(passing)
     top = maybe = surely = beyond = i32(0)
     for i in range(work.count):
-        error = work.coarse_error[i]
+        error = misses[i]
         top = larger(top, choose(error > edge, i32(0), error))
         maybe = i32(maybe + (error > under))
         surely = i32(surely + (error > over))
@@ -140,11 +116,11 @@ def _survey(
 @kernel
 def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
     """An error cannot tell the two zeros apart."""
-    first = i64(work.base)
+    first = i64(work.inputs.base)
     units = truth_at_input(work, piece, first, curve_value(piece.curve, first)).units
     wrong_zero, results = (
         u32(bits_of_single(f32(math.copysign(0.0, -units)))),
-        words_at(work.low_results_at, 0),
+        words_at(work.results.low_at, 0),
     )
     found = i32(0)
     for i in range(work.count):
@@ -156,6 +132,7 @@ def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
 def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measured) -> bool:
     """Tally a measured tile if all but a few inputs surely pass. Those few are set aside."""
     count, passing = work.count, passing_edge(work, rule, tile)
+    misses = ints_at(work.misses_at, 0)
     under_half, over_half = coarse(0.5 - tile.margin), coarse(0.5 + tile.margin)
     top, maybe, surely, beyond = _survey(work, under_half, over_half, passing)
     doubtful = maybe - surely + beyond
@@ -166,15 +143,50 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
 
     i = -1
     for _ in range(beyond):
-        i = next_above(work.coarse_error, i + 1, count, passing)
+        i = next_above(misses, i + 1, count, passing)
         set_aside(work, i)
     if maybe > surely:
         for i in range(count):
-            if (under_half < work.coarse_error[i]) & (work.coarse_error[i] <= over_half):
+            if (under_half < misses[i]) & (misses[i] <= over_half):
                 set_aside(work, i)
         top = _survey(work, under_half, over_half, passing)[0]
+    if is_directed(work):
+        top = _mark_by_error(work)
 
     region_at(work.region_at, 0).checked += count - doubtful
-    tally_errors(work, count - doubtful, surely - beyond, 0, top, tile.ulp)
-    tally_misrounded(work, surely - beyond, work.coarse_error, COARSE_HALF)
+    tally_errors(work, count - doubtful, surely - beyond, misses, 0, top, tile.ulp)
+    tally_misrounded(work, surely - beyond, misses, COARSE_HALF)
+    return True
+
+
+@kernel
+def _mark_by_error(work: Record) -> int:
+    """Turn misses into the marks that `tally_errors` takes. Returns the largest coarse error."""
+    top = i32(0)
+    for i in range(work.count):
+        error = work.coarse_error[i]
+        mark = larger(error, i32(COARSE_HALF + 1))
+        work.coarse_miss[i] = choose(work.coarse_miss[i] > COARSE_HALF, mark, i32(0))
+        top = larger(top, error)
+    return widen(top)
+
+
+@kernel
+def clear_right_tile(work: Record, rule: Record) -> bool:
+    """Tally a tile of estimates if every result is surely the right one, ties included."""
+    grid, signed_zeros = read_grid(work.grid), rule.signed_zeros != 0
+    count, results = work.count, words_at(work.results.low_at, 0)
+    doubtful = top = 0
+    for i in range(count):
+        truth = locate(work.anchor[i], work.remainder[i], work.bound[i], grid)
+        right = matches(single_value(results[i]), truth.expected, signed_zeros)
+        doubtful += not (right & (truth.slack < math.inf))
+        in_range = abs(truth.units) * truth.ulp <= grid.largest
+        error = choose(in_range, abs(truth.offset + truth.tail), 0.0)
+        work.error[i], work.coarse_error[i], work.ulp[i] = error, coarse(error), truth.ulp
+        top = larger(top, bits_of_double(error))
+    if doubtful:
+        return False
+    region_at(work.region_at, 0).checked += count
+    tally_errors(work, count, 0, ints_at(work.misses_at, 0), 0, coarse(double_of_bits(top)), 0.0)
     return True

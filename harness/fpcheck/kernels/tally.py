@@ -5,6 +5,7 @@ import numpy as np
 from fpcheck.kernels.compiler import (
     Array,
     Record,
+    address_of,
     bits_of_double,
     bits_of_single,
     choose,
@@ -13,6 +14,7 @@ from fpcheck.kernels.compiler import (
     f32,
     i32,
     inline,
+    ints_at,
     kernel,
     larger,
     region_at,
@@ -33,11 +35,13 @@ from fpcheck.kernels.records import (
     FAULT_CLASSES,
     FLUSHED,
     HISTOGRAM_EDGES,
+    INEXACT,
     MISROUNDED,
     RESOLUTION,
     UNDECIDED,
     UNMEASURED,
     WORST,
+    offset_of,
 )
 
 # An error's coarse form is its float32 pattern: these order as the errors do, twice to a vector.
@@ -45,12 +49,13 @@ COARSE_HALF = int(np.float32(0.5).view(np.int32))
 COARSE_EDGES = np.array(HISTOGRAM_EDGES, np.float32).view(np.int32)
 _CHUNK = 32
 _EXAMPLE_SIZE = EXAMPLE.itemsize
+ERRORS, MISSES, _OUTCOMES = map(offset_of, ("coarse_error", "coarse_miss", "outcome"))
 
 
 @inline
 def coarse(error: float) -> int:
-    pattern: int = bits_of_single(f32(error))
-    return pattern
+    bits: int = bits_of_single(f32(error))
+    return bits
 
 
 @inline
@@ -60,17 +65,30 @@ def rounded(error: float) -> float:
 
 
 @inline
-def input_bits(work: Record, i: int) -> int:
-    low, high = words_at(work.low_inputs_at, i)[0], words_at(work.high_inputs_at, i)[0]
-    bits: int = work.base + u64(low) + (u64(high) << u64(32))
+def pattern(column: Record, i: int) -> int:
+    low, high = words_at(column.low_at, i)[0], words_at(column.high_at, i)[0]
+    bits: int = column.base + u64(low) + (u64(high) << u64(32))
     return bits
 
 
 @inline
-def result_bits(work: Record, i: int) -> int:
-    low, high = words_at(work.low_results_at, i)[0], words_at(work.high_results_at, i)[0]
-    bits: int = u64(low) + (u64(high) << u64(32))
-    return bits
+def point(column: Record, base: int, low_at: int, high_at: int) -> None:
+    column.base, column.low_at, column.high_at = base, low_at, high_at
+
+
+@kernel
+def _comes_before(work: Record, i: int, example: Record) -> bool:
+    bits = pattern(work.inputs, i)
+    earlier: bool = choose(
+        bits == example.input, pattern(work.partners, i) < example.partner, bits < example.input
+    )
+    return earlier
+
+
+@kernel
+def _describe(example: Record, rank: float, work: Record, i: int) -> None:
+    example.rank, example.input = rank, pattern(work.inputs, i)
+    example.partner, example.result = pattern(work.partners, i), pattern(work.results, i)
 
 
 @kernel
@@ -109,23 +127,24 @@ def next_above(values: Array, start: int, count: int, threshold: int) -> int:
 
 
 @kernel
-def offer(ranking_at: int, length: int, rank: float, bits: int, result: int) -> None:
-    """Insert into a list that is ordered by falling rank, then by input."""
+def offer(ranking_at: int, length: int, rank: float, work: Record, i: int) -> None:
+    """Insert an input into a list that is ordered by falling rank, then by input."""
     for place in range(length - 1, -1, -1):
         entry = example_at(ranking_at, place)
-        if (rank < entry.rank) | ((rank == entry.rank) & (bits >= entry.input)):
+        if rank < entry.rank or (rank == entry.rank and not _comes_before(work, i, entry)):
             return
         if place + 1 < length:
             below = example_at(ranking_at, place + 1)
-            below.rank, below.input, below.result = entry.rank, entry.input, entry.result
-        entry.rank, entry.input, entry.result = rank, bits, result
+            below.rank, below.input = entry.rank, entry.input
+            below.partner, below.result = entry.partner, entry.result
+        _describe(entry, rank, work, i)
 
 
 @kernel
 def _offer_worst(work: Record, top: float) -> None:
     count = work.count
     last = example_at(work.worst_at, WORST - 1)
-    if (top < last.rank) | ((top == last.rank) & (input_bits(work, 0) >= last.input)):
+    if top < last.rank or (top == last.rank and not _comes_before(work, 0, last)):
         return
     # Each of the last WORST inputs has an error of at least the least of them. Starting from
     # there spares an insertion for each input of a tile whose errors rise.
@@ -136,15 +155,16 @@ def _offer_worst(work: Record, top: float) -> None:
             least = smaller(least, work.error[i])
         floor = larger(floor, least)
     threshold = coarse(larger(floor - 2 / RESOLUTION, 0.0)) - 2
-    i = next_above(work.coarse_error, 0, count, threshold)
+    errors = ints_at(address_of(work) + ERRORS, 0)
+    i = next_above(errors, 0, count, threshold)
     while i < count:
         rank = rounded(work.error[i])
         if rank >= last.rank:
-            offer(work.worst_at, WORST, rank, input_bits(work, i), result_bits(work, i))
+            offer(work.worst_at, WORST, rank, work, i)
             # Inputs rise, so once the list ends with the tile's top, nothing else can enter it.
-            if (last.rank >= top) & (last.input <= input_bits(work, i)):
+            if last.rank >= top and not _comes_before(work, i, last):
                 return
-        i = next_above(work.coarse_error, i + 1, count, threshold)
+        i = next_above(errors, i + 1, count, threshold)
 
 
 @inline
@@ -157,10 +177,10 @@ def digest_term(bits: int, result: int) -> int:
 
 
 @kernel
-def _digest(work: Record, results_at: int, marks: Array, threshold: int) -> int:
+def _digest(work: Record, column: Record, results_at: int, marks: Array, threshold: int) -> int:
     """Sums the terms of the inputs whose mark is above the threshold."""
-    inputs, results = words_at(work.low_inputs_at, 0), words_at(results_at, 0)
-    total, base, edge = u32(0), u32(work.base), i32(threshold)
+    inputs, results = words_at(column.low_at, 0), words_at(results_at, 0)
+    total, base, edge = u32(0), u32(column.base), i32(threshold)
     for i in range(work.count):
         term = digest_term(u32(base + inputs[i]), results[i])
         total = u32(total + choose(marks[i] > edge, term, u32(0)))
@@ -190,9 +210,15 @@ def _tally_absolute_error(work: Record, top: float, ulp: float) -> None:
 
 @kernel
 def tally_errors(
-    work: Record, measured: int, misrounded: int, coarse_least: int, coarse_top: int, ulp: float
+    work: Record,
+    measured: int,
+    misrounded: int,
+    marks: Array,
+    coarse_least: int,
+    coarse_top: int,
+    ulp: float,
 ) -> None:
-    """Tally the `measured` errors, of which `misrounded` are over a half.
+    """Tally the `measured` errors. Just the `misrounded` have marks over a half, which bin them.
 
     None of those is under `coarse_least`, and no error is over `coarse_top`.
     """
@@ -201,14 +227,14 @@ def tally_errors(
     above = misrounded
     for index in range(1, len(COARSE_EDGES)):
         still_above = 0
+        if above == 0:
+            break
         if coarse_least > COARSE_EDGES[index]:
             continue
         if coarse_top > COARSE_EDGES[index]:
-            still_above = count_above(work.coarse_error, work.count, COARSE_EDGES[index])
+            still_above = count_above(marks, work.count, COARSE_EDGES[index])
         totals.histogram[index] += above - still_above
         above = still_above
-        if above == 0:
-            break
     totals.histogram[len(COARSE_EDGES)] += above
 
     # Below 4 ULP the coarse error is within 2^-22 of the error, so unless a rounding boundary
@@ -228,9 +254,19 @@ def tally_misrounded(work: Record, misrounded: int, marks: Array, threshold: int
     region = region_at(work.region_at, 0)
     region.misrounded += misrounded
     if misrounded:
-        region.digest += _digest(work, work.low_results_at, marks, threshold)
+        region.digest += _digest(work, work.inputs, work.results.low_at, marks, threshold)
         if work.grid.wide:
-            region.digest += 3 * _digest(work, work.high_results_at, marks, threshold)
+            region.digest += 3 * _digest(work, work.inputs, work.results.high_at, marks, threshold)
+        if work.grid.paired:
+            region.digest += 4 * _digest(work, work.partners, work.results.low_at, marks, threshold)
+
+
+@kernel
+def _enclose(failures: Record, work: Record, i: int) -> None:
+    bits, partner = pattern(work.inputs, i), pattern(work.partners, i)
+    failures.first, failures.last = smaller(failures.first, bits), larger(failures.last, bits)
+    failures.partner_first = smaller(failures.partner_first, partner)
+    failures.partner_last = larger(failures.partner_last, partner)
 
 
 @kernel
@@ -247,9 +283,14 @@ def _tally_failures(work: Record, failures: Record, excused: int) -> int:
     if count == 0:
         return 0
     if failures.count == 0:
-        failures.first = failures.last = input_bits(work, first)
-    failures.first = smaller(failures.first, input_bits(work, first))
-    failures.last = larger(failures.last, input_bits(work, last))
+        failures.first = failures.last = pattern(work.inputs, first)
+        failures.partner_first = failures.partner_last = pattern(work.partners, first)
+    _enclose(failures, work, first)
+    _enclose(failures, work, last)
+    if work.grid.paired and pattern(work.inputs, first) != pattern(work.inputs, last):
+        for i in range(first, last):
+            if work.outcome[i] & ANY_FAULT and work.outcome[i] & EXCUSED == excused:
+                _enclose(failures, work, i)
     failures.count += u64(count)
     failures.faults |= u64(faults)
 
@@ -258,10 +299,10 @@ def _tally_failures(work: Record, failures: Record, excused: int) -> int:
         final = example_at(ranking_at, EXAMPLES - 1)
         if faults & (1 << index):
             for i in range(first, last + 1):
-                if (final.rank > 0) & (input_bits(work, i) > final.input):
+                if final.rank > 0 and not _comes_before(work, i, final):
                     break
                 if work.outcome[i] & (ANY_FAULT | EXCUSED) == (1 << index) | excused:
-                    offer(ranking_at, EXAMPLES, 1.0, input_bits(work, i), result_bits(work, i))
+                    offer(ranking_at, EXAMPLES, 1.0, work, i)
     return widen(count)
 
 
@@ -284,11 +325,11 @@ def tally_outcomes(work: Record, ulp: float) -> None:
         outcome, error = work.outcome[i], work.coarse_error[i]
         # The outcome knows on which side of a half an error lies, even where the error does not.
         wrong = i32(outcome & (MISROUNDED | UNMEASURED)) == MISROUNDED
-        error = choose(wrong, larger(error, i32(COARSE_HALF + 1)), error)
-        work.coarse_error[i] = error
+        mark = choose(wrong, larger(error, i32(COARSE_HALF + 1)), i32(0))
+        work.coarse_miss[i] = mark
         present = i32(present | outcome)
         coarse_top = larger(coarse_top, error)
-        coarse_least = smaller(coarse_least, choose(wrong, error, i32(0x7FFFFFFF)))
+        coarse_least = smaller(coarse_least, choose(wrong, mark, i32(0x7FFFFFFF)))
         over_half = i32(over_half + wrong)
 
     undecided = unmeasured = 0
@@ -299,7 +340,13 @@ def tally_outcomes(work: Record, ulp: float) -> None:
     if present & FLUSHED:
         totals.flushed += count_flagged(work, FLUSHED)
     region.checked += work.count - undecided
-    tally_errors(work, work.count - unmeasured, over_half, coarse_least, coarse_top, ulp)
+    marks = ints_at(address_of(work) + MISSES, 0)
+    tally_errors(work, work.count - unmeasured, over_half, marks, coarse_least, coarse_top, ulp)
+    if present & INEXACT:
+        for i in range(work.count):
+            if work.outcome[i] & INEXACT:
+                _describe(example_at(work.inexact_at, work.inexact_count), 1.0, work, i)
+                work.inexact_count += 1
 
     if present & ANY_FAULT:
         for index in range(FAULT_CLASSES):
@@ -312,5 +359,24 @@ def tally_outcomes(work: Record, ulp: float) -> None:
 
     # Whatever is decided yet unmeasured is misrounded too.
     for i in range(work.count):
-        work.coarse_error[i] = work.outcome[i] & MISROUNDED
-    tally_misrounded(work, over_half + unmeasured - undecided, work.coarse_error, 0)
+        work.coarse_miss[i] = work.outcome[i] & MISROUNDED
+    tally_misrounded(work, over_half + unmeasured - undecided, marks, 0)
+
+
+@kernel
+def set_aside(work: Record, i: int) -> None:
+    """Keep an input for a better estimate."""
+    leftover = words_at(work.leftovers_at, 3 * work.leftover_count)
+    leftover[0], leftover[1] = u32(pattern(work.inputs, i)), u32(pattern(work.partners, i))
+    leftover[2] = u32(pattern(work.results, i))
+    work.leftover_count += 1
+    work.error[i], work.coarse_error[i], work.coarse_miss[i] = 0.0, 0, 0
+
+
+@kernel
+def set_undecided_aside(work: Record) -> None:
+    outcomes = ints_at(address_of(work) + _OUTCOMES, 0)
+    i = next_above(outcomes, 0, work.count, UNDECIDED - 1)
+    while i < work.count:
+        set_aside(work, i)
+        i = next_above(outcomes, i + 1, work.count, UNDECIDED - 1)

@@ -1,10 +1,14 @@
-"""Compiles the kernels, in a process of its own. Usage: build.py cpu|gpu > code"""
+"""Compiles the kernels, or a pickled formula, in a process of its own.
+
+Usage: build.py cpu|gpu [formula] < pickle > code
+"""
 
 import gc
 import inspect
+import pickle
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -12,6 +16,7 @@ import numba
 
 from fpcheck.kernels import device, entry_points
 from fpcheck.kernels.compiler import OPTIONS
+from fpcheck.kernels.formula import loops
 from fpcheck.kernels.records import DEVICE_KERNELS, ENTRY_POINTS
 from fpcheck.native.machine import target_machine
 
@@ -32,24 +37,32 @@ declare ptr @{name}_thread(i64, i64)
 """
 
 
-def cpu_module(machine: llvm.TargetMachine) -> llvm.ModuleRef:
-    parts = [_lowered(getattr(entry_points, name), name) for name in ENTRY_POINTS]
-    return _optimised(parts, ENTRY_POINTS, machine)
+Functions = Mapping[str, Callable[..., Any]]
 
 
-def ptx() -> str:
+def kernels(kind: str) -> Functions:
+    if kind == "gpu":
+        return {name: getattr(device, name).py_func for name in DEVICE_KERNELS}
+    return {name: getattr(entry_points, name) for name in ENTRY_POINTS}
+
+
+def cpu_module(machine: llvm.TargetMachine, functions: Functions) -> llvm.ModuleRef:
+    return _optimised([_lowered(f, name) for name, f in functions.items()], functions, machine)
+
+
+def ptx(functions: Functions) -> str:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
         _OLDEST_GPU, opt=3
     )
-    parts = [_LAUNCHER.format(name=name) for name in DEVICE_KERNELS]
-    for name in DEVICE_KERNELS:
-        thread = _lowered(getattr(device, name).py_func, f"{name}_thread")
+    parts = [_LAUNCHER.format(name=name) for name in functions]
+    for name, function in functions.items():
+        thread = _lowered(function, f"{name}_thread")
         # The host never touches memory while a kernel runs, and a call spills registers.
         thread = re.sub("( monotonic)+", r' syncscope("device")\g<0>', thread)
         parts.append(thread.replace("noinline", "alwaysinline"))
-    return str(machine.emit_assembly(_optimised(parts, DEVICE_KERNELS, machine)))
+    return str(machine.emit_assembly(_optimised(parts, functions, machine)))
 
 
 def _lowered(function: Callable[..., Any], name: str) -> str:
@@ -84,8 +97,12 @@ def _optimised(
 
 if __name__ == "__main__":
     gc.disable()  # A tenth of the time, in a process that is about to end.
-    if sys.argv[1] == "gpu":
-        sys.stdout.write(ptx())
+    kind, *of_formula = sys.argv[1:]
+    chosen = (
+        {"formula": loops(*pickle.load(sys.stdin.buffer))[kind]} if of_formula else kernels(kind)
+    )
+    if kind == "gpu":
+        sys.stdout.write(ptx(chosen))
     else:
         host = target_machine()
-        sys.stdout.buffer.write(host.emit_object(cpu_module(host)))
+        sys.stdout.buffer.write(host.emit_object(cpu_module(host, chosen)))

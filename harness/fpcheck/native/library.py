@@ -1,41 +1,73 @@
-"""The compiled kernels: their cached machine code, and calling it."""
+"""The compiled kernels and formulas: their cached machine code, and calling it."""
 
 import ctypes
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
 
+import cloudpickle
 import llvmlite.binding as llvm
 
+from fpcheck.description import describe
 from fpcheck.errors import HarnessError
 from fpcheck.kernels.records import ENTRY_POINTS
 from fpcheck.native.machine import processor, target_machine
-from fpcheck.storage import CacheEntry, source_of
+from fpcheck.storage import CacheEntry, checksum, source_of
+
+
+class CompileError(HarnessError):
+    """Its message is the compiler's."""
 
 
 def device_code() -> bytes:
     """The GPU's kernels as PTX."""
-    return _compiled("gpu", ())
+    return _compiled("gpu")
+
+
+def formula_code(formula: Callable[..., Any], arguments: int, kind: str) -> bytes:
+    """An object file for the `cpu`, or PTX for the `gpu`. Its function is called `formula`."""
+    return _compiled(kind, (formula, arguments))
 
 
 def _host() -> tuple[str, ...]:
     return *processor(), llvm.get_process_triple()
 
 
-def _compiled(device: str, machine: tuple[str, ...]) -> bytes:
-    entry = CacheEntry(f"kernels-{device}", [*source_of("kernels", "native"), *machine])
+@cache
+def _engine() -> str:
+    return checksum(source_of("kernels", "native"))
+
+
+def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
+    machine = _host() if kind == "cpu" else ()
+    name = "formula" if formula else "kernels"
+    entry = CacheEntry(f"{name}-{kind}", [_engine(), *machine, *describe(formula)])
     if (code := entry.read()) is not None:
         return code
     # Numba would optimise each function again at every level of the call tree, so that is turned
     # off and the builder does it once. The user's own settings for Numba do not apply.
     environment = {name: text for name, text in os.environ.items() if not name.startswith("NUMBA_")}
-    command = [sys.executable, "-P", "-m", "fpcheck.native.build", device]
-    build = subprocess.run(command, env=environment | {"NUMBA_OPT": "0"}, capture_output=True)
+    build = subprocess.run(
+        [sys.executable, "-P", "-m", "fpcheck.native.build", kind, *["formula"] * bool(formula)],
+        input=cloudpickle.dumps(formula),
+        env=environment | {"NUMBA_OPT": "0", "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        capture_output=True,
+    )
     if build.returncode:
-        raise HarnessError(f"could not compile the kernels:\n{build.stderr.decode()}")
+        raise CompileError(f"could not compile the {name}:\n{build.stderr.decode()}")
     entry.write(build.stdout)
-    return build.stdout
+    return bytes(build.stdout)
+
+
+@cache
+def linked(code: bytes) -> llvm.ExecutionEngine:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return engine
 
 
 class Kernels:
@@ -43,12 +75,9 @@ class Kernels:
 
     def __init__(self, code: bytes) -> None:
         self._code = code
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
         self._functions: dict[str, Callable[..., None]] = {
             name: ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * arguments)(
-                self._engine.get_function_address(name)
+                linked(code).get_function_address(name)
             )
             for name, arguments in ENTRY_POINTS.items()
         }
@@ -67,5 +96,5 @@ _loaded: list[Kernels] = []
 def load_kernels(offered: Mapping[tuple[str, ...], bytes] | None = None) -> Kernels:
     """This process's kernels. Code that is offered is used only if it is for this processor."""
     if not _loaded:
-        _loaded.append(Kernels((offered or {}).get(_host()) or _compiled("cpu", _host())))
+        _loaded.append(Kernels((offered or {}).get(_host()) or _compiled("cpu")))
     return _loaded[0]

@@ -42,7 +42,7 @@ def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.voi
         elif isinstance(estimate, Wave):
             pieces += wave_pieces(op, estimate, span)
         else:
-            pieces.append(Piece(*span, kind=FORMULA))
+            pieces.append(Piece(*span, kind=FORMULA, formula=op.estimates.index(estimate)))
     pieces.sort(key=lambda piece: piece.first)
     _inherit_sides(pieces, range(len(pieces)))
     _inherit_sides(pieces, range(len(pieces) - 1, -1, -1))

@@ -13,6 +13,7 @@ from fpcheck.spec.op import Expression, Op, same_input
 
 # An mpf that is finite and not zero, or a float that is NaN, infinite or a signed zero.
 Value: TypeAlias = Any
+Point: TypeAlias = tuple[float, ...]  # An op's arguments.
 
 WORKING_PRECISION = 192
 AUDIT_PRECISION = 1024
@@ -34,19 +35,24 @@ class Side(NamedTuple):
     of_zero: bool
 
 
-def evaluate(op: Op, x: float, precision: int, expression: Expression | None = None) -> Value:
+def evaluate(op: Op, x: Point, precision: int, expression: Expression | None = None) -> Value:
     """The op's expression, or another that belongs to it, at a finite input."""
     with mpmath.workprec(precision):
         try:
-            return _normalise((expression or op.exact)(mpmath.mpf(x)))
+            return _normalise((expression or op.exact)(*map(mpmath.mpf, x)))
         except _DOMAIN_ERRORS:
             return math.nan
         except Exception as error:
             if isinstance(error, TypeError) and re.search("complex|mpc", str(error)):
                 return math.nan
             raise UsageError(
-                f"op {op.name}: at x = {x!r} its expression raised {type(error).__name__}: {error}"
+                f"op {op.name}: at {_named(x)} its expression raised "
+                f"{type(error).__name__}: {error}"
             ) from error
+
+
+def _named(x: Point) -> str:
+    return ", ".join(f"{name} = {value!r}" for name, value in zip("xy", x, strict=False))
 
 
 def _normalise(result: Any) -> Value:
@@ -60,24 +66,30 @@ def _normalise(result: Any) -> Value:
     return value if mpmath.isnormal(value) else float(value)
 
 
-def special_value(op: Op, x: float) -> Value | None:
+def special_value(op: Op, *x: float) -> Value | None:
     """What the op declares for this input, if anything. NaN stands in where it is unspecified."""
-    for key, result in op.special_cases:
-        if same_input(key, x):
-            with mpmath.workprec(AUDIT_PRECISION):
-                return _normalise(result() if callable(result) else result)
-    inside = op.domain is None or op.domain[0] <= x <= op.domain[1]
-    return None if math.isfinite(x) and inside else math.nan
+    if callable(op.special):
+        result = op.special(*x)
+    else:
+        result = next((y for key, y in op.special_cases if same_input(key, x[0])), None)
+    if result is not None:
+        with mpmath.workprec(AUDIT_PRECISION):
+            return _normalise(result() if callable(result) else result)
+    low, high = op.domain or (-math.inf, math.inf)
+    return None if all(math.isfinite(value) and low <= value <= high for value in x) else math.nan
 
 
-def exact_value(op: Op, x: float, precision: int, side: Side | None = None) -> Real:
+def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> Real:
     """A value that lies on the same side of every threshold as the op's true value.
 
     Precision doubles until the value stands clear of the nearest short number. At the cap, a
     value that still cannot be told from a short number is taken to be that number, as log2(8) is.
     """
-    if (special := special_value(op, x)) is not None:
+    if (special := special_value(op, *x)) is not None:
         return to_real(special)
+    if op.rational:
+        rational = op.exact(*map(Fraction, x))
+        return rational if isinstance(rational, float) else Fraction(rational) or 0.0
     cap = max(PRECISION_CAP, 2 * precision)
     value = evaluate(op, x, precision)
     while True:
@@ -110,7 +122,7 @@ def exact_value(op: Op, x: float, precision: int, side: Side | None = None) -> R
             return to_real(short)
         if at_cap:
             raise HarnessError(
-                f"op {op.name}: at x = {x!r} its expression has not settled at {precision} bits; "
+                f"op {op.name}: at {_named(x)} its expression has not settled at {precision} bits; "
                 "rewrite it so that it does not cancel"
             )
 

@@ -1,20 +1,12 @@
-"""Describes an op so fully that any change to it gives its table another cache key."""
-
-import dataclasses
-import sys
-from collections.abc import Iterator, Mapping
-from functools import partial
-from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+"""All that decides an op's reference."""
 
 import mpmath
 
+from fpcheck.description import describe, exact_text
 from fpcheck.reference.exact import WORKING_PRECISION, evaluate, special_value
 from fpcheck.spec.op import Op
 
 _PROBES = (2.0**-110, 2.0**-20, 0.3, 0.9, 1.7, 5.1, 23.0, 1e4)
-_TRUSTED = sys.stdlib_module_names | {"mpmath", "numpy"}
 
 
 def fingerprint(op: Op) -> list[str]:
@@ -22,75 +14,7 @@ def fingerprint(op: Op) -> list[str]:
 
     The values catch what reading cannot follow, such as a coefficient that comes from a file.
     """
-    inputs = (x for size in _PROBES for x in (size, -size) if special_value(op, x) is None)
-    values = [_exact_text(evaluate(op, x, WORKING_PRECISION)) for x in inputs]
+    probes = [(x, 3.0)[: op.arguments] for size in _PROBES for x in (size, -size)]
+    inputs = (x for x in probes if not op.rational and special_value(op, *x) is None)
+    values = [exact_text(evaluate(op, x, WORKING_PRECISION)) for x in inputs]
     return [mpmath.__version__, *values, *describe(op)]
-
-
-def _exact_text(value: Any) -> str:
-    return repr(tuple(map(int, value._mpf_)) if isinstance(value, mpmath.mpf) else value)
-
-
-def describe(thing: Any) -> list[str]:
-    """A function's code, or a value, with everything of the user's that it reaches."""
-    return list(_describe(thing, {}))
-
-
-def _describe(thing: Any, seen: dict[int, Any]) -> Iterator[str]:
-    if isinstance(thing, mpmath.mpf | int | float | complex | str | bytes | range | None):
-        yield _exact_text(thing)
-    elif id(thing) not in seen:
-        seen[id(thing)] = thing  # Held, so that the id is not used again.
-        name = getattr(thing, "__name__", None)
-        yield name if isinstance(name, str) and not isinstance(thing, ModuleType) else ""
-        for part in _parts(thing):
-            yield from _describe(part, seen)
-
-
-def _parts(thing: Any) -> list[Any]:
-    match thing:
-        case ModuleType():
-            file = None if _is_trusted(thing.__name__) else getattr(thing, "__file__", None)
-            return [Path(file).read_bytes() if file else thing.__name__]
-        case FunctionType() if not _is_trusted(thing.__module__):
-            used = [thing.__globals__.get(name) for name in _names(thing.__code__)]
-            cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-            return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, *cells, *used]
-        case CodeType():
-            return [thing.co_code, thing.co_consts, thing.co_names]
-        case MethodType():
-            return [thing.__func__, thing.__self__]
-        case partial():
-            return [thing.func, thing.args, thing.keywords]
-        case Mapping():
-            return list(thing.items())
-        case list() | tuple():
-            return list(thing)
-        case set() | frozenset():
-            return sorted(map(repr, thing))
-        case type() if not _is_trusted(thing.__module__):
-            return [*thing.__bases__, *vars(thing).values()]
-        case _ if dataclasses.is_dataclass(thing) and type(thing).__module__ == Op.__module__:
-            return [getattr(thing, field.name) for field in dataclasses.fields(thing)]
-        case _ if hasattr(thing, "__wrapped__"):
-            return [thing.__wrapped__]
-        case _ if hasattr(thing, "tolist") and not isinstance(thing, type):
-            return [thing.tolist()]
-        case _ if hasattr(thing, "as_integer_ratio") and not isinstance(thing, type):
-            return [str(thing)]
-        case _ if not isinstance(thing, type | FunctionType) and not _is_trusted(
-            type(thing).__module__
-        ):
-            return [type(thing), getattr(thing, "__dict__", None)]
-    return []
-
-
-def _is_trusted(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _TRUSTED
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)

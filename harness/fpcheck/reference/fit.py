@@ -67,7 +67,7 @@ class Fitter:
 
     def __init__(self, op: Op, span: Span) -> None:
         self._op, self._span = op, span
-        self._evaluate = cache(lambda bits, precision: evaluate(op, value_of(bits), precision))
+        self._evaluate = cache(lambda bits, precision: evaluate(op, (value_of(bits),), precision))
         self._precision = WORKING_PRECISION
         self._fits = 0
 
@@ -138,7 +138,7 @@ class Fitter:
 
     def _single(self, bits: int) -> Piece:
         x = value_of(bits)
-        value = exact_value(self._op, x, self._precision)
+        value = exact_value(self._op, (x,), self._precision)
         with mpmath.workprec(2 * PRECISION_CAP):
             number = (
                 value

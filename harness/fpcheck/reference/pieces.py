@@ -24,6 +24,7 @@ class Piece(NamedTuple):
     first: int
     last: int
     kind: int = POLYNOMIAL
+    formula: int = 0
     precision: int = WORKING_PRECISION
     trivial: bool = False
     constant: float = 0.0

@@ -8,20 +8,24 @@ from numpy.typing import NDArray
 
 from fpcheck.formats.format import FLOAT64, Format, Real
 from fpcheck.kernels.records import GRID, OFFSET_BITS, STICKY
-from fpcheck.reference.table import Table
+from fpcheck.reference.base import Reference
 
 
-def make_grid(table: Table, source: Format, result: Format) -> NDArray[np.void]:
+def make_grid(reference: Reference, source: Format, result: Format) -> NDArray[np.void]:
     """A `records.GRID`."""
     grid = np.zeros((), GRID)
     grid["precision"], grid["epsilon"] = result.precision, 2.0 ** (1 - result.precision)
-    grid["smallest_normal"], grid["smallest_normal_input"] = 2.0**result.emin, 2.0**source.emin
-    grid["largest"], grid["half_limit"] = result.value(result.largest_bits), float(result.limit / 2)
-    grid["top_binade"] = 2.0 ** (math.frexp(grid["largest"])[1] - 1)
+    grid["smallest_normal"], grid["flush_limit"] = 2.0**result.emin, result.smallest_normal
+    grid["largest"], grid["half_limit"] = result.largest, float(result.limit / 2)
+    grid["top_binade"] = 2.0 ** (math.frexp(result.largest)[1] - 1)
     grid["overflow_result"] = result.value(result.round(math.inf))
-    for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):
-        grid[field] = result.value(result.round(table.exact(zero)))
+    grid["positive_lean"], grid["negative_lean"] = result.lean(False), result.lean(True)
+    grid["smallest_normal_input"] = source.smallest_normal
     grid["wide"] = FLOAT64.width in (source.width, result.width)
+    grid["paired"] = reference.op.arguments > 1
+    if not grid["paired"]:
+        for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):
+            grid[field] = result.value(result.round(reference.exact(zero)))
     return grid
 
 
@@ -31,7 +35,7 @@ def truth_of(value: Real, result: Format) -> tuple[float, float, float, float, f
         units = math.nan if value != value else math.inf if value > 0 else -math.inf
         return result.value(result.round(value)), units, 0.0, 0.0, 1.0, 0.0
     sign = math.copysign(1, value) if isinstance(value, float) else 1.0 if value > 0 else -1.0
-    position = result.locate(abs(Fraction(value)))
+    position = result.locate(Fraction(value))
     top, bottom = position.offset.as_integer_ratio()
     offset = ((top << OFFSET_BITS + 1) + bottom) // (2 * bottom)
     rest = (top << OFFSET_BITS) - offset * bottom

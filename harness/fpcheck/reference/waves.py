@@ -46,7 +46,7 @@ def _with_phase(wave: Wave, span: Span) -> Piece:
 
 def _amplitude(op: Op, expression: Expression, span: Span) -> Curve | None:
     points = nodes(span)
-    values = [evaluate(op, value_of(bits), WORKING_PRECISION, expression) for bits in points]
+    values = [evaluate(op, (value_of(bits),), WORKING_PRECISION, expression) for bits in points]
     with mpmath.workprec(WORKING_PRECISION):
         size = float(max(map(abs, values)))
         if span.size <= TERMS:

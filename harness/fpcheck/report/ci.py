@@ -13,9 +13,9 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 def junit(results: Sequence[Result]) -> bytes:
     suite = ElementTree.Element("testsuite", name="fpcheck", tests=str(len(results)))
     for result in results:
-        name = f"{result.op} {result.formats}"
+        name = f"{result.op} {result.key.formats}"
         case = ElementTree.SubElement(
-            suite, "testcase", classname=result.target, name=name, time=str(result.seconds)
+            suite, "testcase", classname=result.key.runner, name=name, time=str(result.seconds)
         )
         if result.conforms and not text.regressed(result):
             body = ElementTree.SubElement(case, "system-out")
@@ -45,7 +45,7 @@ def markdown(results: Sequence[Result]) -> bytes:
         "|---|---|---|---|--:|---|---|",
     ]
     for result in sorted(results, key=lambda result: (text.severity(result), result.key)):
-        names = result.op, result.formats, result.target, text.verdict(result)
+        names = result.op, result.key.formats, result.key.runner, text.verdict(result)
         change = dict(text.details(result)).get("baseline", "")
         cells = *names, text.ulps(result.max_ulp), result.tolerance.text, change
         lines.append(f"| {' | '.join(map(_as_text, cells))} |")

@@ -13,11 +13,11 @@ from typing import Any
 import jinja2
 
 from fpcheck.errors import UsageError
-from fpcheck.formats import text as numbers
-from fpcheck.formats.format import stored_format
+from fpcheck.formats.names import stored_format
 from fpcheck.report import reproduce, text
+from fpcheck.report.plots import plots_of
 from fpcheck.results import store
-from fpcheck.results.model import BoundUsed, Result
+from fpcheck.results.model import Result
 from fpcheck.storage import write_output
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -60,10 +60,10 @@ def write_report(
     _copy_assets(folder / "assets")
     for op, found in by_op.items():
         if only is None or op in only or not (folder / _page(op)).exists():
-            _render("op.html", folder / _page(op), op=op, results=found, plots=_plots(found))
-    sizes = Counter((result.formats, result.target) for result in results)
+            _render("op.html", folder / _page(op), op=op, results=found, plots=plots_of(found))
+    sizes = Counter((result.key.formats, result.key.runner) for result in results)
     columns = sorted(sizes, key=lambda column: (-sizes[column], column))
-    rows = {op: {(r.formats, r.target): r for r in found} for op, found in by_op.items()}
+    rows = {op: {(r.key.formats, r.key.runner): r for r in found} for op, found in by_op.items()}
     _render(
         "index.html",
         folder / "index.html",
@@ -113,56 +113,3 @@ def _copy_assets(folder: Path) -> None:
         content, copy = source.read_bytes(), folder / source.name
         if not copy.exists() or copy.read_bytes() != content:
             write_output(copy, content)
-
-
-def _plots(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """One for each format, with its targets overlaid, in the results' order."""
-    plots: dict[str, dict[str, Any]] = {}
-    for result in results:
-        fmt = stored_format(result.dtype)
-        grid = {
-            "width": fmt.width,
-            "precision": fmt.precision,
-            "emin": fmt.emin,
-            "largest": fmt.largest_bits,
-        }
-        plot = plots.setdefault(
-            result.formats, {"title": result.formats, "format": grid, "series": []}
-        )
-        clamps = (
-            ends for issue in result.known_issues if issue.action == "clamp" for ends in issue.spans
-        )
-        plot["series"].append(
-            {
-                "name": result.target
-                + (f" ({text.coverage(result)})" if text.coverage(result) else ""),
-                "spans": result.inputs.spans,
-                "shift": result.regions.shift,
-                "first": result.regions.first,
-                "errors": [
-                    e if n else None
-                    for e, n in zip(result.regions.max_ulp, result.regions.checked, strict=True)
-                ],
-                "bounds": [_bound_line(result, bound) for bound in result.tolerance.bounds],
-                "shaded": [
-                    *(
-                        (r.first, r.last, "excused" if r.excused else "failing")
-                        for r in result.failing_ranges
-                    ),
-                    *((*ends, "clamped") for ends in clamps),
-                ],
-                "edges": result.histogram.edges,
-                "histogram": result.histogram.counts,
-            }
-        )
-    return list(plots.values())
-
-
-def _bound_line(result: Result, bound: BoundUsed) -> dict[str, Any]:
-    """A bound as an error. N steps allow about N + 1/2; an absolute bound has no fixed line."""
-    relative = (bound.rtol or 0) * 2.0 ** stored_format(result.to).precision
-    level = max(bound.ulp or 0, -1 if bound.steps is None else bound.steps + 0.5, relative)
-    ends = [
-        max(min(numbers.parse_float(end), 1e308), -1e308) for end in bound.range or ("-inf", "inf")
-    ]
-    return {"range": ends, "level": level or None, "growth": bound.growth}

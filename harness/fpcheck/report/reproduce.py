@@ -2,57 +2,78 @@
 
 import re
 import shlex
+from typing import Any
 
+from fpcheck.formats.names import stored_format
 from fpcheck.results.model import Result
 
 # A library may treat a short array apart, so the input gets company.
 _COPIES = 64
 
 
-def worst_input(result: Result) -> str | None:
+def worst_input(result: Result) -> list[str] | None:
     """A failure that has no error, if there is one, and else the largest error."""
-    strange = [f for f in result.failures if not f.excused and f.fault != "accuracy"]
-    return next((entry.input[0] for entry in (*strange, *result.worst, *result.failures)), None)  # type: ignore[attr-defined]
-
-
-def _is_spelt(result: Result) -> bool:
-    """Not so for a function or an op that was passed to `fpcheck.check`."""
-    return not result.invocation.op.startswith(":") and result.invocation.target is not None
-
-
-def command(result: Result, bits: str) -> str | None:
-    how = result.invocation
-    words = ["fpcheck", "explain", "--op", how.op, "--target", how.target or ""]
-    words += ["--dtype", result.dtype] * (result.dtype != "float32")
-    words += ["--to", result.to] * result.needs_to
-    words += ["--arrays", how.arrays] * (how.arrays not in ("numpy", how.target))
-    words += [f"--nvrtc-flags={shlex.join(how.nvrtc_flags)}"] * bool(how.nvrtc_flags)
-    return shlex.join([*words, bits]) if _is_spelt(result) else None
-
-
-def python(result: Result, bits: str) -> str:
-    function, how = result.environment.function, result.invocation
-    native = (
-        result.dtype.startswith("float") and "_" not in result.dtype and result.to == result.dtype
+    strange = [f.input for f in result.failures if not f.excused and f.fault != "accuracy"]
+    return next(
+        iter([*strange, *(w.input for w in result.worst), *(f.input for f in result.failures)]),
+        None,
     )
+
+
+def _options(result: Result) -> dict[str, Any]:
+    """Those that are not the defaults, by their keywords."""
+    how = result.invocation
+    options = {
+        "dtype": result.dtype != "float32" and result.dtype,
+        "to": result.key.needs_to and result.to,
+        "layout": result.layout != "contiguous" and result.layout,
+        "rounding": result.rounding != "nearest" and result.rounding,
+        "arrays": how.arrays != "numpy"
+        and not (how.target or "").startswith(how.arrays)
+        and how.arrays,
+        "nvrtc_flags": how.nvrtc_flags,
+    }
+    return {name: value for name, value in options.items() if value}
+
+
+def command(result: Result, patterns: list[str]) -> str | None:
+    """None for a function or an op that was passed to `fpcheck.check`."""
+    how = result.invocation
+    if how.op.startswith(":") or how.target is None:
+        return None
+    words = ["fpcheck", "explain", "--op", how.op, "--target", how.target]
+    for name, value in _options(result).items():
+        words += (
+            [f"--nvrtc-flags={shlex.join(value)}"]
+            if name == "nvrtc_flags"
+            else [f"--{name}", value]
+        )
+    return shlex.join([*words, ",".join(patterns)])
+
+
+def python(result: Result, patterns: list[str]) -> str:
+    function, how, options = result.environment.function, result.invocation, _options(result)
+    native = re.fullmatch(r"(float|u?int)\d+", result.dtype) and options.keys() <= {"dtype"}
     if how.target == "numpy" and native and re.fullmatch(r"(numpy|scipy\.special)\.\w+", function):
         imports = dict.fromkeys(["numpy", function.rpartition(".")[0]])
-        unsigned = f"numpy.uint{4 * (len(bits) - 2)}"
+        unsigned, names = f"numpy.uint{4 * (len(patterns[0]) - 2)}", "xy"[: len(patterns)]
         return "\n".join(
             [
                 *(f"import {module}" for module in imports),
-                f"x = numpy.full({_COPIES}, {bits}, {unsigned}).view(numpy.{result.dtype})",
-                f"print(x[0], {function}(x)[0])",
+                *(
+                    f"{name} = numpy.full({_COPIES}, {bits}, {unsigned}).view(numpy.{result.dtype})"
+                    for name, bits in zip(names, patterns, strict=True)
+                ),
+                f"print({'[0], '.join(names)}[0], {function}({', '.join(names)})[0])",
             ]
         )
-    first = int(bits, 16) // _COPIES * _COPIES
+    first = int(patterns[-1], 16) // _COPIES * _COPIES
+    last = min(first + _COPIES, 1 << stored_format(result.dtype).width) - 1
+    ends = [*(f"({bits}, {bits})" for bits in patterns[:-1]), f"({first:#x}, {last:#x})"]
     arguments = [
         "op" if how.op.startswith(":") else repr(how.op),
         repr(how.target) if how.target else "function",
-        f"bits=({first:#x}, {first + _COPIES - 1:#x})",
-        *[f"dtype={result.dtype!r}"] * (result.dtype != "float32"),
-        *[f"to={result.to!r}"] * result.needs_to,
-        *[f"arrays={how.arrays!r}"] * (how.arrays not in ("numpy", how.target)),
-        *[f"nvrtc_flags={how.nvrtc_flags!r}"] * bool(how.nvrtc_flags),
+        f"bits={ends[0]}" if len(ends) == 1 else f"bits=[{', '.join(ends)}]",
+        *(f"{name}={value!r}" for name, value in options.items()),
     ]
     return f"import fpcheck\nprint(fpcheck.check({', '.join(arguments)}))"

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from fpcheck.formats import text
-from fpcheck.formats.format import Format, stored_format
+from fpcheck.formats.format import Format
+from fpcheck.formats.names import stored_format
 from fpcheck.results.model import Result
 
 _SHOWN_RANGES = 3
+_OPEN_LABELS = {"division_by_zero": "x / 0", "division_overflow": "MIN / -1"}
 _SEVERITY = ("fail", "incomplete", "known", "pass")
 
 
@@ -15,11 +17,36 @@ def ulps(error: float) -> str:
 
 
 def spelt_out(fmt: Format, bits: int) -> str:
-    return f"{text.decimal(fmt, bits)} = {text.hex_float(fmt, bits)} = {fmt.hex(bits)}"
+    as_hex_float = [] if fmt.is_integer else [text.hex_float(fmt, bits)]
+    return " = ".join([text.decimal(fmt, bits), *as_hex_float, fmt.hex(bits)])
 
 
-def brief(fmt: Format, pattern: str | None) -> str:
-    return f"{text.decimal(fmt, int(pattern, 16))} ({pattern})" if pattern else "nothing"
+def brief(fmt: Format, *patterns: str | None) -> str:
+    return ", ".join(
+        text.brief(fmt, int(pattern, 16)) if pattern else "nothing" for pattern in patterns
+    )
+
+
+def behaviours(result: Result) -> Iterator[tuple[str, str]]:
+    """What became of each property that was required, and of each open division."""
+    source, to = stored_format(result.dtype), stored_format(result.to)
+    for name, found in result.properties.items():
+        detail = f"{found.violations:,} violations" + f" ({found.excused:,} excused)" * bool(
+            found.excused
+        )
+        for first in found.examples[:1]:
+            detail += f", such as {brief(source, *first.input)}, which gives {brief(to, first.got)}"
+            if first.other_input:
+                detail += (
+                    f" where {brief(source, *first.other_input)} gives {brief(to, first.other_got)}"
+                )
+        yield name, detail if found.violations else "holds"
+    for case, outcomes in result.open_cases.items():
+        happened = ", ".join(f"{name} ({count:,})" for name, count in outcomes.items())
+        yield (
+            _OPEN_LABELS[case],
+            f"{happened}; allowed: {', '.join(result.tolerance.open_cases[case]) or 'nothing'}",
+        )
 
 
 def coverage(result: Result) -> str:
@@ -64,9 +91,6 @@ def paragraph(result: Result) -> str:
 def details(result: Result) -> Iterator[tuple[str, str]]:
     source, to, counts = stored_format(result.dtype), stored_format(result.to), result.counts
 
-    def between(first: str, last: str) -> str:
-        return brief(source, first) + (f" to {brief(source, last)}" if last != first else "")
-
     kind = "every input" if result.exhaustive else "a subset"
     if result.sampled:
         kind = f"sampled with seed {result.inputs.seed}"
@@ -77,22 +101,27 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     )
     yield "inputs", f"{counts.inputs:,} ({kind}), {counts.misrounded:,} misrounded{others}"
     if result.worst:
-        yield "worst input", spelt_out(source, int(result.worst[0].input[0], 16))
+        yield (
+            "worst input",
+            ", ".join(spelt_out(source, int(bits, 16)) for bits in result.worst[0].input),
+        )
         yield "abs. error", f"at most {result.max_abs_error:.4g}"
     yield "tolerance", result.tolerance.source
     for fault, count in result.faults.items():
         if first := next((f for f in result.failures if f.fault == fault), None):
-            outcome = f"got {brief(to, first.got)}, expected {brief(to, first.expected)}"
-            yield fault, f"{count:,}, such as {brief(source, first.input[0])}: {outcome}"
+            expected = brief(to, first.expected) if first.expected else "an allowed outcome"
+            outcome = f"got {brief(to, first.got)}, expected {expected}"
+            yield fault, f"{count:,}, such as {brief(source, *first.input)}: {outcome}"
+    yield from behaviours(result)
     ranges = [found for found in result.failing_ranges if not found.excused]
     for found in ranges[:_SHOWN_RANGES]:
-        yield "fails on", f"{between(found.first, found.last)}: {found.failed:,}"
+        yield "fails on", f"{text.box_text(source, found.box)}: {found.failed:,}"
     if len(ranges) > _SHOWN_RANGES:
         yield "", f"and {len(ranges) - _SHOWN_RANGES} more ranges, which the report lists"
     for crash in result.crashes[:_SHOWN_RANGES]:
-        yield "crashes on", f"{between(crash.first, crash.last)}: {crash.cause}"
+        yield "crashes on", f"{text.box_text(source, crash.box)}: {crash.cause}"
     if counts.failed and (widest := result.widest_passing):
-        yield "passes on", between(widest.low, widest.high)
+        yield "passes on", f"{brief(source, widest.low)} to {brief(source, widest.high)}"
     for issue in result.known_issues:
         verb = "clamped" if issue.action == "clamp" else "excused"
         yield verb, f"{issue.inputs:,}: {issue.reason} ({issue.where})"

@@ -5,10 +5,12 @@ import platform
 from datetime import UTC, datetime
 
 from fpcheck.formats import spans
+from fpcheck.formats.integers import OPEN_CASES
 from fpcheck.results import model
-from fpcheck.results.check import Check, describe_inputs, hex_spans
+from fpcheck.results.check import Check, describe_inputs, spanned
 from fpcheck.results.confirm import confirm
 from fpcheck.results.findings import findings
+from fpcheck.results.ranges import bounded
 from fpcheck.results.store import sealed
 from fpcheck.sweep.coordinator import State
 from fpcheck.sweep.job import Job
@@ -23,8 +25,7 @@ def assemble(check: Check, state: State, seconds: float) -> model.Result:
     inputs, ledger = describe_inputs(job.inputs), _ledger(job)
     crashes = [
         model.Crash(
-            first=job.source.hex(found.span.first),
-            last=job.source.hex(found.span.last),
+            **bounded(job.source, job.operands.box(found.span)),
             proved=spans.size(found.proved),
             cause=found.cause[:_LONGEST_CAUSE],
         )
@@ -32,9 +33,16 @@ def assemble(check: Check, state: State, seconds: float) -> model.Result:
     ]
     shard_size = None if check.shard is None else check.size
     result = model.Result(
-        **dict(zip(("op", "dtype", "to", "target", "layout"), check.key, strict=True)),  # type: ignore[arg-type]
+        **check.key._asdict(),
         **findings(
-            job.source, inputs, ledger, state.summary, worst, crashes[:_MOST_CRASHES], shard_size
+            job.operands,
+            job.result,
+            inputs,
+            ledger,
+            state.summary,
+            worst,
+            crashes[:_MOST_CRASHES],
+            shard_size,
         ),
         sampled=inputs.kind == "sample",
         failures=failures,
@@ -44,6 +52,7 @@ def assemble(check: Check, state: State, seconds: float) -> model.Result:
             bounds=[model.BoundUsed(**dataclasses.asdict(bound)) for bound in tolerance.bounds],
             saturate=tolerance.saturate,
             signed_zeros=tolerance.signed_zeros,
+            open_cases=dict(zip(OPEN_CASES, map(list, tolerance.open_cases), strict=False)),
         ),
         inputs=inputs,
         environment=describe_environment(check.origin),
@@ -72,6 +81,7 @@ def describe_environment(origin: Origin) -> model.Environment:
         python=platform.python_version(),
         cpu=origin.cpu,
         cpu_features=list(origin.cpu_features),
+        dispatch=origin.dispatch,
         gpu=origin.gpu,
     )
 
@@ -80,13 +90,13 @@ def _ledger(job: Job) -> model.Ledger:
     issues = job.rules.all_issues
     return model.Ledger(
         every_input=job.inputs.exhaustive,
-        region_shift=job.inputs.region_shift,
-        first_region=job.inputs.first_region,
+        cuts=[(*cut,) for cut in (job.inputs.rows, job.inputs.columns)[: job.operands.count]],
+        properties=list(job.properties),
         issues=[
             model.IssueApplied(
                 where=issue.where,
                 action=issue.action,
-                spans=hex_spans(job.source, issue.inputs),
+                **spanned(job.source, issue.axes(job.operands.count)),
                 inputs=0,
                 reason=issue.reason,
                 link=issue.link,
@@ -94,5 +104,5 @@ def _ledger(job: Job) -> model.Ledger:
             for issue in issues
         ],
         issues_of_rule=[[issues.index(issue) for issue in here] for here in job.rules.issues],
-        left_out=[(span.first, span.last) for span in job.rules.left_out],
+        left_out=[(span.first, span.last) for span in job.rules.left_out.keys],
     )

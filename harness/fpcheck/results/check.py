@@ -2,10 +2,10 @@
 
 import dataclasses
 from functools import cached_property
+from typing import Any
 
 from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Spans
-from fpcheck.reference.fingerprint import fingerprint
+from fpcheck.formats.spans import Axes
 from fpcheck.results import model
 from fpcheck.spec.tolerance import Tolerance
 from fpcheck.spec.user_code import source_files
@@ -14,7 +14,7 @@ from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.shards import Task, deal
-from fpcheck.targets.target import Origin
+from fpcheck.targets.target import Origin, Request
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,15 +30,12 @@ class Check:
     shard: int | None
 
     @property
-    def key(self) -> tuple[str, ...]:
-        """That of its result."""
-        request = self.job.request
-        names = request.op_names[0], request.source.name, request.result.name
-        return *names, str(request.target), "contiguous"
+    def key(self) -> model.Subject:
+        return subject_of(self.job.request)
 
     @property
     def title(self) -> str:
-        return f"{self.key[0]} {self.key[1]} on {self.key[3]}"
+        return self.key.title
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -51,12 +48,19 @@ class Check:
         return sum(self.job.inputs.count(blocks) for task in self.tasks for blocks in task)
 
 
-def identify(job: Job, tolerance: Tolerance, origin: Origin) -> model.Identity:
+def subject_of(request: Request) -> model.Subject:
+    op, result = request.op_names[0] if request.op_names else "", request.result
+    return model.Subject(
+        op, request.source.name, result.name, str(request.target), request.layout, result.rounding
+    )
+
+
+def identify(job: Job, op_identity: str, tolerance: Tolerance, origin: Origin) -> model.Identity:
     target = job.request.target
     code = [] if target.kind in ("library", "callable") else source_files(target.place).values()
     excuses = [(i.inputs, i.action, i.max_ulp, i.faults) for i in job.rules.all_issues]
     return model.Identity(
-        op=checksum(fingerprint(job.table.op)),
+        op=op_identity,
         target=checksum(
             [
                 sorted(code),
@@ -64,21 +68,27 @@ def identify(job: Job, tolerance: Tolerance, origin: Origin) -> model.Identity:
                 origin.function,
                 origin.versions,
                 origin.cpu_features,
+                origin.dispatch,
                 origin.gpu,
             ]
         ),
-        tolerance=checksum(dataclasses.replace(tolerance, source="")),
+        tolerance=checksum([dataclasses.replace(tolerance, source=""), job.properties]),
         known_issues=checksum(excuses),
         inputs=checksum([describe_inputs(job.inputs), job.inputs.size]),
     )
 
 
 def describe_inputs(space: InputSpace) -> model.Inputs:
-    ends = hex_spans(space.format, space.within)
     return model.Inputs(
-        kind=space.kind, size=space.size, spans=ends, seed=space.seed, checksum=space.checksum
+        **spanned(space.format, space.axes),
+        kind=space.kind,
+        size=space.size,
+        seed=space.seed,
+        checksum=space.checksum,
     )
 
 
-def hex_spans(fmt: Format, inputs: Spans) -> list[tuple[str, str]]:
-    return [(fmt.hex(span.first), fmt.hex(span.last)) for span in inputs]
+def spanned(fmt: Format, axes: Axes) -> dict[str, Any]:
+    """The fields of `model.Spanned`."""
+    ends = ([(fmt.hex(span.first), fmt.hex(span.last)) for span in axis] for axis in axes)
+    return dict(zip(("spans", "second_spans"), ends, strict=False))

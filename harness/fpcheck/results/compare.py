@@ -1,16 +1,16 @@
 """What changed between a baseline and a new result."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
-from fpcheck.formats.format import stored_format
-from fpcheck.formats.spans import Span
-from fpcheck.results.model import Change, Comparison, Inputs, Result
-from fpcheck.results.ranges import from_hex
+from fpcheck.formats.names import stored_format
+from fpcheck.formats.spans import Box, Span, Spans
+from fpcheck.results.model import Change, Comparison, Inputs, Result, Subject
 
 FailOn: TypeAlias = Literal["any", "max", "tolerance"]
 _REGRESSIONS = {
@@ -25,7 +25,7 @@ def counts_as_regression(comparison: Comparison, fail_on: FailOn) -> bool:
     return any(change.kind in _REGRESSIONS[fail_on] for change in comparison.changes)
 
 
-def by_key(results: Sequence[Result]) -> dict[tuple[str, ...], Result]:
+def by_key(results: Sequence[Result]) -> dict[Subject, Result]:
     for result in results:
         if result.shard:
             raise UsageError(
@@ -64,7 +64,13 @@ def compare(old: Result | None, new: Result) -> Comparison:
         raise UsageError(f"cannot compare {new.title}, because one of the two files is damaged")
     if old.counts.skipped:
         raise UsageError(f"cannot compare {new.title}, because the baseline's run was incomplete")
-    changes = [*_verdict(old, new), *_measures(old, new), *_places(old, new), *_context(old, new)]
+    changes = [
+        *_verdict(old, new),
+        *_measures(old, new),
+        *_properties(old, new),
+        *_places(old, new),
+        *_context(old, new),
+    ]
     kinds = {change.kind for change in changes}
     if kinds & _REGRESSIONS["any"]:
         return Comparison(status="regressed", changes=changes)
@@ -76,7 +82,12 @@ def compare(old: Result | None, new: Result) -> Comparison:
 def _verdict(old: Result, new: Result) -> Iterator[Change]:
     if new.counts.skipped:
         yield Change(kind="tolerance", text=f"{new.counts.skipped:,} inputs were skipped")
-    before, after = (result.counts.failed - result.counts.excused for result in (old, new))
+    before, after = (
+        result.counts.failed
+        - result.counts.excused
+        + sum(p.violations - p.excused for p in result.properties.values())
+        for result in (old, new)
+    )
     if before != after:
         kind: Literal["tolerance", "improvement"] = "tolerance" if after > before else "improvement"
         yield Change(kind=kind, text=f"unexcused failures {before:,} -> {after:,}")
@@ -84,7 +95,7 @@ def _verdict(old: Result, new: Result) -> Iterator[Change]:
 
 def _measures(old: Result, new: Result) -> Iterator[Change]:
     if old.max_ulp != new.max_ulp:
-        where = f" at {new.worst[0].input[0]}" if new.worst else ""
+        where = f" at {', '.join(new.worst[0].input)}" if new.worst else ""
         described = f"max ULP {old.max_ulp:.7g} -> {new.max_ulp:.7g}{where}"
         yield Change(kind="max" if new.max_ulp > old.max_ulp else "improvement", text=described)
     counted = ("misrounded", "clamped", "unspecified", "flushed")
@@ -100,32 +111,63 @@ def _measures(old: Result, new: Result) -> Iterator[Change]:
             )
 
 
+def _properties(old: Result, new: Result) -> Iterator[Change]:
+    for name, before in old.properties.items():
+        if name not in new.properties:
+            yield Change(kind="other", text=f"{name} is no longer required")
+        elif before.violations != (after := new.properties[name].violations):
+            kind: Literal["other", "improvement"] = (
+                "other" if after > before.violations else "improvement"
+            )
+            yield Change(kind=kind, text=f"{name} violations {before.violations:,} -> {after:,}")
+    for case, outcomes in new.open_cases.items():
+        if outcomes != (earlier := old.open_cases.get(case, {})):
+            yield Change(
+                kind="outputs", text=f"{case}: {', '.join(earlier)} -> {', '.join(outcomes)}"
+            )
+
+
 def _places(old: Result, new: Result) -> Iterator[Change]:
     fmt = stored_format(new.dtype)
 
-    def listed(places: Sequence[Span]) -> str:
-        shown = (
-            f"{text.decimal(fmt, first)} to {text.decimal(fmt, last)} "
-            f"({fmt.hex(first)}:{fmt.hex(last)})"
-            for first, last in places[:_SHOWN_PLACES]
-        )
-        return ", ".join(shown) + f" and {len(places) - _SHOWN_PLACES} more" * (
-            len(places) > _SHOWN_PLACES
-        )
+    def listed(boxes: Sequence[Box]) -> str:
+        more = f" and {len(boxes) - _SHOWN_PLACES} more" * (len(boxes) > _SHOWN_PLACES)
+        return "; ".join(text.box_text(fmt, box) for box in boxes[:_SHOWN_PLACES]) + more
 
     # Only a range's ends are sure to fail, so only they can show that it is new.
-    failed_before = spans.union(from_hex(found.first, found.last) for found in old.failing_ranges)
-    ranges = (from_hex(found.first, found.last) for found in new.failing_ranges)
-    if fresh := [
-        span for span in ranges if not all(spans.contains(failed_before, end) for end in span)
-    ]:
-        yield Change(kind="other", text=f"now fails on {listed(fresh)}")
+    def failed_before(corner: tuple[int, ...]) -> bool:
+        boxes = (zip(found.box, corner, strict=True) for found in old.failing_ranges)
+        return any(all(span.first <= bits <= span.last for span, bits in box) for box in boxes)
 
-    shift, first = new.regions.shift, new.regions.first
-    pairs = enumerate(zip(old.regions.digest, new.regions.digest, strict=True), start=first)
-    changed = spans.union(Span(i << shift, (i + 1 << shift) - 1) for i, (a, b) in pairs if a != b)
-    if places := spans.intersection(changed, tuple(from_hex(*ends) for ends in new.inputs.spans)):
-        yield Change(kind="outputs", text=f"outputs changed within {listed(places)}")
+    if fresh := [r.box for r in new.failing_ranges if not all(map(failed_before, product(*r.box)))]:
+        yield Change(kind="other", text=f"now fails on {listed(fresh)}")
+    if boxes := _changed_regions(old, new):
+        yield Change(kind="outputs", text=f"outputs changed within {listed(boxes)}")
+
+
+def _changed_regions(old: Result, new: Result) -> list[Box]:
+    regions, axes = new.regions, new.inputs.axes
+    shift, first, columns = regions.second or (0, 0, 1)
+    # For each set of changed columns, the rows that have it.
+    rows: dict[Spans, list[Span]] = {}
+    for row in range(len(regions.digest) // columns):
+        changed = (
+            c
+            for c in range(columns)
+            if old.regions.digest[row * columns + c] != regions.digest[row * columns + c]
+        )
+        across = spans.union(_region(first + column, shift) for column in changed)
+        rows.setdefault(across, []).append(_region(regions.first + row, regions.shift))
+    return sorted(
+        box
+        for across, down in rows.items()
+        if across
+        for box in product(*map(spans.intersection, (spans.union(down), across), axes))
+    )
+
+
+def _region(number: int, shift: int) -> Span:
+    return Span(number << shift, (number + 1 << shift) - 1)
 
 
 def _context(old: Result, new: Result) -> Iterator[Change]:
@@ -136,6 +178,7 @@ def _context(old: Result, new: Result) -> Iterator[Change]:
         if name not in ("mpmath", "fpcheck")
     }
     pairs["CPU features"] = " ".join(before.cpu_features), " ".join(after.cpu_features)
+    pairs["SIMD path"] = before.dispatch, after.dispatch
     pairs["GPU"], pairs["tolerance"] = (
         (before.gpu, after.gpu),
         (old.tolerance.text, new.tolerance.text),

@@ -8,17 +8,28 @@ from msgspec.structs import replace
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import Format
+from fpcheck.formats.integers import OPEN_CASES, OUTCOMES
+from fpcheck.formats.operands import Operands
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import FAULTS, HISTOGRAM_EDGES
 from fpcheck.results import model
-from fpcheck.results.ranges import from_hex, gather, join_within, region_clusters, widest_interval
+from fpcheck.results.ranges import (
+    Cluster,
+    bounded,
+    clusters_of,
+    gather,
+    join_within,
+    widest_interval,
+)
+from fpcheck.spec.op import PROPERTIES
 from fpcheck.sweep.summary import Summary
 
 _MOST_RANGES = 16
 
 
 def findings(
-    fmt: Format,
+    operands: Operands,
+    result: Format,
     inputs: model.Inputs,
     ledger: model.Ledger,
     summary: Summary,
@@ -29,8 +40,9 @@ def findings(
     """Fields of `model.Result`. `shard_size` says that the summary is of one shard."""
     counts = _counts(ledger, summary, inputs.size if shard_size is None else shard_size)
     whole = shard_size is None and not counts.skipped
+    properties = {name: _property(name, operands, result, summary) for name in ledger.properties}
     return {
-        "verdict": _verdict(counts, may_be_empty=shard_size is not None),
+        "verdict": _verdict(counts, summary, may_be_empty=shard_size is not None),
         "exhaustive": ledger.every_input and whole,
         "max_ulp": worst[0].ulp if worst else 0.0,
         "max_abs_error": min(float(summary.totals["max_absolute_error"]), sys.float_info.max),
@@ -38,8 +50,14 @@ def findings(
         "faults": dict(zip(FAULTS, summary.totals["faults"].tolist(), strict=True)),
         "worst": worst,
         "crashes": crashes,
-        "failing_ranges": _failing_ranges(fmt, summary, crashes),
-        "widest_passing": _widest_passing(fmt, inputs, ledger, summary) if whole else None,
+        "failing_ranges": _failing_ranges(operands, summary, crashes),
+        "widest_passing": _widest_passing(operands, inputs, ledger, summary) if whole else None,
+        "properties": properties,
+        "open_cases": {
+            case: {name: count for name, count in zip(OUTCOMES, row, strict=True) if count}
+            for case, row in zip(OPEN_CASES, summary.open_outcomes.tolist(), strict=True)
+            if any(row)
+        },
         "known_issues": _issues_applied(ledger, summary),
         "histogram": model.Histogram(
             edges=list(HISTOGRAM_EDGES), counts=summary.totals["histogram"].tolist()
@@ -64,12 +82,14 @@ def _counts(ledger: model.Ledger, summary: Summary, size: int) -> model.Counts:
     )
 
 
-def _verdict(counts: model.Counts, may_be_empty: bool) -> model.Verdict:
-    if counts.failed > counts.excused:
+def _verdict(counts: model.Counts, summary: Summary, may_be_empty: bool) -> model.Verdict:
+    if counts.failed > counts.excused or summary.has_unexcused_failure:
         return "fail"
     if counts.skipped or not (counts.checked or may_be_empty):
         return "incomplete"
-    return "known" if counts.clamped or counts.excused else "pass"
+    return (
+        "known" if counts.clamped or counts.excused or summary.violations["count"].any() else "pass"
+    )
 
 
 def _issues_applied(ledger: model.Ledger, summary: Summary) -> list[model.IssueApplied]:
@@ -80,35 +100,72 @@ def _issues_applied(ledger: model.Ledger, summary: Summary) -> list[model.IssueA
     return [replace(issue, inputs=n) for issue, n in zip(ledger.issues, totals, strict=True) if n]
 
 
+def _range(fmt: Format, cluster: Cluster, excused: bool) -> model.FailingRange:
+    return model.FailingRange(
+        **bounded(fmt, cluster.box),
+        failed=cluster.failed,
+        faults=[name for name in (*FAULTS, *PROPERTIES) if name in cluster.faults],
+        max_ulp=cluster.max_ulp if "accuracy" in cluster.faults else 0.0,
+        excused=excused,
+    )
+
+
 def _failing_ranges(
-    fmt: Format, summary: Summary, crashes: Sequence[model.Crash]
+    operands: Operands, summary: Summary, crashes: Sequence[model.Crash]
 ) -> list[model.FailingRange]:
-    crashing = spans.union(from_hex(crash.first, crash.last) for crash in crashes)
-    return [
-        model.FailingRange(
-            first=fmt.hex(cluster.span.first),
-            last=fmt.hex(cluster.span.last),
-            failed=cluster.failed,
-            faults=[name for name in FAULTS if name in cluster.faults],
-            max_ulp=cluster.max_ulp if "accuracy" in cluster.faults else 0.0,
-            excused=field == "excused",
+    fmt, regions, found = operands.format, summary.regions, []
+    crashing = spans.union(crash.box[0] for crash in crashes if not crash.second)
+    for field in "failures", "excused":
+        clusters = join_within(
+            clusters_of(regions[field], operands.count, regions["max_error"]), crashing
         )
-        for field in ("failures", "excused")
-        for cluster in gather(
-            fmt, join_within(region_clusters(summary, field), crashing), _MOST_RANGES
-        )
-    ]
+        found += [
+            _range(fmt, c, field == "excused")
+            for c in gather(fmt, clusters, _MOST_RANGES // operands.count)
+        ]
+    return found
+
+
+def _property(name: str, operands: Operands, result: Format, summary: Summary) -> model.Property:
+    row = PROPERTIES.index(name)
+    violations, compared = summary.violations[row], name in ("monotonic", "symmetric")
+    return model.Property(
+        violations=int(violations["count"].sum()),
+        excused=int(violations["count"][1].sum()),
+        ranges=[
+            _range(
+                operands.format,
+                Cluster(cluster.box, cluster.failed, frozenset([name]), 0),
+                bool(column),
+            )
+            for column, by_signs in enumerate(violations)
+            for cluster in clusters_of(by_signs, operands.count)
+        ],
+        examples=[
+            model.Witness(
+                input=operands.hex(operands.key([bits, partner])),
+                got=result.hex(got),
+                other_input=operands.hex(operands.key(other)) if compared else None,
+                other_got=result.hex(other_got) if compared else None,
+                excused=bool(column),
+            )
+            for column, witnesses in enumerate(summary.witnesses[row].tolist())
+            for rank, bits, partner, got, *other, other_got in witnesses
+            if rank
+        ],
+    )
 
 
 def _widest_passing(
-    fmt: Format, inputs: model.Inputs, ledger: model.Ledger, summary: Summary
+    operands: Operands, inputs: model.Inputs, ledger: model.Ledger, summary: Summary
 ) -> model.Interval | None:
     """Only where every input was tried: a sample says nothing of those between."""
-    if inputs.kind != "range":
+    fmt = operands.format
+    if inputs.kind != "range" or operands.count > 1:
         return None
-    failing = [c.span for field in ("failures", "excused") for c in region_clusters(summary, field)]
-    covered = tuple(from_hex(*ends) for ends in inputs.spans)
-    passing = spans.without(covered, [*failing, *(Span(*ends) for ends in ledger.left_out)])
+    tallies = summary.regions["failures"], summary.regions["excused"], summary.violations.ravel()
+    failing = [cluster.box[0] for failures in tallies for cluster in clusters_of(failures, 1)]
+    passing = spans.without(inputs.axes[0], [*failing, *map(Span._make, ledger.left_out)])
     ends = widest_interval(fmt, passing)
     return ends and model.Interval(low=fmt.hex(ends[0]), high=fmt.hex(ends[1]))
 
@@ -116,8 +173,9 @@ def _widest_passing(
 def _regions(ledger: model.Ledger, summary: Summary) -> model.Regions:
     regions = summary.regions
     return model.Regions(
-        shift=ledger.region_shift,
-        first=ledger.first_region,
+        shift=ledger.cuts[0][0],
+        first=ledger.cuts[0][1],
+        second=ledger.cuts[1] if len(ledger.cuts) > 1 else None,
         checked=regions["checked"].tolist(),
         misrounded=regions["misrounded"].tolist(),
         failed=(regions["failures"]["count"] + regions["excused"]["count"]).tolist(),

@@ -7,12 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import stored_format
+from fpcheck.formats.names import stored_format
+from fpcheck.formats.operands import Operands
 from fpcheck.results import store
 from fpcheck.results.checkpoint import differences
 from fpcheck.results.confirm import ranked
 from fpcheck.results.findings import findings
 from fpcheck.results.model import Result, Shard
+from fpcheck.sweep.coordinator import unlike
 from fpcheck.sweep.summary import Summary
 
 _SHOWN_GAPS = 8
@@ -51,12 +53,8 @@ def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
         )
         if shard.count != first_shard.count:
             raise UsageError(f"{names} are of {shard.count} and of {first_shard.count} shards")
-        for field in "versions", "cpu_features", "gpu":
-            ours, theirs = (getattr(each.environment, field) for each in (result, first))
-            if ours != theirs:
-                raise UsageError(
-                    f"{names} differ in their {field.replace('_', ' ')}: {ours} and {theirs}"
-                )
+        if difference := unlike(result.environment, first.environment):
+            raise UsageError(f"{names} differ {difference}")
         if changed := differences(first.identity, result.identity):
             raise UsageError(f"{names} differ in {changed}")
         if shard.index in seen:
@@ -71,26 +69,31 @@ def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
 
 
 def _merge(results: Sequence[Result], shards: Sequence[Shard]) -> Result:
-    first, fmt = results[0], stored_format(results[0].dtype)
+    first = results[0]
+    operands = Operands(stored_format(first.dtype), len(first.inputs.axes))
     summary = functools.reduce(
         Summary.merge, (Summary.from_lists(shard.summary) for shard in shards)
     )
+
+    def named(x: Sequence[int]) -> tuple[str, ...]:
+        return tuple(operands.hex(operands.key(x)))
+
     # Whatever the merged summary names, one of the shards named and confirmed.
-    worst = {entry.input[0]: entry for result in results for entry in result.worst}
-    failures = {entry.input[0]: entry for result in results for entry in result.failures}
-    crashes = {(crash.first, crash.last): crash for result in results for crash in result.crashes}
-    named = ranked(worst[fmt.hex(bits)] for rank, bits, _ in summary.worst.tolist() if rank)
+    worst = {tuple(entry.input): entry for result in results for entry in result.worst}
+    failures = {tuple(entry.input): entry for result in results for entry in result.failures}
+    crashes = {crash.box: crash for result in results for crash in result.crashes}
     return replace(
         first,
         **findings(
-            fmt,
+            operands,
+            stored_format(first.to),
             first.inputs,
             shards[0].ledger,
             summary,
-            named,
-            [crashes[k] for k in sorted(crashes)],
+            ranked(worst[named(x)] for rank, *x, _ in summary.worst.tolist() if rank),
+            [crashes[box] for box in sorted(crashes)],
         ),
-        failures=[failures[fmt.hex(bits)] for _, _, bits, _ in summary.named_failures()],
+        failures=[failures[named(x)] for _, _, x, _ in summary.named_failures()],
         date=max(result.date for result in results),
         seconds=round(sum(result.seconds for result in results), 3),
         notes=list(dict.fromkeys(note for result in results for note in result.notes)),

@@ -1,15 +1,78 @@
 """The result file. Values are hex bit patterns, so a file means the same on every machine."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+
+from fpcheck.formats.spans import Axes, Box, Span
 
 FORMAT = 1
 
 Hex: TypeAlias = Annotated[str, Meta(pattern="^0x[0-9a-f]{2,16}$")]
+Ends: TypeAlias = tuple[Hex, Hex]
 Number: TypeAlias = int | float
-Columns: TypeAlias = dict[str, Number | list[Number | list[Number]]]  # See `Summary.to_lists`.
+Columns: TypeAlias = dict[str, Number | list[Number | list[Number | list[Number]]]]  # Of a summary.
 Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
+
+
+def span_of(ends: Ends) -> Span:
+    return Span(int(ends[0], 16), int(ends[1], 16))
+
+
+class Subject(NamedTuple):
+    """What a result is about. A folder holds one result for each."""
+
+    op: str
+    dtype: str
+    to: str
+    target: str
+    layout: str
+    rounding: str
+
+    @property
+    def needs_to(self) -> bool:
+        """Whether it takes --to to ask for this result's format."""
+        return self.to not in (self.dtype, "bool")
+
+    @property
+    def formats(self) -> str:
+        return f"{self.dtype} to {self.to}" if self.needs_to else self.dtype
+
+    @property
+    def manner(self) -> list[str]:
+        """How it was run, where that is not the default."""
+        return [self.layout] * (self.layout != "contiguous") + [f"rounding {self.rounding}"] * (
+            self.rounding != "nearest"
+        )
+
+    @property
+    def runner(self) -> str:
+        return ", ".join([self.target, *self.manner])
+
+    @property
+    def title(self) -> str:
+        return f"{self.op} {self.formats} on {self.runner}"
+
+
+class Bounded(Struct, kw_only=True):
+    """Inputs from `first` to `last`; for pairs, with second arguments between two ends."""
+
+    first: Hex
+    last: Hex
+    second: Ends | None = None
+
+    @property
+    def box(self) -> Box:
+        return tuple(map(span_of, filter(None, ((self.first, self.last), self.second))))
+
+
+class Spanned(Struct, kw_only=True):
+    spans: list[Ends]
+    second_spans: list[Ends] = field(default_factory=list)
+
+    @property
+    def axes(self) -> Axes:
+        return tuple(tuple(map(span_of, ends)) for ends in (self.spans, self.second_spans) if ends)
 
 
 class Counts(Struct, kw_only=True):
@@ -27,25 +90,38 @@ class Counts(Struct, kw_only=True):
 class Worst(Struct, kw_only=True):
     input: list[Hex]
     got: Hex
-    expected: Hex
+    expected: Hex | None
     ulp: float
 
 
 class Failure(Struct, kw_only=True):
     input: list[Hex]
     got: Hex | None
-    expected: Hex
+    expected: Hex | None  # None where an integer division has no one right answer.
     fault: str
     excused: bool
 
 
-class FailingRange(Struct, kw_only=True):
-    first: Hex
-    last: Hex
+class FailingRange(Bounded, kw_only=True):
     failed: int
     faults: list[str]
     max_ulp: float
     excused: bool
+
+
+class Witness(Struct, kw_only=True):
+    input: list[Hex]
+    got: Hex
+    other_input: list[Hex] | None  # Its neighbour or its mirror image.
+    other_got: Hex | None
+    excused: bool
+
+
+class Property(Struct, kw_only=True):
+    violations: int
+    excused: int
+    ranges: list[FailingRange]
+    examples: list[Witness]
 
 
 class Interval(Struct, kw_only=True):
@@ -71,20 +147,19 @@ class ToleranceUsed(Struct, kw_only=True):
     bounds: list[BoundUsed]
     saturate: bool
     signed_zeros: bool
+    open_cases: dict[str, list[str]] = field(default_factory=dict)  # The outcomes allowed.
 
 
-class Inputs(Struct, kw_only=True):
+class Inputs(Spanned, kw_only=True):
     kind: Literal["range", "sample", "list"]
     size: int
-    spans: list[tuple[Hex, Hex]]
     seed: int | None
     checksum: str | None
 
 
-class IssueApplied(Struct, kw_only=True):
+class IssueApplied(Spanned, kw_only=True):
     where: str
     action: str
-    spans: list[tuple[Hex, Hex]]
     inputs: int  # How many were clamped, or how many failures were excused, within its spans.
     reason: str
     link: str | None
@@ -96,10 +171,15 @@ class Histogram(Struct, kw_only=True):
 
 
 class Regions(Struct, kw_only=True):
-    """Region i holds the patterns p with p >> shift == first + i."""
+    """Region i holds the patterns p with p >> shift == first + i.
+
+    For pairs, the regions are rows of `second[2]` each, and the second argument is cut likewise by
+    a shift of `second[0]` from `second[1]`.
+    """
 
     shift: int
     first: int
+    second: tuple[int, int, int] | None = None
     checked: list[int]
     misrounded: list[int]
     failed: list[int]
@@ -107,11 +187,9 @@ class Regions(Struct, kw_only=True):
     digest: list[int]
 
 
-class Crash(Struct, kw_only=True):
+class Crash(Bounded, kw_only=True):
     """The target raised, died or hung. Inputs here that were not proved to crash are skipped."""
 
-    first: Hex
-    last: Hex
     proved: int
     cause: str
 
@@ -139,8 +217,8 @@ class Ledger(Struct, kw_only=True):
     """What it takes, beside a summary, to work out a result's counts and ranges."""
 
     every_input: bool
-    region_shift: int
-    first_region: int
+    cuts: list[tuple[int, int, int]]
+    properties: list[str]
     issues: list[IssueApplied]
     issues_of_rule: list[list[int]]
     left_out: list[tuple[int, int]]
@@ -170,6 +248,7 @@ class Environment(Struct, kw_only=True):
     python: str
     cpu: str
     cpu_features: list[str]
+    dispatch: str | None = None
     gpu: str | None
 
 
@@ -179,6 +258,7 @@ class Result(Struct, kw_only=True):
     to: str
     target: str
     layout: str
+    rounding: str = "nearest"
     verdict: Verdict
     exhaustive: bool
     sampled: bool
@@ -190,6 +270,8 @@ class Result(Struct, kw_only=True):
     failures: list[Failure]
     failing_ranges: list[FailingRange]
     widest_passing: Interval | None
+    properties: dict[str, Property] = field(default_factory=dict)
+    open_cases: dict[str, dict[str, int]] = field(default_factory=dict)
     tolerance: ToleranceUsed
     inputs: Inputs
     known_issues: list[IssueApplied]
@@ -206,21 +288,12 @@ class Result(Struct, kw_only=True):
     baseline: Comparison | None = None
 
     @property
-    def key(self) -> tuple[str, ...]:
-        return self.op, self.dtype, self.to, self.target, self.layout
-
-    @property
-    def needs_to(self) -> bool:
-        """Whether it takes --to to ask for this result's format."""
-        return self.to not in (self.dtype, "bool")
-
-    @property
-    def formats(self) -> str:
-        return f"{self.dtype} to {self.to}" if self.needs_to else self.dtype
+    def key(self) -> Subject:
+        return Subject(self.op, self.dtype, self.to, self.target, self.layout, self.rounding)
 
     @property
     def title(self) -> str:
-        return f"{self.op} {self.formats} on {self.target}"
+        return self.key.title
 
     @property
     def conforms(self) -> bool:
@@ -234,15 +307,13 @@ class Document(Struct, kw_only=True):
 
 class Difference(Struct, kw_only=True):
     input: list[Hex]
-    first: Hex
-    other: Hex
-    steps: int | None  # None where one side is NaN.
+    first: Hex | None  # None where there is no result.
+    other: Hex | None
+    steps: int | None  # None where one side is NaN or has no result.
     nearer: str | None
 
 
-class DifferingRange(Struct, kw_only=True):
-    first: Hex
-    last: Hex
+class DifferingRange(Bounded, kw_only=True):
     different: int
 
 
@@ -253,7 +324,11 @@ class DiffResult(Struct, kw_only=True):
     dtype: str
     to: str
     against: str
+    against_layout: str
+    against_rounding: str
     target: str
+    layout: str
+    rounding: str
     exhaustive: bool
     sampled: bool
     counts: dict[str, int]
@@ -263,3 +338,11 @@ class DiffResult(Struct, kw_only=True):
     ranges: list[DifferingRange]
     inputs: Inputs
     environments: list[Environment]
+
+    @property
+    def sides(self) -> tuple[Subject, Subject]:
+        """The first one named, and this one."""
+        other = Subject(self.op or "", self.dtype, self.to, self.target, self.layout, self.rounding)
+        return other._replace(
+            target=self.against, layout=self.against_layout, rounding=self.against_rounding
+        ), other

@@ -1,15 +1,19 @@
 """Where the failures lie, and the widest interval that is free of them."""
 
+import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Span, Spans
+from fpcheck.formats.spans import Box, Span, Spans
 from fpcheck.kernels.records import FAULTS
-from fpcheck.sweep.summary import Summary
 
 # Two clusters of failures are one range if the gap is at most this many of their own spacings.
 _NEARBY = 16
@@ -17,28 +21,37 @@ _NEARBY = 16
 
 @dataclass(frozen=True)
 class Cluster:
-    span: Span
+    box: Box
     failed: int
     faults: frozenset[str]
     max_ulp: float
 
-    def join(self, later: "Cluster") -> "Cluster":
+    def join(self, other: "Cluster") -> "Cluster":
         return Cluster(
-            Span(self.span.first, max(self.span.last, later.span.last)),
-            self.failed + later.failed,
-            self.faults | later.faults,
-            max(self.max_ulp, later.max_ulp),
+            tuple(map(spans.hull, zip(self.box, other.box, strict=True))),
+            self.failed + other.failed,
+            self.faults | other.faults,
+            max(self.max_ulp, other.max_ulp),
         )
 
 
-def region_clusters(summary: Summary, field: str) -> list[Cluster]:
-    """From the first to the last failure of each region."""
-    regions = summary.regions[summary.regions[field]["count"] > 0]
+def bounded(fmt: Format, box: Box) -> dict[str, Any]:
+    """The fields of `model.Bounded`."""
+    (first, last), *second = ((fmt.hex(span.first), fmt.hex(span.last)) for span in box)
+    return {"first": first, "last": last, "second": second[0] if second else None}
+
+
+def clusters_of(failures: NDArray[np.void], arguments: int, errors: Any = 0.0) -> list[Cluster]:
+    """One for each `records.FAILURES` that counts any."""
+    some = failures["count"] > 0
+    pairs = zip(
+        failures[some].tolist(), np.broadcast_to(errors, some.shape)[some].tolist(), strict=True
+    )
     return [
-        Cluster(Span(first, last), count, fault_names(faults), error)
-        for (count, first, last, faults), error in zip(
-            regions[field].tolist(), regions["max_error"].tolist(), strict=True
+        Cluster(
+            (Span(first, last), Span(left, right))[:arguments], count, fault_names(faults), error
         )
+        for (count, first, last, left, right, faults), error in pairs
     ]
 
 
@@ -46,7 +59,7 @@ def join_within(clusters: Sequence[Cluster], stretches: Spans) -> list[Cluster]:
     """Make one range of the clusters in each stretch, which was not searched through."""
     joined: list[Cluster] = []
     for cluster in clusters:
-        gap = Span(joined[-1].span.last, cluster.span.first) if joined else None
+        gap = Span(joined[-1].box[0].last, cluster.box[0].first) if joined else None
         if gap and any(s.first <= gap.first and gap.last <= s.last for s in stretches):
             joined[-1] = joined[-1].join(cluster)
         else:
@@ -59,12 +72,24 @@ def fault_names(flags: int) -> frozenset[str]:
 
 
 def gather(fmt: Format, clusters: Sequence[Cluster], most: int) -> list[Cluster]:
-    """At most `most` ranges on each side of zero."""
-    sides = groupby(clusters, lambda cluster: cluster.span.first & fmt.sign_bit)
-    return [cluster for _, side in sides for cluster in _gather_side(side, most)]
+    """At most `most` ranges on each side of zero, or boxes in each quadrant."""
+    sides = _grouped(
+        clusters, lambda cluster: tuple(span.first & fmt.sign_bit for span in cluster.box)
+    )
+    gather_side = _gather_boxes if clusters and len(clusters[0].box) > 1 else _gather_ranges
+    return [cluster for side in sides for cluster in gather_side(side, most)]
 
 
-def _gather_side(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
+def _grouped(
+    clusters: Iterable[Cluster], key: Callable[[Cluster], Hashable]
+) -> list[list[Cluster]]:
+    groups: dict[Hashable, list[Cluster]] = {}
+    for cluster in clusters:
+        groups.setdefault(key(cluster), []).append(cluster)
+    return list(groups.values())
+
+
+def _gather_ranges(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     """Join neighbours that fail alike; then those least apart, until `most` are left."""
     joined: list[Cluster] = []
     for cluster in clusters:
@@ -74,7 +99,7 @@ def _gather_side(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
             joined.append(cluster)
     # Alike ones go first, since joining others would excuse one's faults in the other's range.
     gaps = sorted(
-        (a.faults != b.faults, b.span.first - a.span.last, index)
+        (a.faults != b.faults, b.box[0].first - a.box[0].last, index)
         for index, (a, b) in enumerate(pairwise(joined))
     )
     for index in sorted((gap[-1] for gap in gaps[: max(len(joined) - most, 0)]), reverse=True):
@@ -82,13 +107,24 @@ def _gather_side(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     return joined
 
 
+def _gather_boxes(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
+    """Join neighbours that fail alike. If too many are left, all that fail alike; then all."""
+    joined: list[Cluster] = []
+    for cluster in clusters:
+        while near := next((other for other in joined if _is_same_trouble(other, cluster)), None):
+            joined.remove(near)
+            cluster = near.join(cluster)
+        joined.append(cluster)
+    for key in (lambda cluster: cluster.faults), (lambda cluster: None):
+        if len(joined) > most:
+            joined = [functools.reduce(Cluster.join, group) for group in _grouped(joined, key)]
+    return sorted(joined, key=lambda cluster: cluster.box)
+
+
 def _is_same_trouble(a: Cluster, b: Cluster) -> bool:
-    spacing = max(cluster.span.size / cluster.failed for cluster in (a, b))
-    return a.faults == b.faults and b.span.first - a.span.last <= _NEARBY * spacing
-
-
-def from_hex(first: str, last: str) -> Span:
-    return Span(int(first, 16), int(last, 16))
+    room = max(math.prod(span.size for span in cluster.box) / cluster.failed for cluster in (a, b))
+    gap = max(max(p.first - q.last, q.first - p.last) for p, q in zip(a.box, b.box, strict=True))
+    return a.faults == b.faults and gap <= _NEARBY * room ** (1 / len(a.box))
 
 
 def widest_interval(fmt: Format, passing: Spans) -> tuple[int, int] | None:

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import stored_format
-from fpcheck.results.model import FORMAT, DiffResult, Document, Result
+from fpcheck.formats.names import stored_format
+from fpcheck.results.model import FORMAT, DiffResult, Document, Result, Subject
 from fpcheck.spec.yaml_file import located
 from fpcheck.storage import checksum, read_limited, write_output
 
@@ -23,8 +23,9 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def encode(results: Sequence[Result | DiffResult]) -> bytes:
-    return msgspec.json.encode({"format": FORMAT, "results": results}) + b"\n"
+def encode(results: Sequence[Result | DiffResult], left_out: Sequence[str] = ()) -> bytes:
+    document = {"format": FORMAT, "results": results} | ({"left_out": left_out} if left_out else {})
+    return msgspec.json.encode(document) + b"\n"
 
 
 def slug(*parts: str) -> str:
@@ -34,12 +35,11 @@ def slug(*parts: str) -> str:
     return name if plain else f"{name}-{checksum(parts)[:8]}"
 
 
-def file_name(key: tuple[str, ...], shard: tuple[int, int] | None = None) -> str:
-    op, dtype, to, target, _ = key
-    formats = [dtype] if to in (dtype, "bool") else [dtype, f"to_{to}"]
-    return (
-        slug(op, *formats, target) + (".shard-{}-of-{}".format(*shard) if shard else "") + ".json"
-    )
+def file_name(key: Subject, shard: tuple[int, int] | None = None) -> str:
+    parts = [slug(key.op, key.dtype, *[f"to_{key.to}"] * key.needs_to, key.target)]
+    parts += [*map(slug, (part.removeprefix("rounding ") for part in key.manner))]
+    parts += ["shard-{}-of-{}".format(*shard)] if shard else []
+    return ".".join([*parts, "json"])
 
 
 def check_writable(folder: Path) -> None:
@@ -57,10 +57,12 @@ def save(result: Result, folder: Path) -> None:
 def sealed(result: Result) -> Result:
     """With its shard's checksum filled in, so that damage on the way to a merge shows."""
     assert result.shard
-    blank = replace(result, shard=replace(result.shard, checksum=""))
-    return replace(
-        result, shard=replace(result.shard, checksum=checksum(msgspec.json.encode(blank)))
-    )
+    return replace(result, shard=replace(result.shard, checksum=_seal(msgspec.to_builtins(result))))
+
+
+def _seal(result: dict[str, Any]) -> str:
+    """Over the fields that it was written with, whatever a later release adds."""
+    return checksum(msgspec.json.encode(result | {"shard": result["shard"] | {"checksum": ""}}))
 
 
 def decode(path: Path, kind: type[Stored]) -> Stored:
@@ -77,10 +79,12 @@ def decode(path: Path, kind: type[Stored]) -> Stored:
 
 def load_file(path: Path) -> list[Result]:
     results = decode(path, Document).results
-    for result in results:
+    for place, result in enumerate(results):
         with located(f"{path} is damaged"):
             stored_format(result.dtype), stored_format(result.to)
-            if result.shard and sealed(result) != result:
+            if result.shard and result.shard.checksum != _seal(
+                msgspec.json.decode(path.read_bytes())["results"][place]
+            ):
                 raise UsageError(f"shard {result.shard.index} does not match its checksum")
     return results
 

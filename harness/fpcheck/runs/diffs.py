@@ -1,94 +1,100 @@
-"""Compares targets with the first one named."""
+"""Compares targets, layouts or rounding modes with the first one named."""
 
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import TargetError, UnavailableError, UsageError
-from fpcheck.formats import spans
-from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Span
+from fpcheck.errors import TargetError, UsageError
 from fpcheck.native.library import load_kernels
-from fpcheck.reference.table import Table
 from fpcheck.results import model
 from fpcheck.results.assemble import describe_environment
-from fpcheck.results.check import describe_inputs
-from fpcheck.results.ranges import Cluster, gather
-from fpcheck.runs.plan import Settings, describe, resolve_ops, table_with_progress
+from fpcheck.results.check import describe_inputs, subject_of
+from fpcheck.results.ranges import bounded, clusters_of, gather
+from fpcheck.runs.plan import Planner
+from fpcheck.runs.probing import describe
 from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import SLOW_LAYOUTS
+from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.op import Op
 from fpcheck.sweep import differences as d
 from fpcheck.sweep.coordinator import check_alike, next_finished
 from fpcheck.sweep.executors import Executor
+from fpcheck.sweep.nearer import nearer_side
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.shards import deal
-from fpcheck.targets.target import Origin
+from fpcheck.sweep.withheld import Withheld
+from fpcheck.targets.target import Origin, Request
 
 _MOST_RANGES = 16
 
 
-def run_diffs(settings: Settings, executor: Executor, progress: Progress) -> list[model.DiffResult]:
-    if len(settings.targets) < 2:
-        raise UsageError("diff needs two or more different targets, as in --target numpy,libm")
+def run_diffs(
+    settings: Settings, executor: Executor, progress: Progress
+) -> tuple[list[model.DiffResult], list[str]]:
+    """The results, and why any others are left out."""
     if not settings.ops and (
         library := next((t for t in settings.targets if t.kind == "library"), None)
     ):
         raise UsageError(f"name an --op, so that it is clear which function of {library} is meant")
-    lane = Lane(tuple(settings.targets), settings.timeout)
-    ops: list[tuple[Any, Op | None]] = [*resolve_ops(settings.ops)] or [(None, None)]
-    planned = []
-    for (spelling, op), source in product(ops, settings.formats):
-        try:
-            planned.append(_plan(settings, spelling, op, source, executor, lane, progress))
-        except UnavailableError:
-            if "all" not in settings.ops:
-                raise
+    planner = Planner(settings, executor, progress)
+    ways, lane = (
+        list(product(planner.targets, settings.layouts)),
+        Lane(tuple(planner.targets), settings.timeout),
+    )
+    # Each rounding mode is compared on its own, unless there is nothing else to compare.
+    together = 1 if len(ways) > 1 else len(settings.roundings)
+    if len(ways) * together < 2:
+        raise UsageError(
+            "diff needs two or more different targets or layouts, as in --target numpy,libm"
+        )
+    planned: list[tuple[d.DiffJob, list[Origin]]] = []
+    for start in range(0, len(planner.cases), together):
+        cases, sides = planner.cases[start : start + together], {}
+        requests = [case.request(*way) for case, way in product(cases, ways)]
+        for request in requests:
+            with planner.left_out.unless(cases[0].named):
+                sides[request] = describe(request, executor, lane)
+        if requests[0] in sides:
+            planned += _plan(planner, cases[0], sides)
     if not planned:
-        raise UsageError("nothing to compare: the targets have no op in common")
-    return [
+        raise planner.left_out.nothing("compare")
+    results = [
         result
         for part in planned
         for result in _run(*part, settings.shards, executor, lane, progress)
     ]
+    return results, planner.left_out.reasons
 
 
 def _plan(
-    settings: Settings,
-    spelling: str | None,
-    op: Op | None,
-    source: Format,
-    executor: Executor,
-    lane: Lane,
-    progress: Progress,
-) -> tuple[d.DiffJob, Table | None, list[Origin]]:
-    inputs = settings.selection.inputs(op, source)
-    requests = tuple(settings.request(target, op, source) for target in settings.targets)
-    origins = [describe(request, executor, lane) for request in requests]
-    clamped = spans.union(
-        span
-        for issue, (request, origin) in product(
-            settings.issues, zip(requests, origins, strict=True)
+    planner: Planner, case: Case, sides: dict[Request, Origin]
+) -> Iterator[tuple[d.DiffJob, list[Origin]]]:
+    """A slow layout has a sample of its own, so that the others need not be sampled."""
+    first, *others = sides
+    assert not isinstance(case.spelling, Op)
+
+    def slow(request: Request) -> str:
+        return request.layout if request.layout in SLOW_LAYOUTS else ""
+
+    for layout, group in groupby(sorted(others, key=slow), slow):
+        requests, inputs = (first, *group), planner.inputs(case, first.layout, layout)
+        clamps = (i for r in requests for i in planner.issues(r, sides[r]) if i.action == "clamp")
+        clamped = Withheld.of(
+            box for issue in clamps for box in product(*issue.axes(first.arguments))
         )
-        if op and issue.action == "clamp"
-        if issue.applies_to(op.name, source, request.result, request.target, origin.version)
-        for span in issue.inputs
-    )
-    if inputs.first_outside(clamped) is None:
-        raise UsageError("no input would be compared: all are clamped by known issues")
-    table = table_with_progress(op, progress) if op else None
-    job = d.DiffJob(
-        requests, inputs, clamped, load_kernels(), spelling, table.pieces if table else None
-    )
-    return job, table, origins
+        if clamped.first_outside(inputs) is None:
+            raise UsageError("no input would be compared: all are clamped by known issues")
+        pieces = planner.reference(case).pieces if case.op else None
+        job = d.DiffJob(requests, inputs, clamped, load_kernels(), case.spelling, pieces)
+        yield job, [sides[request] for request in requests]
 
 
 def _run(
     job: d.DiffJob,
-    table: Table | None,
     origins: list[Origin],
     shards: int,
     executor: Executor,
@@ -118,43 +124,42 @@ def _run(
                 total.merge(part)
             on_progress(done := done + running.pop(future))
     for index, total in enumerate(totals, start=1):
-        yield _result(job, table, index, total, [origins[0], origins[index]])
+        yield _result(job, index, total, [origins[0], origins[index]])
 
 
 def _result(
-    job: d.DiffJob, table: Table | None, index: int, found: d.Differences, origins: list[Origin]
+    job: d.DiffJob, index: int, found: d.Differences, origins: list[Origin]
 ) -> model.DiffResult:
-    source, fmt, counts = job.inputs.format, job.requests[0].result, found.counts.tolist()
-    first, other = str(job.requests[0].target), str(job.requests[index].target)
+    operands, fmt, counts = job.inputs.operands, job.requests[0].result, found.counts.tolist()
+    first, other = subject_of(job.requests[0]), subject_of(job.requests[index])
     different = int(found.regions["count"].sum())
 
-    def nearer(*patterns: int) -> str | None:
-        bits, a, b = (
-            np.array([p], f.unsigned) for p, f in zip(patterns, (source, fmt, fmt), strict=True)
-        )
-        side = d.nearer_side(table, source, fmt, bits, a, b)[0] if table else 0
-        return first if side > 0 else other if side < 0 else None
+    def nearer(example: d.Example) -> str | None:
+        if not job.reference or min(example.first, example.other) < 0:
+            return None
+        x = operands.split(np.array([example.key], operands.dtype))
+        a, b = np.array([[example.first], [example.other]], fmt.unsigned)
+        with np.errstate(all="ignore"):
+            side = nearer_side(job.reference, operands.format, fmt, x, a, b)[0]
+        return first.runner if side > 0 else other.runner if side < 0 else None
 
     examples = [
         model.Difference(
-            input=[source.hex(bits)],
-            first=fmt.hex(a),
-            other=fmt.hex(b),
-            steps=None if -steps == np.iinfo(fmt.unsigned).max else -steps,
-            nearer=nearer(bits, a, b),
+            input=operands.hex(example.key),
+            first=None if example.first < 0 else fmt.hex(example.first),
+            other=None if example.other < 0 else fmt.hex(example.other),
+            steps=None if -example.minus_steps == d.BEYOND_STEPS else -example.minus_steps,
+            nearer=nearer(example),
         )
-        for steps, bits, a, b in found.largest
-    ]
-    clusters = [
-        Cluster(Span(a, b), n, frozenset(), 0) for n, a, b, _ in found.regions.tolist() if n
+        for example in found.largest
     ]
     sides = {"first": counts[d.FIRST_NEARER], "other": counts[d.OTHER_NEARER]}
+    subject: dict[str, Any] = other._asdict() | {"op": other.op or None}
     return model.DiffResult(
-        op=table.op.name if table else None,
-        dtype=source.name,
-        to=fmt.name,
-        against=first,
-        target=other,
+        **subject,
+        against=first.target,
+        against_layout=first.layout,
+        against_rounding=first.rounding,
         exhaustive=job.inputs.exhaustive,
         sampled=job.inputs.kind == "sample",
         counts={
@@ -165,13 +170,13 @@ def _result(
             "nan_payloads": counts[d.NAN_PAYLOADS],
         },
         steps=model.Histogram(edges=list(d.STEP_EDGES), counts=counts[d.STEP_BINS :]),
-        nearer=sides | {"neither": different - sum(sides.values())} if table else None,
+        nearer=sides | {"neither": different - sum(sides.values())} if job.reference else None,
         examples=examples,
         ranges=[
-            model.DifferingRange(
-                first=source.hex(c.span.first), last=source.hex(c.span.last), different=c.failed
+            model.DifferingRange(**bounded(operands.format, cluster.box), different=cluster.failed)
+            for cluster in gather(
+                operands.format, clusters_of(found.regions, operands.count), _MOST_RANGES
             )
-            for c in gather(source, clusters, _MOST_RANGES)
         ],
         inputs=describe_inputs(job.inputs),
         environments=[describe_environment(origin) for origin in origins],

@@ -1,175 +1,140 @@
 """Works out every check of a run, and finds all bad input, before anything is swept or written."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, replace
 from itertools import product
 
-from fpcheck.errors import NothingToCheckError, TargetError, UnavailableError, UsageError
-from fpcheck.formats.format import BOOL, FLOAT32, Format
-from fpcheck.reference.table import Table, load_table
+from fpcheck.errors import NothingToCheckError, TargetError, UsageError
+from fpcheck.reference.base import Reference
+from fpcheck.reference.load import load_reference
 from fpcheck.results.check import Check, identify
+from fpcheck.runs.probing import LeftOut, describe, dispatched_targets
 from fpcheck.runs.progress import Progress
-from fpcheck.runs.selection import Selection
-from fpcheck.spec.catalogue import all_ops, find_op
+from fpcheck.runs.selection import SLOW_LAYOUTS
+from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import Op
-from fpcheck.spec.profiles import ToleranceChoice
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
+from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.job import Job
-from fpcheck.sweep.process import DEFAULT_TIMEOUT, Lane
+from fpcheck.sweep.process import Lane
 from fpcheck.sweep.rules import resolve_rules
 from fpcheck.targets.target import Origin, Request
-
-DEFAULT_SHARDS, MAX_SHARDS = 48, 1_000_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    ops: Sequence[str | Op]  # "all" stands for whatever each target has.
-    excluded_ops: Sequence[str] = ()
-    targets: Sequence[TargetName]
-    optional_targets: Sequence[TargetName] = ()  # Those of the targets that may lack an op.
-    formats: Sequence[Format] = (FLOAT32,)
-    to: Format | None = None
-    selection: Selection = field(default_factory=Selection)
-    tolerance: ToleranceChoice = field(default_factory=ToleranceChoice)
-    issues: Sequence[KnownIssue] = ()
-    shards: int = DEFAULT_SHARDS
-    shard: int | None = None
-    fail_fast: bool = False
-    timeout: float = DEFAULT_TIMEOUT
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.shards <= MAX_SHARDS:
-            raise UsageError(
-                f"the number of shards must be from 1 to {MAX_SHARDS:,}, not {self.shards:,}"
-            )
-        if self.shard is not None and not 0 <= self.shard < self.shards:
-            raise UsageError(
-                f"there is no shard {self.shard}; they count from 0 to {self.shards - 1}"
-            )
-        if not self.timeout > 0:
-            raise UsageError(f"the timeout must be above 0 seconds, not {self.timeout}")
-
-    def request(self, target: TargetName, op: Op | None, source: Format) -> Request:
-        result = BOOL if op and op.predicate else self.to or source
-        return Request(target, (op.name, *op.aliases) if op else (), source, result)
 
 
 @dataclass(frozen=True)
 class Plan:
     checks: list[Check]
-    unavailable: list[str]  # Why parts of a run are left out.
+    left_out: list[str]
 
 
-def resolve_ops(spellings: Sequence[str | Op]) -> list[tuple[str | Op, Op]]:
-    """Each op once, with what a worker can find it by."""
-    found: dict[str, tuple[str | Op, Op]] = {}
-    for spelling in spellings:
-        for op in all_ops() if _is_all(spelling) else [find_op(spelling)]:
-            ours = isinstance(spelling, str) and ":" not in spelling
-            if found.setdefault(op.name, (op.name if ours else spelling, op))[1] is not op:
-                raise UsageError(f"two different ops are named {op.name}; rename yours")
-    return list(found.values())
+class Planner:
+    """What the plans of `run` and `diff` share. Each slow thing is worked out once."""
 
+    def __init__(self, settings: Settings, executor: Executor, progress: Progress) -> None:
+        self.settings, self.executor, self._progress = settings, executor, progress
+        self.left_out = LeftOut()
+        self._references: dict[tuple[object, ...], Reference] = {}
+        self._spaces: dict[tuple[object, ...], InputSpace] = {}
+        self.cases = []
+        # Before the slow steps, so that a bad range is reported at once.
+        for case in settings.cases():
+            with self.left_out.unless(case.named):
+                self.inputs(case, settings.layouts[0])
+                self.cases.append(case)
+        self.targets = dispatched_targets(settings, executor)
 
-def _is_all(spelling: str | Op) -> bool:
-    return isinstance(spelling, str) and spelling.lower() == "all"
+    def inputs(self, case: Case, *layouts: str) -> InputSpace:
+        slow = SLOW_LAYOUTS.intersection(layouts)
+        key = case.op and case.op.name, case.source, case.result.name, slow
+        if key not in self._spaces:
+            self._spaces[key] = self.settings.selection.inputs(
+                case.op, case.source, case.result, slow
+            )
+        return self._spaces[key]
 
+    def reference(self, case: Case) -> Reference:
+        assert case.op
+        key = (
+            (case.op.name, case.source, case.result)
+            if case.op.arguments > 1 or case.op.variant
+            else (case.op.name,)
+        )
+        if key not in self._references:
+            with self._progress.building(case.op.name) as on_progress:
+                self._references[key] = load_reference(case.op, case.source, on_progress)
+        return self._references[key]
 
-def describe(request: Request, executor: Executor, lane: Lane) -> Origin:
-    try:
-        return executor.call(lane, worker.describe, request)
-    except TargetError as error:
-        raise UsageError(f"cannot load {request.target}: its process {error}") from None
-    except UnavailableError:
-        raise
-    except UsageError as error:
-        if request.target.on_gpu and str(request.target) not in str(error):
-            raise UsageError(f"{request.target} needs a working GPU: {error}") from None
-        raise
-
-
-def gpu_problem(executor: Executor) -> str | None:
-    """Why the `cupy` target cannot run, if it cannot."""
-    try:
-        executor.capacity(Lane((TargetName.parse("cupy"),)))
-    except (UsageError, TargetError) as error:
-        return str(error)
-    return None
-
-
-def table_with_progress(op: Op, progress: Progress) -> Table:
-    with progress.building(op.name) as on_progress:
-        return load_table(op, on_progress)
+    def issues(self, request: Request, origin: Origin) -> list[KnownIssue]:
+        return [
+            issue
+            for issue in self.settings.issues
+            if request.op_names
+            and issue.applies_to(
+                request.op_names[0], request.source, request.result, request.layout
+            )
+            if issue.is_about(request.target, origin.dispatch, origin.version)
+        ]
 
 
 def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Plan:
-    excluded = {find_op(spelling).name for spelling in settings.excluded_ops}
-    ops = [pair for pair in resolve_ops(settings.ops) if pair[1].name not in excluded]
-    named = {op.name for _, op in resolve_ops([s for s in settings.ops if not _is_all(s)])}
-    by_name = {op.name: op for _, op in ops}
-    table_of = cache(lambda name: table_with_progress(by_name[name], progress))
-    # Before the slow steps, so that a bad range is reported at once.
-    inputs_of = {
-        (op.name, source): settings.selection.inputs(op, source)
-        for (_, op), source in product(ops, settings.formats)
-    }
-
-    def plan_check(spelling: str | Op, op: Op, source: Format, target: TargetName) -> Check:
-        request, lane = settings.request(target, op, source), Lane((target,), settings.timeout)
-        origin, result = describe(request, executor, lane), request.result
-        tolerance = settings.tolerance.resolve(op, result, origin.profile)
-        if tolerance.saturate:
-            request = replace(request, result=replace(result, saturates=True))
-        issues = [
-            i
-            for i in settings.issues
-            if i.applies_to(op.name, source, result, target, origin.version)
-        ]
-        rules, inputs = (
-            resolve_rules(op, source, result, tolerance, issues),
-            inputs_of[op.name, source],
-        )
-        if (trial := inputs.first_outside(rules.left_out)) is None:
-            raise NothingToCheckError(
-                f"{op.name} on {target} would check no input: all are clamped by known issues, "
-                "or lie outside the op's domain or the tolerance's range"
-            )
-        table = table_of(op.name)
-        if target.kind != "library":
-            with suppress(TargetError):  # Only a wrong dtype or shape is bad usage.
-                executor.call(lane, worker.apply, request, table.kernels, trial)
-        job = Job(spelling, table.pieces, table.kernels, request, inputs, rules, settings.fail_fast)
-        return Check(
-            job,
-            tolerance,
-            origin,
-            identify(job, tolerance, origin),
-            lane,
-            settings.shards,
-            settings.shard,
-        )
-
-    checks: list[Check] = []
-    unavailable = []
+    planner, checks = Planner(settings, executor, progress), list[Check]()
+    for name in set(settings.properties) - {"all"}:
+        if not any(name in _declared(case) for case in planner.cases):
+            raise UsageError(f"--require {name} would check nothing: no op of this run declares it")
     # The first target comes last, so that its workers are the ones left running.
-    for target in reversed(settings.targets):
-        found = []
-        for (spelling, op), source in product(ops, settings.formats):
-            try:
-                found.append(plan_check(spelling, op, source, target))
-            except UnavailableError as error:
-                if op.name in named and target not in settings.optional_targets:
-                    raise
-                unavailable.append(str(error))
+    for target in reversed(planner.targets):
+        found, optional = [], target in settings.optional_targets
+        for case, layout in product(planner.cases, settings.layouts):
+            with planner.left_out.unless(case.named and not optional):
+                found.append(_plan_check(planner, case, target, layout))
+        if not (found or optional):
+            raise planner.left_out.nothing("check")
         checks = found + checks
-    if not checks:
-        raise UsageError(
-            f"nothing to check: {unavailable[0] if unavailable else 'name an op and a target'}"
+    return Plan(checks, planner.left_out.reasons)
+
+
+def _declared(case: Case) -> list[str]:
+    """Rounding up or down treats the two signs apart."""
+    assert case.op
+    lopsided = case.op.symmetry == "odd" and case.result.rounding in ("up", "down")
+    return [name for name in case.op.properties if not (lopsided and name == "symmetric")]
+
+
+def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -> Check:
+    assert case.op
+    assert case.spelling
+    settings, executor, op = planner.settings, planner.executor, case.op
+    request, lane = case.request(target, layout), Lane((target,), settings.timeout)
+    origin = describe(request, executor, lane)
+    tolerance = settings.tolerance.resolve(op, case.result, origin.profile)
+    if tolerance.saturate and not case.result.is_integer:
+        request = replace(request, result=replace(case.result, saturates=True))
+    properties = tuple(name for name in _declared(case) if {name, "all"} & {*settings.properties})
+    for name in settings.properties:
+        if name not in ("all", *properties):
+            planner.left_out.add(f"{op.name} is not declared {name}")
+    issues, inputs = planner.issues(request, origin), planner.inputs(case, layout)
+    rules = resolve_rules(op, case.source, case.result, tolerance, issues, "exact" in properties)
+    if (trial := rules.left_out.first_outside(inputs)) is None:
+        raise NothingToCheckError(
+            f"{op.name} on {target} would check no input: all are clamped by known issues, "
+            "or lie outside the op's domain or the tolerance's range"
         )
-    return Plan(checks, unavailable)
+    reference = planner.reference(case)
+    if target.kind != "library":
+        with suppress(TargetError):  # Only a wrong dtype or shape is bad usage.
+            executor.call(lane, worker.apply, request, reference.kernels, trial)
+    job = Job(
+        case.spelling,
+        reference.pieces,
+        reference.kernels,
+        request,
+        inputs,
+        rules,
+        settings.fail_fast,
+        properties,
+    )
+    identity = identify(job, reference.identity, tolerance, origin)
+    return Check(job, tolerance, origin, identity, lane, settings.shards, settings.shard)

@@ -6,16 +6,18 @@ from typing import Literal
 
 from fpcheck.errors import NothingToCheckError, UsageError
 from fpcheck.formats import spans
-from fpcheck.formats.spans import Span
+from fpcheck.formats.format import ROUNDINGS
+from fpcheck.formats.spans import Axes, Span
 from fpcheck.results.model import Result
 from fpcheck.results.suggest import covering_error, unexcused_clusters
-from fpcheck.runs.plan import Settings, make_plan
+from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import Op
-from fpcheck.spec.target_name import TargetName
+from fpcheck.spec.op import PROPERTIES, Op
+from fpcheck.spec.target_name import LAYOUTS, TargetName
 from fpcheck.sweep.executors import Executor
 
 # A max_ulp may be a round number this far above the largest error.
@@ -42,8 +44,12 @@ def review(
         settings,
         ops=[op],
         formats=[issue.format],
-        to=issue.to,
-        selection=Selection(within=issue.inputs),
+        to=[issue.to] if issue.to else [],
+        # An entry that names none is tried in the default one.
+        layouts=settings.layouts if issue.layouts == LAYOUTS else issue.layouts,
+        roundings=settings.roundings if issue.roundings == ROUNDINGS else issue.roundings,
+        properties=[name for name in issue.faults if name in PROPERTIES],
+        selection=Selection(within=_inputs(issue)),
         # Other clamps stay, since they may keep the target from crashing.
         issues=[
             other
@@ -60,20 +66,22 @@ def review(
     results, obstacles = [], []
     for target in [only] if only else settings.targets:
         try:
-            (check,) = make_plan(replace(rerun, targets=[target]), executor, progress).checks
-            if issue.allows_version(check.origin.version):
-                results.append(run_check(check, executor, progress))
+            checks = make_plan(replace(rerun, targets=[target]), executor, progress).checks
+            if issue.allows_version(version := checks[0].origin.version):
+                results += [run_check(check, executor, progress) for check in checks]
             else:
-                obstacles.append(f"it is for versions {issue.versions}, not {check.origin.version}")
+                obstacles.append(f"it is for versions {issue.versions}, not {version}")
         except NothingToCheckError:
             return Review(issue, "stale", "a clamp or the tolerance already leaves its inputs out")
         except UsageError as error:
-            if target.kind != "library" and not target.on_gpu:
+            if target.kind != "library" and not (target.on_gpu or target.dispatch or target.python):
                 return Review(issue, "stale", str(error))
             obstacles.append(str(error))
     if not results:
         return Review(issue, "not checked", obstacles[0])
-    failed = sum(result.counts.failed for result in results)
+    failed = sum(
+        r.counts.failed + sum(p.violations for p in r.properties.values()) for r in results
+    )
     sampled = " in a sample" if results[0].sampled else ""
     if any(result.counts.skipped for result in results):
         return Review(issue, "needed", "the target crashes there too often to try every input")
@@ -84,16 +92,34 @@ def review(
     return Review(issue, "needed", f"{failed:,} inputs fail{sampled}")
 
 
+def _inputs(issue: KnownIssue) -> Axes:
+    """A step is counted at its further end, so the input before the range is needed too."""
+    if "monotonic" not in issue.faults:
+        return issue.inputs
+    earlier = (
+        Span(s.first - (s.first % issue.format.sign_bit > 0), s.last) for s in issue.inputs[0]
+    )
+    return (spans.union(earlier),)
+
+
 def _slack(issue: KnownIssue, results: Sequence[Result]) -> Iterator[str]:
     if issue.action == "broken" or results[0].sampled:
         return
-    clusters = [cluster for result in results for cluster in unexcused_clusters(result)]
-    failing = spans.union(cluster.span for cluster in clusters)
-    parts = (spans.intersection(failing, (span,)) for span in issue.inputs)
-    needed = [Span(part[0].first, part[-1].last) for part in parts if part]
-    if spans.size(needed) < spans.size(issue.inputs):
-        ends = (f"[{issue.format.hex(first)}, {issue.format.hex(last)}]" for first, last in needed)
-        yield f"bits {' and '.join(ends)} would do"
+    ranges = [found for r in results for p in r.properties.values() for found in p.ranges]
+    clusters = unexcused_clusters(
+        [*ranges, *(found for r in results for found in r.failing_ranges)]
+    )
+    needed = []
+    for place, axis in enumerate(issue.inputs):
+        failing = spans.union(cluster.box[place] for cluster in clusters)
+        parts = (spans.intersection(failing, (span,)) for span in axis)
+        needed.append([spans.hull(part) for part in parts if part])
+    if [*map(spans.size, needed)] != [*map(spans.size, issue.inputs)]:
+        ends = (
+            " and ".join(f"[{issue.format.hex(a)}, {issue.format.hex(b)}]" for a, b in axis)
+            for axis in needed
+        )
+        yield f"bits {' by '.join(ends)} would do"
     faults = {fault for cluster in clusters for fault in cluster.faults}
     if unused := [fault for fault in issue.faults if fault not in faults]:
         yield f"no {' or '.join(unused)} fault occurs"

@@ -1,16 +1,31 @@
 """Which inputs the user asked for."""
 
+import math
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fpcheck.errors import UsageError
+from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats import spans
-from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Spans
+from fpcheck.formats.format import FLOAT64, Format
+from fpcheck.formats.operands import Operands
+from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_input, parse_real
+from fpcheck.kernels.records import BLOCK
+from fpcheck.reference.load import has_estimates
 from fpcheck.spec.op import Op
 from fpcheck.spec.yaml_file import located
-from fpcheck.sweep.inputs import InputSpace, Listed, select_inputs
+from fpcheck.sweep.inputs import Enumerated, InputSpace, Listed
+from fpcheck.sweep.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
+
+# These take a call of the target for every few inputs.
+SLOW_LAYOUTS = frozenset({"tail", "broadcast"})
+_MOST_ENUMERATED = 1 << 32
+# With no estimate, each input takes microseconds, so blocks are smaller too.
+_MPMATH_BLOCK, _MPMATH_SAMPLE = 1 << 9, 1 << 16
+_INTEGER_BLOCK, _SLOW_SAMPLE = 1 << 13, 1 << 20
+_PAIR_SAMPLE = 1 << 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,46 +34,109 @@ class Selection:
     bits: str | None = None
     file: Path | None = None
     listed: tuple[str, ...] | None = None
-    within: Spans | None = None
+    within: Axes = ()
     sample: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if (
-            sum(choice is not None for choice in (self.range, self.bits, self.file, self.listed))
-            > 1
-        ):
+        choices = self.range, self.bits, self.file, self.listed
+        if sum(choice is not None for choice in choices) > 1:
             raise UsageError("give only one of --range, --bits and --inputs")
         if self.listed == ():
             raise UsageError("the list of inputs is empty")
         if (self.file or self.listed) and self.sample:
             raise UsageError("--sample cannot be used with --inputs")
 
-    def inputs(self, op: Op | None, fmt: Format) -> InputSpace:
+    def inputs(
+        self, op: Op | None, source: Format, result: Format, layouts: Collection[str] = ()
+    ) -> InputSpace:
+        operands = Operands(source, op.arguments if op else 1)
+        block, usual = _pace(op, source, result, layouts)
+        if self.file or self.listed:
+            return Listed(operands, self.keys(operands), block)
+        axes = self._axes(operands)
+        total = math.prod(map(spans.size, axes))
+        sample = self.sample or usual or (_PAIR_SAMPLE if total > _MOST_ENUMERATED else total)
+        # Drawing distinct pairs needs room to spare.
+        if sample * operands.count**2 >= total:
+            return Enumerated(operands, axes, block)
+        if operands.count == 2:
+            kind = CrossedSample if "broadcast" in layouts else SampledPairs
+            return kind(source, axes, sample, self.seed, block)
+        edges = edge_values(source, [x for x, _ in op.special_cases] if op else [], sample >= 1024)
+        if op and op.kind == "cast" and source == FLOAT64:
+            ties = midpoints(result)
+            edges, sample = edges | ties, self.sample or sample + len(ties)
+        return Sampled(source, axes[0], sample, self.seed, edges, block)
+
+    def keys(self, operands: Operands) -> list[int]:
+        """Of the inputs that are listed, in their order."""
         if self.file:
-            return Listed(fmt, _read_inputs(self.file, fmt))
-        if self.listed:
-            return Listed(fmt, (parse_input(fmt, text) for text in self.listed))
-        special = [x for x, _ in op.special_cases] if op else []
-        return select_inputs(fmt, self._spans(fmt), self.sample, self.seed, special)
+            return _read_inputs(self.file, operands)
+        return [_parse_key(operands, text) for text in self.listed or ()]
 
-    def _spans(self, fmt: Format) -> Spans:
+    def _axes(self, operands: Operands) -> Axes:
+        fmt = operands.format
         if self.range is not None:
-            with located(f"--range {self.range}"):
-                return spans.by_value(fmt, *map(parse_real, _ends(self.range, "-1:1")))
+            return _parse_axes(
+                operands,
+                "--range",
+                self.range,
+                "-1:1",
+                lambda ends: spans.by_value(fmt, *map(parse_real, ends)),
+            )
         if self.bits is not None:
-            with located(f"--bits {self.bits}"):
-                return spans.by_bits(fmt, *map(parse_bits, _ends(self.bits, "0x0:0x3f800000")))
-        return self.within or spans.everything(fmt)
+            return _parse_axes(
+                operands,
+                "--bits",
+                self.bits,
+                "0x0:0x3f800000",
+                lambda ends: spans.by_bits(fmt, *map(parse_bits, ends)),
+            )
+        return self.within or operands.count * (spans.everything(fmt),)
 
 
-def _ends(text: str, example: str) -> list[str]:
-    if len(ends := text.split(":")) != 2:
-        raise UsageError(f"write two ends with a colon between them, as in {example}")
-    return ends
+def _pace(
+    op: Op | None, source: Format, result: Format, layouts: Collection[str]
+) -> tuple[int, int | None]:
+    """The size of a block, and that of the sample if the inputs are too slow to enumerate."""
+    if not (has_estimates(op, source, result) if op else source.width < FLOAT64.width):
+        return (
+            (_INTEGER_BLOCK, _SLOW_SAMPLE) if source.is_integer else (_MPMATH_BLOCK, _MPMATH_SAMPLE)
+        )
+    return BLOCK, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else None
 
 
-def _read_inputs(path: Path, fmt: Format) -> list[int]:
+def _parse_axes(
+    operands: Operands,
+    option: str,
+    text: str,
+    example: str,
+    parse: Callable[[Sequence[str]], Spans],
+) -> Axes:
+    """One range for all the arguments, or one for each with a comma between."""
+    ranges = [part.strip().split(":") for part in text.split(",")]
+    with located(f"{option} {text}"):
+        if len(ranges) > 2 or any(len(ends) != 2 and ends != ["*"] for ends in ranges):
+            raise UsageError(f"write two ends with a colon between them, as in {example}")
+        axes = tuple(
+            spans.everything(operands.format) if ends == ["*"] else parse(ends) for ends in ranges
+        )
+    if len(axes) > operands.count:
+        raise UnavailableError(f"{option} {text} gives two ranges to an op of one argument")
+    return axes * (operands.count // len(axes))
+
+
+def _parse_key(operands: Operands, text: str) -> int:
+    values = re.split(r"\s*,\s*|\s+", text.strip())
+    patterns = [parse_input(operands.format, value) for value in values]
+    if len(values) != operands.count:
+        wanted = ("one value", "two values with a comma between them")[operands.count - 1]
+        raise UnavailableError(f"an input of this op is {wanted}, not {text.strip()!r}")
+    return operands.key(patterns)
+
+
+def _read_inputs(path: Path, operands: Operands) -> list[int]:
     """One a line. `#` starts a comment."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
@@ -70,7 +148,7 @@ def _read_inputs(path: Path, fmt: Format) -> list[int]:
     for number, line in enumerate(lines, start=1):
         if text := line.partition("#")[0].strip():
             with located(f"{path}, line {number}"):
-                inputs.append(parse_input(fmt, text))
+                inputs.append(_parse_key(operands, text))
     if not inputs:
         raise UsageError(f"{path} lists no inputs")
     return inputs

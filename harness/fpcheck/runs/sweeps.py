@@ -13,7 +13,7 @@ from fpcheck.results.assemble import assemble
 from fpcheck.results.check import Check, describe_inputs
 from fpcheck.results.checkpoint import Checkpoints
 from fpcheck.results.compare import check_comparable, compare
-from fpcheck.results.model import Result
+from fpcheck.results.model import Result, Subject
 from fpcheck.runs.plan import Plan
 from fpcheck.runs.progress import Progress
 from fpcheck.sweep.coordinator import Coordinator, State
@@ -56,7 +56,7 @@ def run_plan(
     progress: Progress,
     out: Path,
     resume: bool,
-    baseline: Mapping[tuple[str, ...], Result] | None,
+    baseline: Mapping[Subject, Result] | None,
 ) -> Iterator[Result | FpcheckError]:
     """Each check's saved result, or what kept it from having one."""
     checkpoints = Checkpoints(out)

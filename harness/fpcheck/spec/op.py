@@ -4,28 +4,37 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fpcheck.errors import UsageError
+from fpcheck.formats.format import Format
 from fpcheck.formats.text import parse_float
 
-Expression: TypeAlias = Callable[[Any], Any]  # mpmath numbers in and out.
+Expression: TypeAlias = Callable[..., Any]  # mpmath numbers in and out.
 SpecialResult: TypeAlias = float | Callable[[], Any]
+Interval: TypeAlias = tuple[float, float]
+
+
+PROPERTIES = ("monotonic", "symmetric", "bounded", "exact")
+# By the number of arguments.
+_MISPLACED = {
+    1: ("formula", "absorbing"),
+    2: ("breakpoints", "estimates", "refine", "rising", "falling"),
+}
+_SYMMETRIES = {1: ("odd", "even"), 2: ("commutative",)}
 
 
 @dataclass(frozen=True)
 class Formula:
     """A float64 estimate for inputs from `low` to `high`, where no table fits.
 
-    `evaluate` takes an array of finite inputs, and returns the estimates and a bound on their
-    absolute error (an array or a number). A bound of 0 says that they are exact.
-    For a GPU target it gets a CuPy array, unless `on_gpu` is there to take that.
+    `evaluate` takes one finite float, and returns the estimate and a bound on its absolute error.
+    A bound of 0 says that it is exact. Numba compiles it, with the functions that it calls.
     """
 
     low: float
     high: float
-    evaluate: Callable[[Any], tuple[Any, Any]]
-    on_gpu: Callable[[Any], tuple[Any, Any]] | None = None
+    evaluate: Callable[[float], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -52,36 +61,73 @@ class Op:
     A complex value or a domain error means NaN.
 
     Attributes:
-        domain: Inputs outside this range, ends included, are unspecified.
+        arguments: 1 or 2.
+        domain: Arguments outside this range, ends included, are unspecified.
         breakpoints: Where the op jumps, bends, has a pole or has a narrow feature.
         special: Results that the expression cannot give, such as `{"-0": -0.0, "inf": 1}`.
             A result may be a function that returns an mpmath number. Infinite inputs that are
-            not listed are unspecified, and NaN gives NaN.
+            not listed are unspecified, and NaN gives NaN. With two arguments, this is a function
+            of two floats, which gives None to leave a finite pair to the expression.
         signed_zeros: Whether the sign of every zero result is checked, not only of special ones.
         estimates: What to use where no table fits.
+        formula: With two arguments, the estimate: like a Formula's, but for any two floats, and
+            returning (anchor, remainder, bound). Without it, every pair goes to mpmath.
+        absorbing: For each of two arguments, the values at which a NaN in the other is ignored.
+            With a signalling NaN those pairs are unspecified, as in C.
+        refine: A dearer estimate for close calls: from a float64 array to (values, bounds).
+        rational: Whether the expression gives its exact value when it is given Fractions.
+        variant: From the input's and the result's format to the op that holds for those.
+        rising: Ranges on which the op never falls.
+        falling: Ranges on which it never rises.
+        symmetry: What `--require symmetric` demands.
+        bounds: The op's least and greatest value.
         aliases: Other names, for the command line and for finding the op in a library.
         correctly_rounded: Whether the default tolerance is correct rounding.
-        predicate: Whether the result is true or false.
+        kind: A predicate gives true or false. A cast needs a result of another format. An integer
+            division's expression takes and returns ints.
     """
 
     name: str
     exact: Expression
     _: KW_ONLY
-    domain: tuple[float, float] | None = None
+    arguments: int = 1
+    domain: Interval | None = None
     breakpoints: Sequence[float] = ()
-    special: Mapping[Any, SpecialResult] = field(default_factory=dict)
+    special: Mapping[Any, SpecialResult] | Callable[[float, float], SpecialResult | None] = field(
+        default_factory=dict
+    )
     signed_zeros: bool = False
     estimates: Sequence[Formula | Wave] = ()
+    formula: Callable[[float, float], tuple[float, float, float]] | None = None
+    absorbing: Sequence[Sequence[float]] = ()
+    refine: Callable[[Any], tuple[Any, Any]] | None = None
+    rational: bool = False
+    variant: Callable[[Format, Format], "Op | None"] | None = None
+    rising: Sequence[Interval] = ()
+    falling: Sequence[Interval] = ()
+    symmetry: Literal["odd", "even", "commutative"] | None = None
+    bounds: Interval | None = None
     aliases: Sequence[str] = ()
     correctly_rounded: bool = False
-    predicate: bool = False
+    kind: Literal["function", "predicate", "cast", "integer division"] = "function"
 
     def __post_init__(self) -> None:
         if not callable(self.exact):
             raise UsageError(f"op {self.name}: its second argument must be a function of x")
         if self.domain and not self.domain[0] <= self.domain[1]:
             raise UsageError(f"op {self.name}: the domain {self.domain} is reversed")
-        if any(key == 0 for key in self.special):
+        if self.arguments not in _MISPLACED:
+            raise UsageError(f"op {self.name}: it can have 1 or 2 arguments, not {self.arguments}")
+        misplaced = [name for name in _MISPLACED[self.arguments] if getattr(self, name)]
+        misplaced += ["special"] * (
+            bool(self.special) and callable(self.special) != (self.arguments == 2)
+        )
+        misplaced += ["symmetry"] * (self.symmetry not in (None, *_SYMMETRIES[self.arguments]))
+        if misplaced:
+            raise UsageError(
+                f"op {self.name}: its `{misplaced[0]}` does not suit arguments={self.arguments}"
+            )
+        if not callable(self.special) and any(key == 0 for key in self.special):
             raise UsageError(
                 f'op {self.name}: write the zeros in `special` as "+0" and "-0", '
                 "because a dict takes 0.0 and -0.0 for the same key"
@@ -94,8 +140,22 @@ class Op:
     def special_cases(self) -> list[tuple[float, SpecialResult]]:
         return [
             (parse_float(key) if isinstance(key, str) else float(key), result)
-            for key, result in self.special.items()
+            for key, result in ({} if callable(self.special) else self.special).items()
         ]
+
+    @property
+    def properties(self) -> list[str]:
+        """Those that it declares. Any op that can be misrounded has the last."""
+        declared = (
+            self.rising or self.falling,
+            self.symmetry,
+            self.bounds,
+            self.kind in ("function", "cast"),
+        )
+        return [name for name, held in zip(PROPERTIES, declared, strict=True) if held]
+
+    def between(self, source: Format, result: Format) -> "Op":
+        return (self.variant and self.variant(source, result)) or self
 
 
 def same_input(a: float, b: float) -> bool:

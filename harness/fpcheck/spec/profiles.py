@@ -5,23 +5,30 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from fpcheck.errors import UnavailableError, unknown_name
 from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, FLOAT64, Format, find_format
+from fpcheck.formats.format import FLOAT32, FLOAT64, ROUNDINGS, Format
+from fpcheck.formats.integers import OPEN_CASES, OUTCOMES
+from fpcheck.formats.names import find_format
 from fpcheck.formats.text import parse_float, parse_real
 from fpcheck.spec.catalogue import op_name, profile_files
 from fpcheck.spec.op import Op
+from fpcheck.spec.target_name import choose_from
 from fpcheck.spec.tolerance import Bound, Tolerance
 from fpcheck.spec.yaml_file import convert, located, names, read_yaml, truth
+
+# What processors and libraries are known to do. MIN / -1 may give anything.
+_USUAL_OUTCOMES = (tuple(name for name in OUTCOMES if name != "other"), OUTCOMES)
 
 
 class _BoundEntry(msgspec.Struct):
     ops: str | list[str]
     dtype: str | list[str] = "float32"
+    rounding: str | list[str] = "nearest"
     ulp: str | None = None
     steps: int | None = None
     atol: str | None = None
@@ -39,13 +46,16 @@ class _ProfileFile(msgspec.Struct):
     link: str | None = None
     flush: str | list[str] = "false"
     signed_zeros: str = "true"
-    overflow: Literal["default", "saturate"] = "default"
+    saturate: str | list[str] = "false"
+    division_by_zero: str | list[str] | None = None
+    division_overflow: str | list[str] | None = None
 
 
 @dataclass(frozen=True)
 class _Entry:
     ops: Collection[str]
     dtypes: Collection[str]
+    roundings: Collection[str]
     bound: Bound
     source: str
 
@@ -56,14 +66,16 @@ class Profile:
     source: str
     entries: tuple[_Entry, ...]
     flushed_dtypes: Collection[str]
-    saturate: bool
+    saturated_dtypes: Collection[str]
     signed_zeros: bool
+    open_cases: tuple[tuple[str, ...], ...]
 
     def tolerance(self, op: Op, result: Format) -> Tolerance | None:
         """The bounds for an op's results in one format, if there are any."""
         entries: list[_Entry] = []
         for entry in self.entries:
-            if {op.name, "*"} & {*entry.ops} and {result.name, "*"} & {*entry.dtypes}:
+            listed = _lists(entry.ops, op.name) and _lists(entry.dtypes, result.name)
+            if listed and result.rounding in entry.roundings:
                 entries.append(entry)
                 if entry.bound.range is None:
                     break
@@ -75,9 +87,14 @@ class Profile:
 
     def with_policies(self, tolerance: Tolerance, result: Format) -> Tolerance:
         """These hold for all of a library's ops, whether or not it publishes a bound for them."""
-        if {result.name, "*"} & {*self.flushed_dtypes}:
+        if _lists(self.flushed_dtypes, result.name):
             tolerance = tolerance.allowing_flush()
-        return replace(tolerance, saturate=self.saturate, signed_zeros=self.signed_zeros)
+        saturate = _lists(self.saturated_dtypes, result.name)
+        return replace(tolerance, saturate=saturate, signed_zeros=self.signed_zeros)
+
+
+def _lists(listed: Collection[str], name: str) -> bool:
+    return name in listed or "*" in listed
 
 
 def load_profile(spelling: str, user_ops: tuple[str, ...] = ()) -> Profile:
@@ -99,9 +116,13 @@ def _read_profile(file: Traversable, user_ops: tuple[str, ...]) -> Profile:
     with located(str(file)):
         profile = convert(data, _ProfileFile)
         policies = (
-            _flushed_dtypes(profile.flush),
-            profile.overflow == "saturate",
+            _dtypes(profile.flush),
+            _dtypes(profile.saturate),
             truth(profile.signed_zeros),
+            tuple(
+                usual if (listed := getattr(profile, case)) is None else _outcomes(listed)
+                for case, usual in zip(OPEN_CASES, _USUAL_OUTCOMES, strict=True)
+            ),
         )
         if profile.extends and profile.extends.lower() not in profile_files():
             raise unknown_name("profile", profile.extends, profile_files())
@@ -114,10 +135,16 @@ def _read_profile(file: Traversable, user_ops: tuple[str, ...]) -> Profile:
     return Profile(file.name.removesuffix(".yaml"), profile.source, tuple(entries), *policies)
 
 
-def _flushed_dtypes(flush: str | list[str]) -> list[str]:
-    if isinstance(flush, str):
-        return ["*"] if truth(flush) else []
-    return [find_format(name).name for name in flush]
+def _dtypes(policy: str | list[str]) -> list[str]:
+    """True for all, false for none, or their names."""
+    if isinstance(policy, str) and not any(map(str.isdigit, policy)):
+        return ["*"] if truth(policy) else []
+    return [find_format(name).name for name in names(policy)]
+
+
+def _outcomes(listed: str | list[str]) -> tuple[str, ...]:
+    spellings = [{"0": "zero", "-1": "all_ones"}.get(name, name) for name in names(listed)]
+    return tuple(choose_from("outcome", OUTCOMES, [name.replace("-", "_") for name in spellings]))
 
 
 def _entry(entry: _BoundEntry, profile: _ProfileFile, user_ops: Collection[str]) -> _Entry:
@@ -138,6 +165,7 @@ def _entry(entry: _BoundEntry, profile: _ProfileFile, user_ops: Collection[str])
     return _Entry(
         [name if name == "*" else op_name(name, user_ops) for name in names(entry.ops)],
         [name if name == "*" else find_format(name).name for name in names(entry.dtype)],
+        choose_from("rounding", ROUNDINGS, names(entry.rounding)),
         bound,
         entry.source or profile.source,
     )
@@ -152,7 +180,17 @@ class ToleranceChoice:
     allow_flush: bool = False
 
     def resolve(self, op: Op, result: Format, target_profile: str | None) -> Tolerance:
-        if op.predicate:
+        if result.is_integer:
+            policy = self.profile or (load_profile(target_profile) if target_profile else None)
+            source = "integers are compared exactly" + (
+                f"; open cases by {policy.name}" if policy else ""
+            )
+            return Tolerance(
+                (Bound(steps=0),),
+                source,
+                open_cases=policy.open_cases if policy else _USUAL_OUTCOMES,
+            )
+        if op.kind == "predicate":
             return Tolerance((Bound(steps=0),), "a predicate is compared exactly")
         profile = self.profile
         if not (profile or self.bound) and target_profile:
@@ -160,8 +198,9 @@ class ToleranceChoice:
         published = profile.tolerance(op, result) if profile else None
         if self.profile and not (published or self.bound):
             raise UnavailableError(
-                f"the profile {self.profile.name} has no bound for {op.name} in {result.name}; "
-                "give one with --ulp or --steps"
+                f"the profile {self.profile.name} has no bound for {op.name} in {result.name}"
+                + f", rounding {result.rounding}" * (result.rounding != "nearest")
+                + "; give one with --ulp or --steps"
             )
         chosen = Tolerance((self.bound,), "options") if self.bound else published
         tolerance = chosen or _fallback(op, result)

@@ -1,27 +1,49 @@
-"""How targets are spelt, on the command line and in known issues."""
+"""How targets and layouts are spelt, on the command line and in known issues."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from fpcheck.errors import UsageError, unknown_name
+
+Choice = TypeVar("Choice", bound=str)
 
 ARRAY_LIBRARIES = ("numpy", "cupy", "torch", "torch-cuda", "jax", "jax-cuda")
 LIBRARIES = ("numpy", "libm", *ARRAY_LIBRARIES[1:])
 GPU_LIBRARIES = ("cupy", "torch-cuda", "jax-cuda")
+DISPATCHING_LIBRARIES = ("numpy", "torch")
+LAYOUTS = (
+    "contiguous",
+    "reversed",
+    "strided",
+    "unaligned",
+    "inplace",
+    "shuffled",
+    "tail",
+    "broadcast",
+)
+
+# name[path]@python, where a file's name may hold any of those signs too.
+_SPELLING = re.compile(
+    rf"(?P<plain>(?i:{'|'.join(LIBRARIES)})|.*?:[\w.:]+)(\[(?P<path>[^]]*)\])?(@(?P<python>.*))?"
+)
 
 
 @dataclass(frozen=True)
 class TargetName:
     spelling: str
-    kind: Literal["library", "python", "callable", "shared library", "cuda"]
+    kind: Literal["library", "python", "callable", "shared library", "array function", "cuda"]
     place: str  # A library's or module's name, or an absolute path.
     symbol: str = ""
     arrays: str = "numpy"  # Whose arrays it takes.
     nvrtc_flags: tuple[str, ...] = ()
+    dispatch: str | None = None  # The SIMD path that its array library is held to.
+    python: str | None = None  # The interpreter that runs it, if that is not ours.
     label: str | None = None  # Its name in results, if that is not its spelling.
-    function: Callable[[Any], Any] | None = field(default=None, repr=False)
+    function: Callable[..., Any] | None = field(default=None, repr=False)
     mode: bytes | None = field(default=None, repr=False)  # The caller's floating-point mode.
 
     @classmethod
@@ -34,6 +56,26 @@ class TargetName:
     ) -> Self:
         """Paths are taken from `folder`. `arrays` is for Python functions."""
         text = text.strip()
+        parts = _SPELLING.fullmatch(text)
+        name = cls._parse_plain(parts["plain"] if parts else text, folder, arrays, nvrtc_flags)
+        if parts and parts["path"] == "" and name.kind == "shared library":
+            name = replace(name, spelling=f"{name}[]", kind="array function")
+        elif parts and parts["path"] is not None:
+            name = name.held_to(parts["path"])
+        if parts and parts["python"] is not None:
+            if not name.is_python:
+                raise UsageError(
+                    f"{text}: only numpy, torch, jax and Python functions on the CPU "
+                    "can run in another Python"
+                )
+            python = _interpreter(parts["python"], folder)
+            name = replace(name, spelling=f"{name}@{parts['python']}", python=python)
+        return name
+
+    @classmethod
+    def _parse_plain(
+        cls, text: str, folder: Path, arrays: str, nvrtc_flags: tuple[str, ...]
+    ) -> Self:
         place, colon, symbol = text.rpartition(":")
         if not colon:
             name = symbol.lower()
@@ -57,13 +99,60 @@ class TargetName:
     def on_gpu(self) -> bool:
         return self.arrays in GPU_LIBRARIES
 
-    def same(self, other: "TargetName") -> bool:
+    @property
+    def is_c(self) -> bool:
+        return self.kind in ("shared library", "array function") or self.spelling == "libm"
+
+    @property
+    def is_python(self) -> bool:
+        """Whether another process can load it by name, and run it on the CPU."""
+        return self.kind in ("library", "python") and not (self.is_c or self.on_gpu)
+
+    @property
+    def has_paths(self) -> bool:
+        return self.is_python and self.arrays in DISPATCHING_LIBRARIES
+
+    def held_to(self, path: str) -> Self:
+        if not self.has_paths:
+            raise UsageError(
+                f"{self} has no SIMD paths; numpy, torch and functions over their arrays do"
+            )
+        if not (path := path.strip().lower()):
+            raise UsageError(f"name a SIMD path between the brackets, as in {self}[avx2]")
+        parts = _SPELLING.fullmatch(self.spelling)
+        plain, python = parts.group("plain", "python") if parts else (self.spelling, None)
+        return replace(
+            self, spelling=f"{plain}[{path}]" + f"@{python}" * bool(python), dispatch=path
+        )
+
+    def covers(self, other: "TargetName", path: str | None) -> bool:
+        """Whether a known issue's target takes in another, which runs on that SIMD path."""
+        alike = (self.place, self.symbol) == (other.place, other.symbol)
+        on_path = not self.dispatch or f"{path}_".startswith(f"{self.dispatch}_")
         return self.spelling in (other.spelling, other.label) or (
-            (self.place, self.symbol) == (other.place, other.symbol)
+            alike and on_path and self.python in (None, other.python)
         )
 
     def __str__(self) -> str:
         return self.label or self.spelling
+
+
+def _interpreter(text: str, folder: Path) -> str:
+    """Links are not followed, since an environment's Python is a link out of it."""
+    path = (folder / Path(text).expanduser()).absolute()
+    if path.is_dir():
+        return str(path / "bin" / "python")
+    return ("/" not in text and shutil.which(text)) or str(path)
+
+
+def choose_from(kind: str, known: Sequence[Choice], spellings: Sequence[str]) -> list[Choice]:
+    """Each once, in the order given. `all` stands for every one."""
+    by_name: dict[str, list[Choice]] = {name: [name] for name in known}
+    by_name["all"] = list(known)
+    for spelling in spellings:
+        if spelling.lower() not in by_name:
+            raise unknown_name(kind, spelling, by_name)
+    return list(dict.fromkeys(name for spelling in spellings for name in by_name[spelling.lower()]))
 
 
 def array_library(name: str) -> str:

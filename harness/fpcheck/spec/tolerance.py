@@ -62,9 +62,11 @@ class Tolerance:
     source: str
     saturate: bool = False
     signed_zeros: bool = True
+    # For each of `integers.OPEN_CASES`, the outcomes that are allowed.
+    open_cases: tuple[tuple[str, ...], ...] = ()
 
     def allowing_flush(self) -> "Tolerance":
         return replace(self, bounds=tuple(replace(b, allow_flush=True) for b in self.bounds))
 
     def __str__(self) -> str:
-        return "; ".join(map(str, self.bounds))
+        return "exact" if self.open_cases else "; ".join(map(str, self.bounds))

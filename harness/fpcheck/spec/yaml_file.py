@@ -84,7 +84,7 @@ def located(where: str) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise UsageError(f"{where}: {error}") from None
+        raise type(error)(f"{where}: {error}") from None
 
 
 def names(value: str | list[str]) -> list[str]:

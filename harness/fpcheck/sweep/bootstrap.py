@@ -1,12 +1,10 @@
 """A worker process: it takes calls from its parent until that goes away."""
 
-import ctypes
 import importlib
 import json
 import mmap
 import os
 import pickle
-import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -15,9 +13,9 @@ from typing import Any
 
 from fpcheck.errors import FpcheckError, HarnessError, TargetError
 from fpcheck.fp_mode import mode_of
+from fpcheck.lifetime import die_with
 from fpcheck.sweep import heartbeat
 
-_PR_SET_PDEATHSIG = 1
 KEPT = ...  # As an argument, it stands for the last one that had a `token`.
 
 
@@ -36,10 +34,7 @@ def perform(function: Callable[..., Any], arguments: list[Any]) -> Any:
 
 
 def serve(parent: int, channel: int, memory: int, path: list[str]) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        return
+    die_with(parent)
     sys.path[:] = path
     os.set_inheritable(channel, False)
     connection = Connection(channel)

@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from fpcheck.errors import TargetError, TargetHung, UsageError
-from fpcheck.formats import spans
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.job import Job
@@ -48,13 +47,17 @@ def next_finished(executor: Executor, running: Sequence[Future[Any]]) -> Future[
     return min(finished, key=running.index)
 
 
+def unlike(ours: Any, theirs: Any) -> str | None:
+    """How two origins, or two results' environments, differ too much for results to be blended."""
+    for name in "versions", "cpu_features", "dispatch", "gpu":
+        if (this := getattr(ours, name)) != (that := getattr(theirs, name)):
+            return f"in their {name.replace('_', ' ')}: {this} and {that}"
+    return None
+
+
 def check_alike(planned: Origin, found: Origin) -> None:
-    for name in "versions", "cpu_features", "gpu":
-        if getattr(planned, name) != getattr(found, name):
-            raise UsageError(
-                f"the workers differ in their {name.replace('_', ' ')}, so their results cannot be "
-                f"blended: {getattr(planned, name)} and {getattr(found, name)}"
-            )
+    if difference := unlike(planned, found):
+        raise UsageError(f"the workers differ {difference}; their results cannot be blended")
 
 
 class Coordinator:
@@ -97,7 +100,7 @@ class Coordinator:
             task = self._waiting.popleft()
             attempt = _Attempt(task, trouble, task in self._given_up)
             # A task that is given up calls no target, and still counts the crashes proved in it.
-            everything = CrashRange(spans.everything(self._job.source)[0], (), "")
+            everything = CrashRange(self._job.operands.everything, (), "")
             avoid = trouble.plus([everything]) if attempt.given_up else trouble
             future = self._executor.submit(
                 self._lane, worker.sweep, self._job, self._tasks[task], avoid
@@ -109,7 +112,7 @@ class Coordinator:
         state = replace(
             state, summary=state.summary.merge(report.summary), done=state.done | {task}
         )
-        return state.noting(*(f"The target switched on {mode}." for mode in report.departures))
+        return state.noting(*report.notes)
 
     def _after_crash(self, state: State, task: int, error: TargetError) -> State:
         if self._narrower.exhausted:

@@ -2,29 +2,31 @@
 
 import uuid
 from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, Bits, Doubles, Format
-from fpcheck.formats.spans import Spans
+from fpcheck.formats.format import FLOAT32, Bits, Format
+from fpcheck.formats.integers import Integers
 from fpcheck.kernels.records import FAILURES
 from fpcheck.native.library import Kernels
-from fpcheck.reference.table import Table
+from fpcheck.reference.base import Reference
+from fpcheck.reference.load import reference_from
 from fpcheck.spec.catalogue import find_op
 from fpcheck.sweep.feeder import Feeder
 from fpcheck.sweep.inputs import InputSpace
+from fpcheck.sweep.nearer import nearer_side
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import fold
-from fpcheck.sweep.trouble import among
+from fpcheck.sweep.withheld import Withheld
 from fpcheck.targets.target import Origin, Request
 
 # The upper ends of the bins of steps. Results that are 0 steps apart are the two zeros.
 STEP_EDGES = (0, 1, 2, 4, 16, 256, 65536)
+BEYOND_STEPS = 1 << 64
 _EXAMPLES = 10
 # The kinds of count, which are added up on merging.
 NAN_PAYLOADS, ONE_NAN, FIRST_NEARER, OTHER_NEARER, STEP_BINS = range(5)
@@ -34,11 +36,30 @@ NAN_PAYLOADS, ONE_NAN, FIRST_NEARER, OTHER_NEARER, STEP_BINS = range(5)
 class DiffJob:
     requests: tuple[Request, ...]
     inputs: InputSpace
-    clamped: Spans
+    clamped: Withheld
     kernels: Kernels
     op: str | None
     pieces: NDArray[np.void] | None
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @cached_property
+    def reference(self) -> Reference | None:
+        if self.op is None or self.pieces is None:
+            return None
+        op = find_op(self.op).between(self.requests[0].source, self.requests[0].result)
+        return reference_from(op, self.pieces, self.kernels)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "reference"}
+
+
+class Example(NamedTuple):
+    """These sort with the furthest apart first. A NaN or no result on one side is furthest."""
+
+    minus_steps: int
+    key: int
+    first: int  # -1 for no result.
+    other: int
 
 
 @dataclass
@@ -50,8 +71,7 @@ class Differences:
         default_factory=lambda: np.zeros(STEP_BINS + len(STEP_EDGES) + 1, np.int64)
     )
     clamped: int = 0
-    # Each is (-steps, input, the first's result, the other's); a NaN on one side ranks first.
-    largest: list[tuple[int, int, int, int]] = field(default_factory=list)
+    largest: list[Example] = field(default_factory=list)
 
     def merge(self, other: "Differences") -> None:
         fold(self.regions, np.arange(len(self.regions)), other.regions)
@@ -65,37 +85,51 @@ def no_differences(job: DiffJob) -> list[Differences]:
 
 
 @lru_cache(1)
-def _prepare(job: DiffJob) -> tuple[list[Feeder], Table | None]:
+def _feeders(job: DiffJob) -> list[Feeder]:
     feeders = [Feeder(request, job.inputs) for request in job.requests]
     for feeder in feeders:
         feeder.withhold(job.clamped)
-    if job.op is None or job.pieces is None:
-        return feeders, None
-    return feeders, Table(find_op(job.op), job.pieces, job.kernels)
+    return feeders
 
 
 def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
-    (first, *others), table = _prepare(job)
-    found = no_differences(job)
-    kept = np.empty(job.inputs.block_size, job.requests[0].result.unsigned)
+    first, *others = _feeders(job)
+    found, fmt = no_differences(job), job.requests[0].result
+    kept = np.empty(job.inputs.block_size, fmt.unsigned)
     for index in chain.from_iterable(task):
         block = job.inputs.block(index)
-        ours = kept[: block.size]
-        ours[:] = first.results(block, index)  # Two targets may share an output buffer.
-        nearby = spans.intersection([job.inputs.hull(block)], job.clamped)
+        ours, (output, hidden) = kept[: block.size], first.feed(block, index)
+        ours[:], our_gaps = output.bits, output.missing()  # Two targets may share an output buffer.
         for feeder, tally in zip(others, found, strict=True):
-            theirs = feeder.results(block, index)
-            unequal = ours != theirs
-            if nearby:
-                hidden = among(job.inputs.patterns(block), nearby)
+            output = feeder.feed(block, index).output
+            unequal, their_gaps = ours != output.bits, output.missing()
+            if hidden is not None:
                 tally.clamped += int(hidden.sum())
                 unequal &= ~hidden
+            gaps = _gaps(len(ours), our_gaps, their_gaps)
+            if gaps is not None:
+                unequal = np.where(gaps.any(axis=0), ~gaps.all(axis=0), unequal)
             if unequal.any():
-                unequal = _without_nan_pairs(job.requests[0].result, ours, theirs, unequal, tally)
-            if (places := np.flatnonzero(unequal)).size:
-                inputs = job.inputs.patterns(block)[places]
-                _tally(job, table, tally, inputs, ours[places], theirs[places])
+                payloads = unequal & _is_nan(fmt, ours) & _is_nan(fmt, output.bits)
+                payloads &= True if gaps is None else ~gaps.any(axis=0)
+                tally.counts[NAN_PAYLOADS] += np.count_nonzero(payloads)
+                if (places := np.flatnonzero(unequal ^ payloads)).size:
+                    absent = np.zeros((2, len(places)), bool) if gaps is None else gaps[:, places]
+                    _tally(
+                        job,
+                        tally,
+                        job.inputs.keys(block, places),
+                        ours[places],
+                        output.bits[places],
+                        absent,
+                    )
     return found, [feeder.target.origin for feeder in (first, *others)]
+
+
+def _gaps(count: int, *sides: NDArray[np.bool_] | None) -> NDArray[np.bool_] | None:
+    if all(side is None for side in sides):
+        return None
+    return np.array([np.zeros(count, bool) if side is None else side for side in sides])
 
 
 def _is_nan(fmt: Format, bits: Bits) -> NDArray[np.bool_]:
@@ -103,92 +137,57 @@ def _is_nan(fmt: Format, bits: Bits) -> NDArray[np.bool_]:
     return np.asarray(np.isnan(values))
 
 
-def _without_nan_pairs(
-    fmt: Format, a: Bits, b: Bits, unequal: NDArray[np.bool_], tally: Differences
-) -> NDArray[np.bool_]:
-    payloads = unequal & _is_nan(fmt, a) & _is_nan(fmt, b)
-    tally.counts[NAN_PAYLOADS] += np.count_nonzero(payloads)
-    return unequal ^ payloads
+def _steps_apart(fmt: Format, a: Bits, b: Bits) -> Bits:
+    if isinstance(fmt, Integers):
+        return np.where(fmt.numbers(a) > fmt.numbers(b), a - b, b - a)
+    a_size, b_size = a & (fmt.sign_bit - 1), b & (fmt.sign_bit - 1)
+    apart = np.maximum(a_size, b_size) - np.minimum(a_size, b_size)
+    return np.where((a ^ b) & fmt.sign_bit, a_size + b_size, apart)
+
+
+def _tally_regions(space: InputSpace, tally: Differences, x: list[Bits]) -> None:
+    regions = ((x[0] >> space.rows.shift) - space.rows.first).astype(np.uint16)
+    if len(x) > 1:
+        columns = ((x[1] >> space.columns.shift) - space.columns.first).astype(np.uint16)
+        order = (regions := regions * space.columns.regions + columns).argsort(kind="stable")
+        regions, x = regions[order], [bits[order] for bits in x]
+    starts = np.flatnonzero(np.concatenate([[True], regions[1:] != regions[:-1]]))
+    stops = np.append(starts[1:], len(regions))
+    parts = np.zeros(len(starts), FAILURES)
+    parts["count"], parts["first"], parts["last"] = stops - starts, x[0][starts], x[0][stops - 1]
+    for partners in x[1:]:
+        parts["partner_first"] = np.minimum.reduceat(partners, starts)
+        parts["partner_last"] = np.maximum.reduceat(partners, starts)
+    fold(tally.regions, regions[starts].astype(np.intp), parts)
 
 
 def _tally(
-    job: DiffJob, table: Table | None, tally: Differences, inputs: Bits, a: Bits, b: Bits
+    job: DiffJob, tally: Differences, keys: Bits, a: Bits, b: Bits, absent: NDArray[np.bool_]
 ) -> None:
-    space, fmt = job.inputs, job.requests[0].result
-    regions = inputs >> space.region_shift
-    starts = np.flatnonzero(np.concatenate([[True], regions[1:] != regions[:-1]]))
-    stops = np.append(starts[1:], len(inputs))
-    parts = np.zeros(len(starts), FAILURES)
-    parts["count"], parts["first"], parts["last"] = (
-        stops - starts,
-        inputs[starts],
-        inputs[stops - 1],
+    space, fmt, x = job.inputs, job.requests[0].result, job.inputs.operands.split(keys)
+    _tally_regions(space, tally, x)
+    one_nan, steps = (
+        _is_nan(fmt, a) | _is_nan(fmt, b) | absent[0] | absent[1],
+        _steps_apart(fmt, a, b),
     )
-    fold(tally.regions, (regions[starts] - space.first_region).astype(np.intp), parts)
-
-    one_nan = _is_nan(fmt, a) | _is_nan(fmt, b)
-    a_size, b_size = a & (fmt.sign_bit - 1), b & (fmt.sign_bit - 1)
-    apart = np.maximum(a_size, b_size) - np.minimum(a_size, b_size)
-    steps = np.where((a ^ b) & fmt.sign_bit, a_size + b_size, apart)
-    steps[one_nan] = np.iinfo(steps.dtype).max
     nans = int(np.count_nonzero(one_nan))
-    above = [
-        len(steps),
-        *(max(int(np.count_nonzero(steps > edge)), nans) for edge in STEP_EDGES),
-        nans,
-    ]
+    steps[one_nan] = 0
+    above = [len(steps) - nans, *(int(np.count_nonzero(steps > edge)) for edge in STEP_EDGES), 0]
     tally.counts[ONE_NAN] += nans
     tally.counts[STEP_BINS:] -= np.diff(above)
-    if (
-        len(tally.largest) < _EXAMPLES
-        or (-int(steps.max()), int(inputs[0])) < tally.largest[-1][:2]
-    ):
-        top = np.argsort(~steps, kind="stable")[:_EXAMPLES]
-        rows = zip(*(column[top].tolist() for column in (steps, inputs, a, b)), strict=True)
-        tally.largest = sorted(tally.largest + [(-s, x, p, q) for s, x, p, q in rows])[:_EXAMPLES]
-    if table:
-        side = nearer_side(table, space.format, fmt, inputs, a, b)
+    furthest = BEYOND_STEPS if nans else int(steps.max())
+    if len(tally.largest) < _EXAMPLES or (-furthest, int(keys[0])) < tally.largest[-1][:2]:
+        examples = [
+            Example(
+                -BEYOND_STEPS if one_nan[i] else -int(steps[i]),
+                int(keys[i]),
+                *(-1 if absent[side, i] else int(bits[i]) for side, bits in enumerate((a, b))),
+            )
+            for i in np.lexsort((~steps, ~one_nan))[:_EXAMPLES]
+        ]
+        tally.largest = sorted(tally.largest + examples)[:_EXAMPLES]
+    if job.reference:
+        side = nearer_side(job.reference, space.format, fmt, x, a, b)
+        side[absent[0] | absent[1]] = 0
         tally.counts[FIRST_NEARER] += np.count_nonzero(side > 0)
         tally.counts[OTHER_NEARER] += np.count_nonzero(side < 0)
-
-
-def nearer_side(
-    table: Table, source: Format, fmt: Format, inputs: Bits, a: Bits, b: Bits
-) -> Doubles:
-    """Positive where `a` is nearer the exact value, negative where `b` is, and else 0."""
-    first, other = fmt.decode(a), fmt.decode(b)
-    side, close = np.zeros(len(inputs)), np.ones(len(inputs), bool)
-    if max(source.width, fmt.width) <= FLOAT32.width:
-        estimates, limit = table.estimate(source.widen(inputs)), float(fmt.limit)
-        anchor, remainder = estimates["anchor"], estimates["remainder"]
-        p, q = first.clip(-limit, limit), other.clip(-limit, limit)
-        middle = (p + q) / 2
-        past_middle = (anchor - middle) + remainder
-        # The midpoint of two results that are very far apart is rounded.
-        margin = estimates["bound"] + np.abs((middle - p) + (middle - q))
-        margin += np.abs(middle) * 2.0**-52 * (np.abs(p - q) > np.abs(middle))
-        close = np.abs(past_middle) < margin
-        side = np.sign(past_middle) * np.sign(p - q)
-        zeros = np.flatnonzero(p == q)
-        total = np.where(remainder[zeros] == 0, anchor[zeros], anchor[zeros] + remainder[zeros])
-        side[zeros], close[zeros] = np.copysign(1, total) * np.copysign(1, p[zeros]), False
-        if (nans := np.flatnonzero(np.isnan(past_middle))).size:
-            wanted = np.isnan(anchor[nans])
-            side[nans] = 1.0 * (np.isnan(p[nans]) == wanted) - (np.isnan(q[nans]) == wanted)
-    for i in np.flatnonzero(close).tolist():
-        side[i] = _nearer_exactly(table, source.value(int(inputs[i])), fmt, first[i], other[i])
-    return side
-
-
-def _nearer_exactly(table: Table, x: float, fmt: Format, a: float, b: float) -> int:
-    exact = table.exact(x)
-    if exact != exact or a != a or b != b:
-        return int((a != a) == (exact != exact)) - int((b != b) == (exact != exact))
-    if a == b:
-        negative = np.signbit(exact) if isinstance(exact, float) else exact < 0
-        return 1 if np.signbit(a) == negative else -1
-    p, q, v = (
-        Fraction(value) if fmt.holds(value) else fmt.limit * (1 if value > 0 else -1)
-        for value in (float(a), float(b), exact)
-    )
-    return int(abs(p - v) < abs(q - v)) - int(abs(p - v) > abs(q - v))

@@ -1,19 +1,29 @@
 """Calls a target on blocks, with the inputs that it must not see replaced."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import Bits
-from fpcheck.formats.spans import Span, Spans
+from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
 from fpcheck.sweep import heartbeat
-from fpcheck.sweep.inputs import Block, InputSpace
-from fpcheck.sweep.trouble import among
-from fpcheck.targets.guard import Target
+from fpcheck.sweep.inputs import Block, InputSpace, Rectangle, all_patterns
+from fpcheck.sweep.withheld import Withheld
+from fpcheck.targets.guard import Output, Target
+from fpcheck.targets.memory import aligned_bytes
 from fpcheck.targets.target import Request
 
-_ALIGNMENT = 64  # JAX copies an array that is less well aligned.
+_STRANGERS = 61
+
+
+class Fed(NamedTuple):
+    output: Output
+    hidden: NDArray[np.bool_] | None  # The inputs that were withheld, whose results mean nothing.
 
 
 def load_target(request: Request) -> Target:
@@ -23,43 +33,85 @@ def load_target(request: Request) -> Target:
     return target
 
 
-def call(target: Target, inputs: Bits, position: int = heartbeat.NOWHERE) -> Bits:
+def call(target: Target, x: list[Bits], position: int = heartbeat.NOWHERE) -> Output:
     heartbeat.OURS.calling(position)
-    results = target(inputs)
+    output = target(*x)
     heartbeat.OURS.returned()
-    return results
+    return output
 
 
 class Feeder:
     def __init__(self, request: Request, space: InputSpace) -> None:
-        self.target, self._format, self._space = load_target(request), request.source, space
-        self._fill = load_kernels()["fill_run"]
-        memory = np.empty(BLOCK * 8 + _ALIGNMENT, np.uint8)
-        self._buffer = memory[-memory.ctypes.data % _ALIGNMENT :][: BLOCK * 8].view(
-            self._format.unsigned
-        )
-        self._buffer_at = self._buffer.ctypes.data
-        self.withhold(())
+        self.target, self._request, self._space = load_target(request), request, space
+        self._fill_run, self._operands = load_kernels()["fill_run"], space.operands
+        unsigned = request.source.unsigned
+        self._buffers = [
+            aligned_bytes(BLOCK * unsigned.itemsize).view(unsigned) for _ in space.axes
+        ]
+        self._buffer_at = self._buffers[0].ctypes.data
+        self._withheld: Withheld | None = None
 
-    def withhold(self, withheld: Spans) -> None:
+    def withhold(self, withheld: Withheld) -> None:
+        if withheld == self._withheld:
+            return
+        self._withheld, space = withheld, self._space
         # The stand-in is one of the run's own inputs, so the target has to cope with it anyway.
-        self._withheld = withheld
-        self._stand_in = self._space.first_outside(withheld) if withheld else None
+        key = None
+        if withheld and space.format.is_integer and space.operands.count == 2:
+            by_zero = spans.everything(space.format)[0], Span(0, 0)
+            key = Withheld(withheld.keys, (*withheld.boxes, by_zero)).first_outside(space)
+        if withheld and key is None:
+            key = withheld.first_outside(space)
+        self._stand_in = self._operands.patterns(key or 0)
+        if self._request.layout == "shuffled":
+            self.target.strangers = self._strangers(withheld)
 
-    def results(self, block: Block, position: int) -> Bits:
-        """They last until the next call, and mean nothing for the inputs that are withheld."""
-        inputs = self._buffer[: block.size]
-        if not isinstance(block, Span):
-            inputs[:] = block
-        elif inputs.itemsize == 4:
-            self._fill(self._buffer_at, block.first, len(inputs))
-        else:
-            inputs[:] = np.arange(len(inputs), dtype=inputs.dtype) + block.first
+    def _strangers(self, withheld: Withheld) -> list[Bits]:
+        """Inputs from all over the run."""
+        space = self._space
+        spots = ((i + 0.5) * space.block_count / _STRANGERS for i in range(_STRANGERS))
+        blocks = {index: space.block(index) for index in map(int, spots)}
+        share = -(-_STRANGERS // len(blocks))
+        keys = [
+            space.keys(b, np.linspace(0, b.size - 1, share + 1, dtype=np.intp)[1:])
+            for b in blocks.values()
+        ]
+        kept = withheld.kept(space.operands, np.concatenate(keys))
+        return space.operands.split(kept) if len(kept) else []
+
+    def feed(
+        self, block: Block, position: int, mirror: Callable[[list[Bits]], list[Bits]] | None = None
+    ) -> Fed:
+        """`mirror` turns the block's arguments into those that the target gets instead."""
+        x = self._arguments(block)
+        x, hidden = mirror(x) if mirror else x, None
         if self._withheld:
-            hull = Span(int(inputs[0]), int(inputs[-1]))
-            if nearby := spans.intersection([hull], self._withheld):
-                hidden = among(inputs, nearby)
-                if hidden.all():
-                    return np.zeros(len(inputs), self.target.result.unsigned)
-                inputs[hidden] = self._stand_in
-        return call(self.target, inputs, position)
+            hidden = self._withheld.mask(
+                self._operands, x, None if mirror else self._space.hull(block)
+            )
+        if hidden is None:
+            return Fed(call(self.target, x, position), None)
+        if hidden.all():
+            return Fed(Output(np.zeros(len(hidden), self._request.result.unsigned)), hidden)
+        for bits, stand_in in zip(x, self._stand_in, strict=True):
+            bits[hidden] = stand_in
+        output = call(self.target, x, position)
+        real = ~hidden[output.open_places]
+        unwritten = None if output.unwritten is None else output.unwritten & ~hidden
+        return Fed(
+            Output(output.bits, unwritten, output.open_places[real], output.raised[real]), hidden
+        )
+
+    def _arguments(self, block: Block) -> list[Bits]:
+        size = block.size
+        x = [buffer[:size] for buffer in self._buffers]
+        if isinstance(block, Rectangle):
+            rows = np.arange(block.rows.size, dtype=x[0].dtype) + block.rows.first
+            x[0].reshape(len(rows), -1)[:] = rows[:, None]
+            x[1].reshape(len(rows), -1)[:] = all_patterns(block.columns, x[1].dtype)
+        elif isinstance(block, Span) and x[0].itemsize == 4:
+            self._fill_run(self._buffer_at, block.first, size)
+        else:
+            for buffer, bits in zip(x, self._operands.split(self._space.keys(block)), strict=True):
+                buffer[:] = bits
+        return x

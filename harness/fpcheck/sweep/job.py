@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats.format import FLOAT32, Format
+from fpcheck.formats.operands import Operands
 from fpcheck.native.library import Kernels
-from fpcheck.reference.table import Table
+from fpcheck.reference.base import Reference
+from fpcheck.reference.load import has_estimates, reference_from
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.op import Op
 from fpcheck.sweep.inputs import InputSpace
@@ -28,6 +30,7 @@ class Job:
     inputs: InputSpace
     rules: Rules
     fail_fast: bool = False
+    properties: tuple[str, ...] = ()  # Those that are demanded.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Lets a worker keep the job.
 
     @property
@@ -39,21 +42,26 @@ class Job:
         return self.request.result
 
     @property
+    def operands(self) -> Operands:
+        return self.inputs.operands
+
+    @property
     def uses_estimates(self) -> bool:
-        """A table is good to 2^-46, which is far from enough for float64."""
-        return max(self.source.width, self.result.width) <= FLOAT32.width
+        return has_estimates(self.reference.op, self.source, self.result)
 
     @property
     def takes_runs(self) -> bool:
-        """Whether consecutive inputs are judged in tiles, and on a GPU target's own device."""
-        return self.source == FLOAT32 and self.uses_estimates and self.inputs.kind == "range"
+        """Whether the blocks are consecutive inputs that are judged in tiles."""
+        tiled = self.source == FLOAT32 or self.operands.count == 2
+        return tiled and self.uses_estimates and self.inputs.kind == "range"
 
     @cached_property
-    def table(self) -> Table:
-        return Table(find_op(self.op), self.pieces, self.kernels)
+    def reference(self) -> Reference:
+        op = find_op(self.op).between(self.source, self.result)
+        return reference_from(op, self.pieces, self.kernels)
 
     def empty_summary(self) -> Summary:
         return Summary.empty(self.inputs.region_count, len(self.rules.records))
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "table"}
+        return {name: value for name, value in vars(self).items() if name != "reference"}

@@ -1,56 +1,61 @@
 """Feeds results to the compiled judge, with ever better estimates until each input is decided."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import HarnessError
+from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import BLOCK, CASE, CRASH, TILE, TRUTH, WORKSPACE
-from fpcheck.reference.truths import make_grid, truth_of
+from fpcheck.kernels.records import BLOCK, EXAMPLE, TILE
+from fpcheck.reference.table import Table
+from fpcheck.reference.truths import make_grid
+from fpcheck.sweep.cases import Records, crashed_cases, exact_cases, open_divisions
+from fpcheck.sweep.inputs import Rectangle
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.summary import Summary
 
 # More close calls than this in one task would take mpmath minutes, and a sweep hours.
 MOST_CLOSE_CALLS = 1 << 15
+_SHORTEST_ROW = 64  # Shorter ones cost more in calls than their pairs do one by one.
 
 
 class Judge:
-    """Inputs must rise within each call, and there may be a block of them at most."""
+    """Within each call, inputs must rise, and there may be a block of them at most."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._table, self._kernels = job, job.table, job.kernels
-        self._judge_run = job.kernels["judge_run"]
+        self._job, self._reference, self._kernels = job, job.reference, job.kernels
+        self._operands, self._uses_estimates = job.operands, job.uses_estimates
         # Leftovers are settled once there is a block of them, and one more block must still fit.
-        self._leftovers = np.empty((2, 2 * BLOCK), np.uint32)
-        self._points = np.empty((3, BLOCK), np.uint32)  # Inputs, the same widened, and results.
-        self._formula = np.empty((2, BLOCK))
+        self._leftovers = np.empty((2 * BLOCK, 3), np.uint32)
+        # Inputs; their partners, or else the inputs widened; and results.
+        self._points = np.empty((3, BLOCK), np.uint32)
+        self._inexact = np.empty(3 * BLOCK, EXAMPLE)
         self._ramp = np.arange(-TILE / 2, TILE)
-        self.wide_patterns = np.empty(0, np.uint32)
+        self._open: list[tuple[Bits, Bits, NDArray[np.bool_]]] = []
+        self.wide_patterns, self.input_values = np.empty(0, np.uint32), np.empty(0)
         if job.result.width < FLOAT32.width:
-            every_result = np.arange(1 << job.result.width, dtype=np.uint32)
-            self.wide_patterns = np.asarray(job.result.widen(every_result), np.uint32)
+            self.wide_patterns = np.asarray(
+                job.result.widen(_every(job.result.unsigned)), np.uint32
+            )
 
-        self._work = work = np.zeros((), WORKSPACE)
+        self._work = work = job.reference.new_workspace()
         self._work_at, self._leftover_count = work.ctypes.data, work["leftover_count"]
-        work["grid"] = self.grid = make_grid(job.table, job.source, job.result)
-        work["piece_count"], work["rotation_piece"] = len(job.pieces), -1
-        work["region_shift"], work["first_region"] = (
-            job.inputs.region_shift,
-            job.inputs.first_region,
-        )
+        work["grid"] = self.grid = make_grid(job.reference, job.source, job.result)
+        work["rows"], work["columns"] = job.inputs.rows, job.inputs.columns
         work["counting"][:TILE] = np.arange(TILE)
         self._point_at(
-            pieces=job.pieces,
             ramp=self._ramp,
             rules=job.rules.records,
-            leftover_inputs=self._leftovers[0],
-            leftover_results=self._leftovers[1],
-            formula_values=self._formula[0],
-            formula_bounds=self._formula[1],
+            leftovers=self._leftovers,
+            inexact=self._inexact,
+            misses=work["coarse_error" if job.result.rounding == "nearest" else "coarse_miss"],
         )
+        if job.operands.count == 2 and job.source.width < FLOAT32.width:
+            self.input_values = job.source.decode(_every(job.source.unsigned))
+            self._point_at(input_values=self.input_values)
         self.reset()
 
     def _point_at(self, **arrays: NDArray[np.generic]) -> None:
@@ -58,90 +63,164 @@ class Judge:
             self._work[f"{name}_at"] = array.ctypes.data
 
     def reset(self) -> None:
-        self.summary, self._close_calls = self._job.empty_summary(), 0
-        self._leftover_count[...] = 0
-        self._point_at(**vars(self.summary))
+        self.summary, self._close_calls, self._open = self._job.empty_summary(), 0, []
+        self._leftover_count[...] = self._work["inexact_count"] = 0
+        in_kernels = "totals", "regions", "rule_counts", "worst", "examples"
+        self._point_at(**{name: getattr(self.summary, name) for name in in_kernels})
 
     def finish(self) -> Summary:
         """All that has been judged since the last reset."""
-        self._refine_leftovers()
+        self._settle_leftovers()
+        self._settle_open()
         return self.summary
 
-    def judge_run(self, run: Span, results: Bits) -> None:
-        if self._table.formulas:
-            self._table.apply_formulas_to_run(run, *self._formula)
+    def take_inexact(self) -> Records:
+        """The results that missed a representable value. Take them after each block."""
+        count, self._work["inexact_count"] = int(self._work["inexact_count"]), 0
+        return self._inexact[:count]
+
+    def judge_run(self, block: Span | Rectangle, results: Bits) -> None:
+        if isinstance(block, Rectangle) and spans.size(block.columns) < _SHORTEST_ROW:
+            self.judge_keys(self._job.inputs.keys(block), results)
+            return
         results_at = results.ctypes.data
         if self.wide_patterns.size:
             lookup, wide_at = self.wide_patterns.ctypes.data, self._points[2].ctypes.data
             self._kernels["widen_results"](
-                lookup, self._job.result.width, results_at, wide_at, run.size
+                lookup, results.itemsize, results_at, wide_at, len(results)
             )
             results_at = wide_at
-        self._judge_run(self._work_at, run.first, len(results), results_at)
-        if int(self._leftover_count) >= BLOCK:
-            self._refine_leftovers()
-
-    def judge_points(self, inputs: Bits, results: Bits) -> None:
-        wide_results = self._job.result.widen(results)
-        if self._job.uses_estimates:
-            self.judge_widened(inputs, wide_results)
+        if isinstance(block, Span):
+            self._kernels["judge_run"](self._work_at, block.first, len(results), results_at)
         else:
-            self._judge_exactly(self._cases(inputs, wide_results), thorough=False)
+            for row in range(block.rows.first, block.rows.last + 1):
+                for span in block.columns:
+                    self._kernels["judge_row"](
+                        self._work_at, row, span.first, span.size, results_at
+                    )
+                    results_at += 4 * span.size
+        if int(self._leftover_count) >= BLOCK:
+            self._settle_leftovers()
 
-    def judge_widened(self, inputs: Bits, results: Bits) -> None:
+    def judge_keys(self, keys: Bits, results: Bits) -> None:
+        """Open divisions are passed over, since they come to `judge_open`."""
+        x, results = self._operands.split(keys), self._job.result.widen(results)
+        if self._uses_estimates:
+            self.judge_widened(x, results)
+            return
+        rules = self._job.rules.records[self._job.rules.index_of(x)]
+        left_out, wanted = rules["judged"] == 0, (rules["judged"] != 0) & (rules["open_case"] == 0)
+        self._judge(*crashed_cases([bits[left_out] for bits in x]))  # Which only counts them.
+        self._judge(*exact_cases(self._job, [bits[wanted] for bits in x], results[wanted], False))
+
+    def judge_widened(self, x: Sequence[Bits], results: Bits) -> None:
         """With an estimate for each input, and then mpmath for the close calls."""
-        points, earlier = self._points[:, : len(inputs)], int(self._leftover_count)
-        points[0], points[1], points[2] = inputs, self._job.source.widen(inputs), results
-        self._table.apply_formulas(points[1], *self._formula)
-        addresses = points[0].ctypes.data, points[2].ctypes.data
-        self._kernels["judge_points"](self._work_at, *addresses, len(inputs))
-        close_calls = self._cases(*self._leftovers[:, earlier : self._leftover_count])
-        self._leftover_count[...] = earlier
-        self._close_calls += len(close_calls)
+        x, results = self._estimate(x, results)
+        if isinstance(self._reference, Table) and self._reference.op.refine and len(results):
+            x, results = self._estimate(
+                x, results, self._reference.refined(self._job.source.widen(x[0]))
+            )
+        self._settle(x, results)
+
+    def judge_crashes(self, keys: Bits) -> None:
+        self._judge(*crashed_cases(self._operands.split(keys)))
+
+    def judge_open(self, keys: Bits, results: Bits, raised: NDArray[np.bool_]) -> None:
+        """A block has only a few, so they are gathered."""
+        self._open.append((keys, results, raised))
+        if len(self._open) >= 256 or len(keys) >= TILE or self._job.fail_fast:
+            self._settle_open()
+
+    def examine(self, key: int, result: int) -> tuple[np.void, int | None]:
+        """One `records.CASE` by mpmath alone, and the right result if there is just one."""
+        job, x = self._job, self._operands.split(np.array([key], self._operands.dtype))
+        got = np.array([result], job.result.unsigned)
+        if job.rules.records["open_case"][job.rules.index_of(x)][0]:
+            return self._judge(*open_divisions(job, x, got, np.zeros(1, bool))[:2])[0], None
+        cases, truths = exact_cases(job, x, job.result.widen(got), thorough=True)
+        right = (
+            job.reference.exact(*self._operands.values(key))
+            if job.source.is_integer
+            else float(truths["expected"][0])
+        )
+        return self._judge(cases, truths)[0], job.result.round(right)
+
+    def _estimate(
+        self, x: Sequence[Bits], results: Bits, given: Records | None = None
+    ) -> tuple[list[Bits], Bits]:
+        """Judge what the estimates decide, and return the rest."""
+        count, earlier = len(results), int(self._leftover_count)
+        points, order = self._points[:, :count], self._tile_order(x)
+        points[0], points[2] = x[0][order], results[order]
+        points[1] = x[1][order] if len(x) > 1 else self._job.source.widen(x[0])
+        addresses = self._work_at, points[0].ctypes.data, points[2].ctypes.data
+        if len(x) > 1:
+            self._kernels["judge_pairs"](*addresses, count)
+        else:
+            self._kernels["judge_points"](
+                *addresses, count, 0 if given is None else given.ctypes.data
+            )
+        return self._take_leftovers(earlier)
+
+    def _tile_order(self, x: Sequence[Bits]) -> slice | NDArray[np.intp]:
+        """Pairs make long tiles once those that share a column of regions and of rules adjoin."""
+        if len(x) == 1:
+            return slice(None)
+        cut, starts = self._job.inputs.columns, self._job.rules.starts[1]
+        columns = ((x[1] >> cut.shift) - cut.first).astype(np.uint16)
+        if len(starts) > 1:
+            columns += starts.searchsorted(x[1], "right").astype(np.uint16)
+        return columns.argsort(kind="stable")
+
+    def _take_leftovers(self, start: int) -> tuple[list[Bits], Bits]:
+        leftovers = self._leftovers[start : self._leftover_count]
+        self._leftover_count[...] = start
+        *x, results = leftovers[np.lexsort(leftovers.T[1::-1])].T
+        return [
+            bits.astype(self._job.source.unsigned) for bits in x[: self._operands.count]
+        ], results
+
+    def _settle_leftovers(self) -> None:
+        x, results = self._take_leftovers(0)
+        for start in range(0, len(results), BLOCK):
+            part = [bits[start : start + BLOCK] for bits in x], results[start : start + BLOCK]
+            # A row's estimates are as good as any that its pairs would get one by one.
+            (self.judge_widened if len(x) == 1 else self._settle)(*part)
+
+    def _settle(self, x: Sequence[Bits], results: Bits) -> None:
+        self._close_calls += len(results)
         if self._close_calls > MOST_CLOSE_CALLS:
-            raise too_many_close_calls(self._job, close_calls["x"])
-        self._judge_exactly(close_calls, thorough=False)
+            raise too_many_close_calls(self._job, x[0])
+        if len(results):
+            self._judge(*exact_cases(self._job, x, results, thorough=False))
 
-    def judge_crashes(self, inputs: Bits) -> None:
-        cases = self._cases(inputs, np.zeros_like(inputs))
-        cases["outcome"] = CRASH
-        self._judge(cases, np.array([truth_of(math.nan, self._job.result)] * len(cases), TRUTH))
+    def _settle_open(self) -> None:
+        if self._open:
+            keys, results, raised = map(np.concatenate, zip(*self._open, strict=True))
+            order, self._open = keys.argsort(kind="stable"), []
+            x = self._operands.split(keys[order])
+            *judged, places = open_divisions(self._job, x, results[order], raised[order])
+            np.add.at(self.summary.open_outcomes.reshape(-1), places, 1)
+            self._judge(*judged)
 
-    def examine(self, inputs: Bits, results: Bits) -> tuple[NDArray[np.void], list[int]]:
-        """The `records.CASE`s by mpmath alone, and the correctly rounded results."""
-        cases = self._cases(inputs, self._job.result.widen(results))
-        truths = self._judge_exactly(cases, thorough=True)
-        return cases, [self._job.result.round(value) for value in truths["expected"].tolist()]
-
-    def _refine_leftovers(self) -> None:
-        leftovers = self._leftovers[:, : self._leftover_count]
-        inputs, results = leftovers[:, leftovers[0].argsort(kind="stable")]
-        self._leftover_count[...] = 0
-        for start in range(0, len(inputs), BLOCK):
-            self.judge_widened(inputs[start : start + BLOCK], results[start : start + BLOCK])
-
-    def _cases(self, inputs: Bits, wide_results: Bits) -> NDArray[np.void]:
-        cases = np.zeros(len(inputs), CASE)
-        cases["input"], cases["x"] = inputs, self._job.source.decode(inputs)
-        cases["result"], cases["got"] = wide_results, self._job.result.wide.decode(wide_results)
-        return cases
-
-    def _judge_exactly(self, cases: NDArray[np.void], thorough: bool) -> NDArray[np.void]:
-        values = (self._table.exact(x, thorough=thorough) for x in cases["x"].tolist())
-        truths = np.array([truth_of(value, self._job.result) for value in values], TRUTH)
-        self._judge(cases, truths)
-        return truths
-
-    def _judge(self, cases: NDArray[np.void], truths: NDArray[np.void]) -> None:
+    def _judge(self, cases: Records, truths: Records) -> Records:
+        order = self._tile_order([cases["input"], cases["partner"]][: self._operands.count])
+        cases, truths = cases[order], truths[order]
         self._kernels["judge_cases"](
             self._work_at, cases.ctypes.data, truths.ctypes.data, len(cases)
         )
+        return cases
 
 
-def too_many_close_calls(job: Job, x: NDArray[np.float64]) -> HarnessError:
+def _every(dtype: np.dtype[np.unsignedinteger]) -> Bits:
+    return np.arange(1 << 8 * dtype.itemsize, dtype=dtype)
+
+
+def too_many_close_calls(job: Job, inputs: Bits) -> HarnessError:
+    x = job.source.decode(inputs)
     return HarnessError(
-        f"op {job.table.op.name}: from {x.min():.9g} to {x.max():.9g}, too many results lie on a "
-        "rounding tie or on the tolerance for mpmath to settle. If the op is exact in float64 "
-        "there, declare estimates=[fpcheck.Formula(low, high, lambda x: (values, 0))]; otherwise "
+        f"op {job.reference.op.name}: from {x.min():.9g} to {x.max():.9g}, too many results lie "
+        "on a rounding tie or on the tolerance for mpmath to settle. If the op is exact in float64 "
+        "there, declare estimates=[fpcheck.Formula(low, high, lambda x: (value, 0))]; otherwise "
         "move the tolerance slightly"
     )

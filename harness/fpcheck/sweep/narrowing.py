@@ -19,7 +19,7 @@ from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import Lane
-from fpcheck.sweep.trouble import CrashRange, Trouble, among
+from fpcheck.sweep.trouble import CrashRange, Trouble
 
 _BUDGET = 40.0  # Seconds of narrowing for one job.
 _LISTING_BUDGET = 6.0  # For listing the crashes between the first and the last of one stretch.
@@ -90,7 +90,8 @@ class Narrower:
             if not 0 <= index < space.block_count:
                 return True
             signs = (
-                space.hull(space.block(i)).first & space.format.sign_bit for i in (block, index)
+                space.hull(space.block(i)).first > space.operands.everything.last >> 1
+                for i in (block, index)
             )
             return len(set(signs)) > 1
 
@@ -107,8 +108,8 @@ class Narrower:
         return near
 
     def _inputs(self, block: int) -> Bits:
-        inputs = self._job.inputs.patterns(self._job.inputs.block(block))
-        return inputs[~among(inputs, [*self._job.rules.left_out, *self._trouble.avoided])]
+        space, withheld = self._job.inputs, self._job.rules.left_out.plus(self._trouble.avoided)
+        return withheld.kept(space.operands, space.keys(space.block(block)))
 
     def _crashing_input(self, inputs: Bits) -> list[int]:
         """The first that crashes on its own, if one does."""

@@ -17,7 +17,7 @@ from typing import Any
 
 import cloudpickle
 
-from fpcheck.errors import FpcheckError, TargetError, TargetHung, UsageError
+from fpcheck.errors import FpcheckError, TargetError, TargetHung, UsageError, cause_of_death
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep.bootstrap import KEPT
 from fpcheck.sweep.heartbeat import SIZE, Heartbeat
@@ -32,7 +32,6 @@ ENVIRONMENT = {
 }
 DEFAULT_TIMEOUT = 120.0
 _POLL = 0.1
-_SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
 @dataclass(frozen=True)
@@ -115,9 +114,7 @@ class WorkerProcess:
                     raise self._lost(TargetHung(f"hung for over {lane.timeout:g} s"))
             answer = self._connection.recv()
         except (EOFError, ConnectionError):
-            status = self._process.wait()
-            how = f"of {_SIGNALS.get(-status, -status)}" if status < 0 else f"with status {status}"
-            raise self._lost(TargetError(f"died {how}")) from None
+            raise self._lost(TargetError(cause_of_death(self._process.wait()))) from None
         if isinstance(answer, FpcheckError):
             if lane.on_gpu and isinstance(answer, TargetError):
                 self.kill()  # After a fault, a GPU's context is unusable.

@@ -1,37 +1,54 @@
-"""The tolerance, the op's open cases and the known issues, resolved for each span of inputs."""
+"""The tolerance, the op's open cases and the known issues, resolved for each box of inputs."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats import spans
-from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Span, Spans
+from fpcheck.formats.format import Bits, Format
+from fpcheck.formats.integers import open_cases
+from fpcheck.formats.spans import Axes, Box, Span, Spans
 from fpcheck.formats.text import parse_real
-from fpcheck.kernels.records import ACCURACY, ANY_FAULT, FAULTS, RULE
+from fpcheck.kernels.records import ACCURACY, FAULTS, RULE
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import Op
+from fpcheck.spec.op import PROPERTIES, Op
 from fpcheck.spec.tolerance import Bound, Tolerance
+from fpcheck.sweep.withheld import Withheld
 
 
 @dataclass(frozen=True)
 class Rules:
-    records: NDArray[np.void]  # `records.RULE`s that cover every pattern, in order.
+    records: NDArray[np.void]  # `records.RULE`s that cover every input, row by row.
+    starts: tuple[NDArray[np.uint64], ...]  # Of the rows, and for pairs of the columns.
     issues: tuple[tuple[KnownIssue, ...], ...]  # Those that govern each rule.
-    left_out: Spans  # Clamped or unspecified. The target never sees them.
+    left_out: Withheld  # Clamped or unspecified.
+    allowed_outcomes: tuple[tuple[str, ...], ...]  # See `Tolerance.open_cases`.
 
     @property
     def all_issues(self) -> list[KnownIssue]:
         return list(dict.fromkeys(issue for issues in self.issues for issue in issues))
 
+    def index_of(self, x: Sequence[Bits]) -> NDArray[np.intp]:
+        places = [
+            starts.searchsorted(bits, "right") - 1
+            for starts, bits in zip(self.starts, x, strict=True)
+        ]
+        return np.ravel_multi_index(places, [*map(len, self.starts)])
+
 
 def resolve_rules(
-    op: Op, source: Format, result: Format, tolerance: Tolerance, issues: Sequence[KnownIssue]
+    op: Op,
+    source: Format,
+    result: Format,
+    tolerance: Tolerance,
+    issues: Sequence[KnownIssue],
+    exact: bool = False,
 ) -> Rules:
+    """A bound's range, like its growth, goes by the first argument."""
     everything = spans.everything(source)
     bounds = [
         (
@@ -43,28 +60,61 @@ def resolve_rules(
     declared = _patterns(source, (x for x, _ in op.special_cases))
     # An int 0 has no sign to declare.
     with_signed_zero = _patterns(source, (x for x, y in op.special_cases if isinstance(y, float)))
-    specified = spans.union([*declared, *_specified_inputs(op, source)])
-    edges = [*declared, *specified, *(s for inputs, _ in bounds for s in inputs)]
-    edges += [span for issue in issues for span in issue.inputs]
-    starts = sorted({0, 1 << source.width, *(e for s in edges for e in (s.first, s.last + 1))})
+    specified = spans.union([*declared, *_specified_inputs(op, source, result)])
+    covered = {issue: issue.axes(op.arguments) for issue in issues}
+    unspecified = _absorbed_signalling_nans(op, source)
 
-    records = np.zeros(len(starts) - 1, RULE)
+    edges = [
+        [*declared, *specified, *(s for axes in (*covered.values(), *unspecified) for s in axes[i])]
+        for i in range(op.arguments)
+    ]
+    edges[0] += [span for inputs, _ in bounds for span in inputs]
+    if op.kind == "integer division":
+        edges[0] += [Span(source.sign_bit, source.sign_bit)]
+        edges[1] += [Span(1, everything[0].last - 1)]
+    cuts = [
+        sorted({0, 1 << source.width, *(e for s in axis for e in (s.first, s.last + 1))})
+        for axis in edges
+    ]
+    boxes: list[Box] = list(
+        product(*([Span(a, b - 1) for a, b in pairwise(axis)] for axis in cuts))
+    )
+
+    records = np.zeros(len(boxes), RULE)
     governing, left_out = [], []
-    for rule, (first, stop) in zip(records, pairwise(starts), strict=True):
-        rule["first"], rule["last"] = first, stop - 1
-        here = [issue for issue in issues if spans.contains(issue.inputs, first)]
+    for rule, box in zip(records, boxes, strict=True):
+        (rule["first"], rule["last"]), (rule["partner_first"], rule["partner_last"]) = (
+            *box,
+            Span(0, 0),
+        )[:2]
+        here = [issue for issue, axes in covered.items() if _holds(axes, box)]
         clamps = [issue for issue in here if issue.action == "clamp"]
-        bound = next((bound for inputs, bound in bounds if spans.contains(inputs, first)), None)
-        if clamps or bound is None or not spans.contains(specified, first):
+        bound = next((bound for inputs, bound in bounds if _holds((inputs,), box[:1])), None)
+        defined = _holds(op.arguments * (specified,), box) and not any(
+            _holds(axes, box) for axes in unspecified
+        )
+        if clamps or bound is None or not defined:
             governing.append(tuple(clamps))
-            left_out.append(Span(first, stop - 1))
+            left_out.append(box)
             continue
         governing.append(tuple(here))
-        signed = op.signed_zeros or spans.contains(with_signed_zero, first)
+        signed = op.signed_zeros or _holds((with_signed_zero,), box[:1])
         rule["signed_zeros"] = signed and tolerance.signed_zeros and result.has_negative_zero
+        rule["exact"] = exact
         _set_bound(rule, bound)
         _set_excuses(rule, here)
-    return Rules(records, tuple(governing), spans.union(left_out))
+    if op.kind == "integer division":
+        for number, mask in enumerate(
+            open_cases(source, records["first"], records["partner_first"]), start=1
+        ):
+            records["open_case"][mask & (records["judged"] != 0)] = number
+    starts = tuple(np.array(axis[:-1], np.uint64) for axis in cuts)
+    return Rules(records, starts, tuple(governing), Withheld.of(left_out), tolerance.open_cases)
+
+
+def _holds(axes: Axes, box: Box) -> bool:
+    """A rule's box lies wholly inside or wholly outside."""
+    return all(spans.contains(axis, span.first) for axis, span in zip(axes, box, strict=True))
 
 
 def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
@@ -73,13 +123,25 @@ def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
     return tuple(Span(bits, bits) for bits in patterns)
 
 
-def _specified_inputs(op: Op, fmt: Format) -> Spans:
-    """The finite inputs of the domain, and the NaNs."""
-    largest = fmt.value(fmt.largest_bits)
-    low, high = op.domain or (-math.inf, math.inf)
-    numbers = spans.inside(fmt, -math.inf, math.inf)
-    finite = spans.intersection(spans.inside(fmt, low, high), spans.inside(fmt, -largest, largest))
-    return (*finite, *spans.without(spans.everything(fmt), numbers))
+def _absorbed_signalling_nans(op: Op, fmt: Format) -> list[Axes]:
+    if not (op.absorbing and fmt.has_infinity):
+        return []
+    nans = tuple(
+        Span(sign + fmt.extreme_bits + 1, sign + fmt.nan_bits - 1) for sign in (0, fmt.sign_bit)
+    )
+    firsts, seconds = (_patterns(fmt, values) for values in op.absorbing)
+    return [(firsts, nans), (nans, seconds)]
+
+
+def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
+    """The domain, less the infinities unless the op has a function for them; and the NaNs."""
+    if fmt.is_integer:
+        return spans.everything(fmt)
+    inside = spans.inside(fmt, *op.domain or (-math.inf, math.inf))
+    if not callable(op.special):
+        inside = spans.intersection(inside, spans.inside(fmt, -fmt.largest, fmt.largest))
+    nans = spans.without(spans.everything(fmt), spans.inside(fmt, -math.inf, math.inf))
+    return (*inside, *nans) if result.has_nan else inside
 
 
 def _set_bound(rule: np.void, bound: Bound) -> None:
@@ -95,7 +157,13 @@ def _set_bound(rule: np.void, bound: Bound) -> None:
 def _set_excuses(rule: np.void, issues: Sequence[KnownIssue]) -> None:
     rule["excused_ulp"] = max((issue.max_ulp or -1 for issue in issues), default=-1)
     for issue in issues:
-        faults = sum({1 << FAULTS.index(name) for name in issue.faults})
-        if issue.max_ulp is not None:
-            faults &= ~ACCURACY
-        rule["excused_faults"] |= ANY_FAULT if issue.action == "broken" else faults
+        faults, properties = (
+            sum(
+                1 << i
+                for i, name in enumerate(known)
+                if name in issue.faults or issue.action == "broken"
+            )
+            for known in (FAULTS, PROPERTIES)
+        )
+        rule["excused_faults"] |= faults if issue.max_ulp is None else faults & ~ACCURACY
+        rule["excused_properties"] |= properties

@@ -1,12 +1,14 @@
 """What a sweep has found. Its size is bounded, and merging is associative and commutative."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fpcheck.formats.format import Bits
+from fpcheck.formats.integers import OPEN_CASES, OUTCOMES
 from fpcheck.kernels.records import (
     EXAMPLE,
     EXAMPLES,
@@ -18,14 +20,21 @@ from fpcheck.kernels.records import (
     TOTALS,
     WORST,
 )
+from fpcheck.spec.op import PROPERTIES
 
 Records = NDArray[np.void]
 _FAILURE_RULES: dict[str, Any] = {
     "count": np.add,
     "first": np.minimum,
     "last": np.maximum,
+    "partner_first": np.minimum,
+    "partner_last": np.maximum,
     "faults": np.bitwise_or,
 }
+# An input at which a property is violated, with the one whose result it was held against.
+WITNESS = np.dtype(
+    [*EXAMPLE.descr, *((f"other_{name}", "u8") for name in ("input", "partner", "result"))]
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,9 @@ class Summary:
     rule_counts: Records
     worst: Records  # By falling error, then by input. A rank of 0 marks an empty place.
     examples: Records  # The first failures of each class; then the first excused ones.
+    violations: Records  # FAILURES by property, by whether excused, and by the arguments' signs.
+    witnesses: Records  # The first few, by property and by whether excused.
+    open_outcomes: NDArray[np.uint64]  # What the target did, for each kind of open division.
 
     @classmethod
     def empty(cls, regions: int, rules: int) -> Self:
@@ -44,6 +56,9 @@ class Summary:
             np.zeros(rules, RULE_COUNTS),
             np.zeros(WORST, EXAMPLE),
             np.zeros((2 * FAULT_CLASSES, EXAMPLES), EXAMPLE),
+            np.zeros((len(PROPERTIES), 2, 4), FAILURES),
+            np.zeros((len(PROPERTIES), 2, EXAMPLES), WITNESS),
+            np.zeros((len(OPEN_CASES), len(OUTCOMES)), np.uint64),
         )
 
     def to_lists(self) -> dict[str, Any]:
@@ -76,14 +91,14 @@ class Summary:
 
     @property
     def has_unexcused_failure(self) -> bool:
-        return bool(self.totals["unexcused"])
+        return bool(self.totals["unexcused"] or self.violations["count"][:, 0].any())
 
-    def named_failures(self) -> list[tuple[str, bool, int, int]]:
-        """Each example's fault, whether it is excused, its input and its widened result."""
+    def named_failures(self) -> list[tuple[str, bool, list[int], int]]:
+        """Each example's fault, whether it is excused, its arguments and its widened result."""
         return [
-            (FAULTS[row % FAULT_CLASSES], row >= FAULT_CLASSES, bits, result)
+            (FAULTS[row % FAULT_CLASSES], row >= FAULT_CLASSES, x, result)
             for row, entries in enumerate(self.examples.tolist())
-            for rank, bits, result in entries
+            for rank, *x, result in entries
             if rank
         ]
 
@@ -92,8 +107,11 @@ class Summary:
             _combine(self.totals, other.totals),
             _combine(self.regions, other.regions),
             _combine(self.rule_counts, other.rule_counts),
-            _best(self.worst, other.worst),
-            _best(self.examples, other.examples),
+            best(self.worst, other.worst),
+            best(self.examples, other.examples),
+            _combine(self.violations, other.violations),
+            best(self.witnesses, other.witnesses),
+            self.open_outcomes + other.open_outcomes,
         )
 
 
@@ -101,7 +119,8 @@ def fold(into: Records, places: NDArray[np.intp], parts: Records) -> None:
     """Merge each of `parts` into the record at its place. Places may repeat."""
     if into.dtype == FAILURES:
         places, parts = places[parts["count"] > 0], parts[parts["count"] > 0]
-        into["first"][places[into["count"][places] == 0]] = np.iinfo(np.uint64).max
+        for name in "first", "partner_first":
+            into[name][places[into["count"][places] == 0]] = np.iinfo(np.uint64).max
     for name in into.dtype.names or ():
         if into[name].dtype.names:
             fold(into[name], places, parts[name])
@@ -111,13 +130,20 @@ def fold(into: Records, places: NDArray[np.intp], parts: Records) -> None:
             (np.maximum if name.startswith("max_") else np.add).at(into[name], places, parts[name])
 
 
+def enclosing(x: Sequence[Bits]) -> Records:
+    """One FAILURES record that counts some inputs."""
+    ends = [(bits.min(), bits.max()) for bits in x] + [(0, 0)]
+    return np.array([(len(x[0]), *ends[0], *ends[1], 0)], FAILURES)
+
+
 def _combine(a: Records, b: Records) -> Records:
     merged = a.copy()
     fold(merged.reshape(-1), np.arange(a.size), b.reshape(-1))
     return merged
 
 
-def _best(a: Records, b: Records) -> Records:
+def best(a: Records, b: Records) -> Records:
+    """As many as `a` holds, by falling rank and then by input."""
     both = np.concatenate([a, b], axis=-1)
-    order = np.lexsort((both["input"], -both["rank"]))
+    order = np.lexsort((both["partner"], both["input"], -both["rank"]))
     return np.take_along_axis(both, order[..., : a.shape[-1]], axis=-1)

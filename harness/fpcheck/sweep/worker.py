@@ -6,16 +6,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from fpcheck.formats import spans
+from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats.format import Bits
 from fpcheck.native.library import Kernels
-from fpcheck.sweep.device_sweeper import DeviceSweeper
+from fpcheck.sweep.device_sweeper import DeviceSweeper, suits_device
 from fpcheck.sweep.feeder import Feeder, call, load_target
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import Summary
 from fpcheck.sweep.sweeper import Sweeper
 from fpcheck.sweep.trouble import Trouble
+from fpcheck.targets.memory import aligned_copy
 from fpcheck.targets.target import Origin, Request
 
 # One input is tried as an array of this many, since a library may treat a short array apart.
@@ -26,15 +27,25 @@ _COPIES = 64
 class Report:
     summary: Summary
     origin: Origin
-    departures: list[str]  # Of the target's floating-point mode from the default.
+    notes: list[str]
 
 
 def describe(request: Request) -> Origin:
     return load_target(request).origin
 
 
-def apply(request: Request, _kernels: Kernels, bits: int) -> int:
-    return int(call(load_target(request), np.full(_COPIES, bits, request.source.unsigned))[0])
+def apply(request: Request, _kernels: Kernels, key: int) -> int:
+    """One input's result. It is a TargetError if there is none."""
+    x = [
+        aligned_copy(np.full(_COPIES, bits, request.source.unsigned))
+        for bits in request.operands.patterns(key)
+    ]
+    output = call(load_target(request), x)
+    if output.raised.any():
+        raise TargetRaised("raised an exception")
+    if output.unwritten is not None and output.unwritten[0]:
+        raise TargetError("left its output unwritten")
+    return int(output.bits[0])
 
 
 @lru_cache(1)
@@ -43,27 +54,36 @@ def _feeder(job: Job) -> Feeder:
 
 
 @lru_cache(1)
-def _sweeper(job: Job) -> Sweeper | DeviceSweeper:
-    feeder = _feeder(job)
-    on_device = feeder.target.gpu and job.takes_runs
-    return DeviceSweeper(job, feeder.target) if on_device else Sweeper(job, feeder)
+def _sweeper(job: Job) -> Sweeper:
+    return Sweeper(job, _feeder(job))
+
+
+@lru_cache(1)
+def _device_sweeper(job: Job) -> DeviceSweeper:
+    return DeviceSweeper(job, _feeder(job).target)
 
 
 def sweep(job: Job, task: Task, trouble: Trouble) -> Report:
-    summary, target = _sweeper(job).run(task, trouble), _feeder(job).target
-    return Report(summary, target.origin, target.mode.departures())
+    """Once a GPU target has crashed, its blocks go one by one, and the host judges them."""
+    sweeper, target = _sweeper(job), _feeder(job).target
+    on_device = target.gpu and suits_device(job) and not trouble.ranges
+    summary = _device_sweeper(job).run(task) if on_device else sweeper.run(task, trouble)
+    notes = [f"The target switched on {mode}." for mode in target.runner.departures()]
+    if sweeper.left_unwritten:
+        notes.append("The target left some of its output unwritten; each such result is a crash.")
+    return Report(summary, target.origin, notes)
 
 
 def try_blocks(job: Job, blocks: Iterable[int], trouble: Trouble) -> None:
     """Call the target, and judge nothing. The position of a crash is the block's number."""
     feeder = _feeder(job)
-    feeder.withhold(spans.union([*job.rules.left_out, *trouble.avoided]))
+    feeder.withhold(job.rules.left_out.plus(trouble.avoided))
     for index in blocks:
-        feeder.results(job.inputs.block(index), index)
+        feeder.feed(job.inputs.block(index), index)
 
 
 def try_inputs(job: Job, inputs: Bits, step: int) -> None:
     """The same on `step` inputs at a time. The position of a crash is that of their first."""
     for start in range(0, len(inputs), step):
         chunk = np.resize(inputs[start : start + step], max(step, _COPIES))
-        call(_feeder(job).target, chunk, start)
+        call(_feeder(job).target, job.operands.split(chunk), start)

@@ -1,4 +1,4 @@
-"""Scalar C functions: the system's libm, or a symbol of a shared library."""
+"""C functions: the system's libm, or a symbol of a shared library, scalar or over arrays."""
 
 import ctypes
 import os
@@ -9,19 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.errors import TargetError, UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
 from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
 from fpcheck.native.machine import cpu_features
 from fpcheck.spec.user_code import local_path
 from fpcheck.storage import checksum
+from fpcheck.targets.memory import aligned_bytes
 from fpcheck.targets.target import Function, Origin, Request
 
 SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
 # glibc's `gamma` is lgamma, and `abs` is for integers. The predicates are macros in C.
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
-
+_C_NAMES |= {"minimum": "fminimum", "maximum": "fmaximum", "ieee_remainder": "remainder"}
+_ARRAY_LAYOUTS = "contiguous", "unaligned", "inplace", "shuffled", "tail"
+_INTEGERS = 4  # A signature of `call_scalar_function`.
+_MARGIN = 128  # Bytes after the output, in which a stray write shows.
 
 _builds: dict[Path, list[str]] = {}
 
@@ -31,10 +35,12 @@ class _SymbolInfo(ctypes.Structure):
 
 
 def load_libm(request: Request) -> Function:
+    if request.op_names[0] == "remainder":
+        raise UnavailableError("libm has no floored remainder; C's is --op ieee_remainder")
     name = _C_NAMES.get(request.op_names[0], request.op_names[0])
     symbol = name + "f" * (request.source == FLOAT32)
     function = getattr(ctypes.CDLL(SYSTEM_LIBM), symbol, None)
-    if function is None or not _has_c_types(request):
+    if function is None or request.source.is_integer or not _has_c_types(request):
         raise request.unavailable()
     library, version = platform.libc_ver()
     if library != "glibc":
@@ -48,8 +54,11 @@ def load_libm(request: Request) -> Function:
 
 def load_shared_library(request: Request) -> Function:
     target, path = request.target, local_path(request.target.place)
-    if not _has_c_types(request):
-        raise UsageError(f"{target}: a C function must map float32 or float64 to the same type")
+    if target.kind != "array function" and not _has_c_types(request):
+        raise UsageError(
+            f"{target}: a scalar C function must map float32, float64 or integers to the same "
+            f"type. One over arrays, {target}[], can have any"
+        )
     try:
         # Without deep binding, the library's calls to its own expf would go to the system's.
         library = ctypes.CDLL(_name_of_build(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
@@ -63,7 +72,9 @@ def load_shared_library(request: Request) -> Function:
             f"cannot load {target}: the file does not export {target.symbol}{elsewhere}. "
             'The function must not be static, and in C++ it needs extern "C"'
         )
-    return _wrap(request, function, Origin(target.symbol))
+    return (_over_arrays if target.kind == "array function" else _wrap)(
+        request, function, Origin(target.symbol)
+    )
 
 
 def _name_of_build(path: Path) -> str:
@@ -81,22 +92,51 @@ def _file_that_defines(function: Any) -> Path:
 
 
 def _has_c_types(request: Request) -> bool:
-    return request.source in (FLOAT32, FLOAT64) and request.result.name in (
-        request.source.name,
-        "bool",
-    )
+    native = request.source in (FLOAT32, FLOAT64) or request.source.is_integer
+    return native and request.result.name in (request.source.name, BOOL.name)
 
 
 def _wrap(request: Request, function: Any, origin: Origin) -> Function:
-    address = ctypes.cast(function, ctypes.c_void_p).value
-    signature = (request.source == FLOAT64) | (request.result == BOOL) << 1
-    out = np.empty(BLOCK, request.result.dtype)
-    out_address = out.ctypes.data
+    address, integers = ctypes.cast(function, ctypes.c_void_p).value, request.source.is_integer
+    signature = (request.source == FLOAT64) | (request.result.name == BOOL.name) << 1
+    out = np.empty(BLOCK, np.int64 if integers else request.result.dtype)
+    out_at, dtype = out.ctypes.data, request.result.dtype
 
-    def apply(x: Any) -> Any:
+    def apply(*x: Any) -> Any:
+        if integers:  # In a register, every width is passed as 64 bits.
+            x = tuple(argument.astype(np.int64) for argument in x)
         load_kernels()["call_scalar_function"](
-            address, signature, x.ctypes.data, out_address, len(x)
+            address,
+            _INTEGERS if integers else signature,
+            x[0].ctypes.data,
+            x[-1].ctypes.data,
+            out_at,
+            len(x[0]),
         )
-        return out[: len(x)]
+        return out[: len(x[0])].astype(dtype, copy=False)
 
-    return Function(apply, origin)
+    return Function(apply, origin, layouts=["contiguous"])
+
+
+def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
+    """void f(const T *x, [const T *y,] R *out, size_t n)"""
+    prototype = ctypes.CFUNCTYPE(
+        None, *[ctypes.c_void_p] * (request.arguments + 1), ctypes.c_size_t
+    )
+    call, dtype = prototype(ctypes.cast(function, ctypes.c_void_p).value or 0), request.result.dtype
+    memory, filler = aligned_bytes((BLOCK + 1) * dtype.itemsize + _MARGIN), bytearray(1)
+    memory = memory[dtype.itemsize * (request.layout == "unaligned") :]
+
+    def write(out: Any, *x: Any) -> Any:
+        call(*(argument.ctypes.data for argument in x), out.ctypes.data, len(out))
+        return out
+
+    def apply(*x: Any) -> Any:
+        size = len(x[0]) * dtype.itemsize
+        memory[: size + _MARGIN] = filler[0]
+        out = write(memory[:size].view(dtype), *x)
+        if memory[size : size + _MARGIN].tobytes() != filler * _MARGIN:
+            raise TargetError(f"wrote past the end of an output of {len(out)} elements")
+        return out
+
+    return Function(apply, origin, lambda *x: write(x[0], *x), _ARRAY_LAYOUTS, filler)

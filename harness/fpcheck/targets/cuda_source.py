@@ -15,14 +15,19 @@ _TYPES = {
     "float16": ("__half", "#include <cuda_fp16.h>"),
     "bfloat16": ("__nv_bfloat16", "#include <cuda_bf16.h>"),
     "bool": ("bool", ""),
+} | {
+    f"{prefix}int{width}": (f"{sign} {name}", "")
+    for prefix, sign in (("", "signed"), ("u", "unsigned"))
+    for width, name in ((8, "char"), (16, "short"), (32, "int"), (64, "long long"))
 }
 _THREADS = 256
 _WRAPPER = """
 #line 1 "fpcheck's wrapper"
-extern "C" __global__ void fpcheck_apply(const {source} *in, {result} *out, long long count) {{
-  static_assert(sizeof({function}(*in)) == sizeof(*out), "it must return {result}; see --to");
+extern "C" __global__ void fpcheck_apply(
+    const {source} *x, const {source} *y, {result} *out, long long count) {{
   long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < count) out[i] = {function}(in[i]);
+  static_assert(sizeof({call}) == sizeof(*out), "it must return {result}; see --to");
+  if (i < count) out[i] = {call};
 }}
 """
 
@@ -40,7 +45,8 @@ def compile_function(request: Request, architecture: str) -> tuple[bytes, str]:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"cannot load {target}: {error}") from None
-    wrapper = _WRAPPER.format(source=source, result=result, function=target.symbol)
+    call = f"{target.symbol}({', '.join(('x[i]', 'y[i]')[: request.arguments])})"
+    wrapper = _WRAPPER.format(source=source, result=result, call=call)
     whole = "\n".join([source_header, result_header, "#line 1", text, wrapper])
     # The first says only which GPU to compile for, and the others where headers are.
     flags = [f"--gpu-architecture={architecture}", f"-I{path.parent}", *_toolkit_headers()]
@@ -63,10 +69,12 @@ def load(request: Request) -> Function:
     gpu = current_gpu()
     kernel = gpu.load(compile_function(request, gpu.architecture)[0]).get_function("fpcheck_apply")
 
-    def apply(x: Any) -> Any:
-        out = gpu.xp.empty(len(x), request.result.dtype)
-        kernel((-(-len(x) // _THREADS),), (_THREADS,), (x, out, np.int64(len(x))))
+    def apply(*x: Any) -> Any:
+        out = gpu.xp.empty(len(x[0]), request.result.dtype)
+        kernel((-(-len(out) // _THREADS),), (_THREADS,), (x[0], x[-1], out, np.int64(len(out))))
         return out
 
     flags = " ".join(request.target.nvrtc_flags)
-    return Function(apply, Origin(f"{request.target.symbol} {flags}".strip()))
+    return Function(
+        apply, Origin(f"{request.target.symbol} {flags}".strip()), layouts=["contiguous"]
+    )

@@ -6,10 +6,10 @@ from typing import Any
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu
-from fpcheck.targets.target import Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request
 
 
-class CupyArrays:
+class CupyArrays(Arrays):
     def __init__(self) -> None:
         self._cupy = cupy = current_gpu().xp
         self.versions = {
@@ -26,18 +26,18 @@ class CupyArrays:
         return str(output.dtype), output
 
     def load(self, request: Request) -> Function:
-        working, result = request.working.dtype, request.result.dtype
+        working = request.working.dtype
         modules = map(importlib.import_module, ("cupy", "cupyx", "cupyx.scipy.special"))
         for name, function in request.candidates(modules):  # noqa: B007
             try:
-                returned = function(self._cupy.zeros(1, working)).dtype
+                returned = function(*request.arguments * [self._cupy.ones(1, working)]).dtype
+                self._cupy.ones(1, request.source.dtype).astype(request.result.dtype)
             except (TypeError, ValueError, KeyError):
                 continue
             if returned == request.working_result.dtype:
                 break
         else:
             raise request.unavailable()
-        return Function(
-            lambda x: function(x.astype(working, copy=False)).astype(result, copy=False),
-            Origin(name, profile="cupy"),
-        )
+        has_out = isinstance(function, self._cupy.ufunc)
+        overwrite = (lambda *x: function(*x, out=x[0])) if has_out else None
+        return Function(request.with_casts(function), Origin(name, profile="cupy"), overwrite)

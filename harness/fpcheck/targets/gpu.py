@@ -3,12 +3,11 @@
 import ctypes
 import importlib
 import os
-from functools import cache, cached_property
+from functools import cache
 from types import ModuleType
 from typing import Any
 
 from fpcheck.errors import UsageError
-from fpcheck.native.library import device_code
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -47,6 +46,7 @@ class Gpu:
         self.xp: Any = importlib.import_module("cupy")
         self.name: str = self.xp.cuda.runtime.getDeviceProperties(0)["name"].decode()
         self.architecture = f"sm_{self.xp.cuda.Device().compute_capability}"
+        self._modules: dict[bytes, Any] = {}
 
     def free_bytes(self) -> int:
         return int(
@@ -68,12 +68,10 @@ class Gpu:
         module.load(code + b"\0")
         return module
 
-    def launch(self, kernel: str, groups: int, threads: int, batch: Any) -> None:
-        self._kernels.get_function(kernel)((groups,), (threads,), (batch,))
-
-    @cached_property
-    def _kernels(self) -> Any:
-        return self.load(device_code())
+    def launch(self, code: bytes, kernel: str, groups: int, threads: int, record: Any) -> None:
+        if code not in self._modules:
+            self._modules[code] = self.load(code)
+        self._modules[code].get_function(kernel)((groups,), (threads,), (record,))
 
 
 @cache

@@ -1,127 +1,117 @@
-"""Loads a target, and trusts nothing that it does."""
+"""A target as the sweep sees it: a block of inputs in, and an account of every one out."""
 
-import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import mpmath
 import numpy as np
+from numpy.typing import NDArray
 
 from fpcheck import __version__
-from fpcheck.errors import TargetError, UsageError
+from fpcheck.errors import TargetRaised
 from fpcheck.formats.format import Bits
-from fpcheck.fp_mode import FloatingPointMode, mode_of
+from fpcheck.formats.integers import open_cases
 from fpcheck.native.machine import cpu_features, host_processor
-from fpcheck.spec.user_code import local_path
-from fpcheck.targets import c_library, cuda_source, gpu, python_function
-from fpcheck.targets.cupy_library import CupyArrays
-from fpcheck.targets.jax_library import JaxArrays
-from fpcheck.targets.numpy_library import NumpyArrays
-from fpcheck.targets.target import Arrays, Function, Request
-from fpcheck.targets.torch_library import TorchArrays
+from fpcheck.targets.layouts import arrange
+from fpcheck.targets.memory import View, aligned_copy
+from fpcheck.targets.remote import RemoteRunner
+from fpcheck.targets.runner import POISON, Runner
+from fpcheck.targets.target import Request
 
-ARRAYS: dict[str, Callable[[], Arrays]] = {
-    "numpy": NumpyArrays,
-    "cupy": CupyArrays,
-    "torch": partial(TorchArrays, on_gpu=False),
-    "torch-cuda": partial(TorchArrays, on_gpu=True),
-    "jax": partial(JaxArrays, on_gpu=False),
-    "jax-cuda": partial(JaxArrays, on_gpu=True),
-}
-_ADAPTERS: dict[str, Callable[[Request], Function]] = {
-    "libm": c_library.load_libm,
-    "shared library": c_library.load_shared_library,
-    "python": python_function.load,
-    "callable": python_function.load,
-    "cuda": cuda_source.load,
-}
 # The CPU features by which math libraries choose their code.
 _NOTABLE_FEATURES = "sse4.*|avx.*|fma.*|f16c|neon|sve.*|fullfp16"
-_POISON = 0x5A  # In every byte, this is an ordinary number in each format.
+
+
+class Output(NamedTuple):
+    bits: Bits  # They last until the next call.
+    unwritten: NDArray[np.bool_] | None = None  # None if there are none.
+    # The places of the integer divisions that have no one right answer, and which of those raised.
+    open_places: NDArray[np.intp] = np.empty(0, np.intp)
+    raised: NDArray[np.bool_] = np.empty(0, bool)
+
+    def missing(self) -> NDArray[np.bool_] | None:
+        """Where there is no result, for either reason; None if there is one everywhere."""
+        if not self.raised.any():
+            return self.unwritten
+        missing = (
+            np.zeros(len(self.bits), bool) if self.unwritten is None else self.unwritten.copy()
+        )
+        missing[self.open_places[self.raised]] = True
+        return missing
 
 
 class Target:
-    """Maps bit patterns to bit patterns. It may overwrite its input; its output lasts one call."""
+    """It may overwrite its inputs."""
 
     def __init__(self, request: Request) -> None:
-        self.name = name = request.target
-        self._source, self.result = request.source, request.result
-        self._recent: list[Any] = []
-        self.mode = mode_of(str(local_path(name.place)) if "/" in name.place else name.place)
-        if name.mode:
-            self.mode = FloatingPointMode()
-            self.mode.state.raw = name.mode
-        with self.mode, np.errstate(all="ignore"):
-            self.gpu = gpu.current_gpu() if name.on_gpu else None
-            self._arrays = ARRAYS[name.arrays]()
-            adapter = _ADAPTERS.get(name.place if name.kind == "library" else name.kind)
-            function = (adapter or self._arrays.load)(request)
-        self._apply = function.apply
+        self._request, name = request, request.target
+        self.runner = RemoteRunner(request) if name.python or name.dispatch else Runner(request)
+        self.gpu, origin = self.runner.gpu, self.runner.origin
         self.origin = replace(
-            function.origin,
-            versions=function.origin.versions
-            | self._arrays.versions
-            | {"fpcheck": __version__, "mpmath": mpmath.__version__},
+            origin,
+            versions=origin.versions | {"fpcheck": __version__, "mpmath": mpmath.__version__},
             cpu=host_processor()[0],
-            cpu_features=function.origin.cpu_features or cpu_features(_NOTABLE_FEATURES),
-            gpu=self.gpu.name if self.gpu else None,
+            cpu_features=origin.cpu_features or cpu_features(_NOTABLE_FEATURES),
         )
+        self.strangers: Sequence[Bits] = ()
 
-    def __call__(self, inputs: Bits) -> Bits:
+    def __call__(self, *x: Bits) -> Output:
         """With the patterns on the host, wherever the target runs."""
+        source = self._request.source
+        if not (source.is_integer and len(x) == 2):
+            return self._written(x)
+        # One that raises would take the whole block with it, so these get calls of their own.
+        places = np.flatnonzero(np.logical_or(*open_cases(source, *x)))
+        if not places.size:
+            return self._written(x)
+        apart = [argument[places] for argument in x]
+        x[1][places] = 1
+        output = self._written(x)
+        bits, raised = output.bits.copy(), np.zeros(len(places), bool)
+        unwritten = np.zeros(len(bits), bool) if output.unwritten is None else output.unwritten
+        waiting = [slice(None)]
+        for part in waiting:
+            try:
+                found = self._written([argument[part].copy() for argument in apart])
+            except TargetRaised:
+                if part == slice(None) and len(places) > 1:
+                    waiting += [slice(i, i + 1) for i in range(len(places))]
+                else:
+                    raised[part], bits[places[part]] = True, 0
+                continue
+            bits[places[part]] = found.bits
+            unwritten[places[part]] = False if found.unwritten is None else found.unwritten
+        return Output(bits, unwritten if unwritten.any() else None, places, raised)
+
+    def _written(self, x: Sequence[Bits]) -> Output:
+        """A result is unwritten if it is what its array was filled with, for two fillings."""
+        if (filler := self.runner.filler) is None:
+            return Output(self._arranged(x))
+        unwritten = np.ones(len(x[0]), bool)
+        for filler[0] in POISON, POISON ^ 0xFF:
+            bits = self._arranged([aligned_copy(argument) for argument in x])
+            unwritten &= bits == int.from_bytes(filler * bits.itemsize)
+            if not unwritten.any():
+                return Output(bits)
+        return Output(bits, unwritten)
+
+    def _arranged(self, x: Sequence[Bits]) -> Bits:
+        if self._request.layout in ("contiguous", "inplace"):
+            return self._call(*x)
+        out = np.empty(len(x[0]), self._request.result.unsigned)
+        arrange(self._request.layout, self._call, x, out, self.strangers)
+        return out
+
+    def _call(self, *x: Bits) -> Bits:
         results: Bits = (
-            self.gpu.to_host(self.in_place(self.gpu.xp.asarray(inputs)))
-            if self.gpu
-            else self.in_place(inputs)
+            self.gpu.to_host(self.runner(*map(self._on_gpu, x))) if self.gpu else self.runner(*x)
         )
         return results
 
-    def in_place(self, inputs: Any) -> Any:
-        """With the patterns where the target runs."""
-        self._release_old_output()
-        try:
-            with self.mode:
-                dtype, output = self._arrays.unwrap(
-                    self._apply(self._arrays.wrap(inputs, self._source))
-                )
-                if self.gpu:
-                    self.gpu.synchronize()  # It may use any stream, and a fault shows only now.
-        except UsageError as error:
-            raise UsageError(f"{self.name}: {error}") from None
-        except (Exception, SystemExit) as error:
-            raise TargetError(f"raised {type(error).__name__}: {error}") from error
-        if dtype != self.result.name:
-            raise UsageError(
-                f"{self.name} returned {dtype} for {self._source.name} input, where "
-                f"{self.result.name} is needed; return that type, or name the result's with --to"
-            )
-        if output.shape != inputs.shape:
-            raise UsageError(
-                f"{self.name} returned shape {output.shape} for shape {inputs.shape}; "
-                "it must give one result for each input"
-            )
-        self._recent.append(output)
-        return (output if output.flags.c_contiguous else output.copy()).view(self.result.unsigned)
-
-    def _release_old_output(self) -> None:
-        """The allocator hands this memory out again, so unwritten output could look right.
-
-        The very last output is held back, because the caller may still have a view of it.
-        """
-        if len(self._recent) < 2:
-            return
-        last = self._recent.pop(0)
-        # Only an array that is provably no one else's: the target might keep and reuse another.
-        ours = sys.getrefcount(last) <= _UNSHARED and isinstance(last, np.ndarray)
-        if ours and last.flags.owndata and last.flags.carray:
-            last.view(np.uint8).fill(_POISON)
-
-
-def _references_to_a_local() -> int:
-    local = object()
-    return sys.getrefcount(local)
-
-
-_UNSHARED = _references_to_a_local()
+    def _on_gpu(self, array: Bits) -> Any:
+        assert self.gpu
+        xp, (view, content) = self.gpu.xp, View.of(array)
+        memory = xp.empty(view.high, np.uint8)
+        memory[view.low :] = xp.asarray(content)
+        return view.within(memory, xp)

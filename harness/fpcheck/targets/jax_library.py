@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import FLOAT64, Format
+from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu, require
-from fpcheck.targets.target import Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request
 
 
-class JaxArrays:
+class JaxArrays(Arrays):
+    # It has no views, and copies what is not aligned.
+    layouts = "contiguous", "shuffled", "tail", "broadcast"
+
     def __init__(self, on_gpu: bool) -> None:
         self._gpu = current_gpu() if on_gpu else None
         # JAX would take three quarters of the GPU's memory, and the judge needs some too.
@@ -28,7 +31,7 @@ class JaxArrays:
         self.versions = {"jax": self._jax.__version__, "jaxlib": jaxlib.__version__}
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
-        if fmt == FLOAT64:
+        if fmt.width == 64:
             self._jax.config.update("jax_enable_x64", True)
         if not self._gpu:
             return self._jax.device_put(bits.view(fmt.dtype), self._device, may_alias=True)
@@ -48,8 +51,8 @@ class JaxArrays:
         return str(output.dtype), self._gpu.xp.from_dlpack(passable.block_until_ready())
 
     def load(self, request: Request) -> Function:
-        jax, working, result = self._jax, request.working.dtype, request.result.dtype
-        if request.working == FLOAT64:
+        jax, working = self._jax, request.working.dtype
+        if request.working.width == 64:
             jax.config.update("jax_enable_x64", True)
         modules = map(
             importlib.import_module, ("jax.numpy", "jax.scipy.special", "jax.nn", "jax.lax")
@@ -59,18 +62,26 @@ class JaxArrays:
             raise request.unavailable()
         name, function = found
         try:
-            returned = jax.eval_shape(function, jax.ShapeDtypeStruct((1,), working)).dtype
-        except (TypeError, ValueError, NotImplementedError):
+            returned = jax.eval_shape(
+                function, *request.arguments * [jax.ShapeDtypeStruct((1,), working)]
+            ).dtype
+            compiled = jax.jit(request.with_casts(function))
+            if request.is_cast:  # Whether XLA has a format shows only now.
+                compiled(jax.device_put(np.zeros(1, request.source.dtype), self._device))
+        except (TypeError, ValueError, RuntimeError):
             raise request.unavailable() from None
         if returned != request.working_result.dtype:
             raise request.unavailable()
-        compiled = jax.jit(lambda x: function(x.astype(working)).astype(result))
         return Function(compiled, Origin(name, profile=request.target.place))
 
-    def _renamed(self) -> dict[str, tuple[str, Callable[[Any], Any]]]:
+    def _renamed(self) -> dict[str, tuple[str, Callable[..., Any]]]:
         jax = self._jax
         gelu = partial(jax.nn.gelu, approximate=False)
         return {
+            "trunc_divide": (
+                "jax.lax.div",
+                lambda *x: jax.lax.div(*jax.numpy.broadcast_arrays(*x)),
+            ),
             "round": ("jax.lax.round", jax.lax.round),
             "gelu": ("jax.nn.gelu (exact)", gelu),
             "gelu_tanh": ("jax.nn.gelu", jax.nn.gelu),

@@ -1,21 +1,32 @@
 """NumPy's function for an op, or SciPy's where NumPy has none."""
 
-import importlib
+import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from fpcheck.formats.format import Format
 from fpcheck.kernels.records import BLOCK
-from fpcheck.targets.target import Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request
+
+# NumPy's names for these two have changed between releases.
+_PATH_NAMES = {"X86_V3": "avx2", "X86_V4": "avx512", "AVX512_SKX": "avx512"}
 
 
-class NumpyArrays:
+class NumpyArrays(Arrays):
     def __init__(self) -> None:
         self.versions = {"numpy": np.__version__}
+
+    def paths(self) -> dict[str, dict[str, str]]:
+        found = _simd().get("found", [])
+        names = ["baseline", *(_PATH_NAMES.get(feature, feature.lower()) for feature in found)]
+        return {
+            name: {"NPY_DISABLE_CPU_FEATURES": " ".join(found[i:])} for i, name in enumerate(names)
+        }
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
         return bits.view(fmt.dtype)
@@ -26,32 +37,50 @@ class NumpyArrays:
 
     def load(self, request: Request) -> Function:
         working = request.working.dtype
-        modules = map(importlib.import_module, ("numpy", "scipy.special"))
-        for name, function in request.candidates(modules):
-            if function(np.full(1, 0.5, working)).dtype != request.working_result.dtype:
+        for name, function in request.candidates(_modules()):
+            try:
+                returned = function(*request.arguments * [np.ones(1, working)]).dtype
+            except TypeError:
                 continue
-            package = name.partition(".")[0]
-            libraries = ["ml_dtypes"] * (working.type.__module__ == "ml_dtypes") + [package]
+            if returned != request.working_result.dtype:
+                continue
+            package = "scipy" if name.startswith("scipy") else "numpy"
+            homes = {fmt.dtype.type.__module__ for fmt in (request.source, request.result)}
+            libraries = [*homes & {"ml_dtypes"}, package]
             versions = {library: sys.modules[library].__version__ for library in libraries}
-            profile = "numpy" if package == "numpy" else None
-            origin = Origin(name, versions, profile, cpu_features=_features_in_use())
-            return Function(_caller(function, request), origin)
+            features = *_simd().get("baseline", ()), *_simd().get("found", ())
+            origin = Origin(
+                name, versions, "numpy" if package == "numpy" else None, cpu_features=features
+            )
+            return _function(function, request, origin)
         raise request.unavailable()
 
 
 _dtype_name = cache(str)  # NumPy takes microseconds to name a dtype.
 
 
-def _features_in_use() -> tuple[str, ...]:
+def _modules() -> Iterator[ModuleType]:
+    yield np
+    if importlib.util.find_spec("scipy"):  # Another environment need not have it.
+        yield importlib.import_module("scipy.special")
+
+
+@cache
+def _simd() -> dict[str, Any]:
     """By NumPy's own account, which heeds NPY_DISABLE_CPU_FEATURES."""
-    simd = np.show_config("dicts")["SIMD Extensions"]
-    return *simd.get("baseline", ()), *simd.get("found", ())
+    return dict(np.show_config("dicts")["SIMD Extensions"])
 
 
-def _caller(function: Callable[..., Any], request: Request) -> Callable[[Any], Any]:
-    working, result = request.working.dtype, request.result.dtype
-    casts = (working, request.working_result.dtype) != (request.source.dtype, result)
-    if isinstance(function, np.ufunc) and not casts:
-        out = np.empty(BLOCK, result)
-        return lambda x: function(x, out=out[: len(x)])
-    return lambda x: function(x.astype(working, copy=False)).astype(result, copy=False)
+def _function(function: Callable[..., Any], request: Request, origin: Origin) -> Function:
+    casts = (request.working.name, request.working_result.name) != (
+        request.source.name,
+        request.result.name,
+    )
+    if casts or not isinstance(function, np.ufunc):
+        return Function(request.with_casts(function), origin)
+    out = np.empty(BLOCK, request.result.dtype)
+
+    def apply(*x: Any) -> Any:
+        return function(*x) if request.layout == "broadcast" else function(*x, out=out[: len(x[0])])
+
+    return Function(apply, origin, lambda *x: function(*x, out=x[0]))

@@ -1,10 +1,13 @@
 """A user's Python function over arrays."""
 
+import inspect
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
-from fpcheck.errors import UsageError
+import numpy as np
+
+from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.spec.user_code import load_object
 from fpcheck.targets.target import Function, Origin, Request
 
@@ -18,10 +21,32 @@ def load(request: Request) -> Function:
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
 
-    def apply(x: Any) -> Any:
+    def apply(*x: Any, **out: Any) -> Any:
         with context:
-            return function(x)
+            return function(*x, **out)
+
+    def overwrite(*x: Any) -> Any:
+        apply(*x, out=x[0])
+        return x[0]
+
+    has_out = isinstance(function, np.ufunc)
+    if isinstance(function, np.ufunc) and function.nin != request.arguments:
+        raise _wrong_count(request)
+    with suppress(ValueError):  # Not every compiled function has a signature.
+        signature = inspect.signature(function)
+        has_out |= "out" in signature.parameters
+        try:
+            signature.bind(*range(request.arguments))
+        except TypeError:
+            raise _wrong_count(request) from None
 
     package = target.place.partition(".")[0]
     version = getattr(sys.modules.get(package), "__version__", None)
-    return Function(apply, Origin(target.symbol, {package: str(version)} if version else {}))
+    origin = Origin(target.symbol, {package: str(version)} if version else {})
+    return Function(apply, origin, overwrite if has_out else None)
+
+
+def _wrong_count(request: Request) -> UnavailableError:
+    return UnavailableError(
+        f"{request.target} must take {('one array', 'two arrays')[request.arguments - 1]}"
+    )

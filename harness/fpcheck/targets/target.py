@@ -1,12 +1,13 @@
 """What an adapter is asked for, and what it gives."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from fpcheck.errors import UnavailableError
 from fpcheck.formats.format import BOOL, Format
-from fpcheck.spec.target_name import TargetName
+from fpcheck.formats.operands import Operands
+from fpcheck.spec.target_name import LAYOUTS, TargetName
 
 # In every array library `round` takes halves to even, which is C's `rint`. The op is C's `round`.
 _FALSE_FRIENDS = {"round"}
@@ -19,7 +20,17 @@ class Request:
     target: TargetName
     op_names: tuple[str, ...]  # The op's own name, then its aliases. Empty if there is no op.
     source: Format
-    result: Format
+    result: Format  # With the rounding mode.
+    arguments: int = 1
+    layout: str = "contiguous"
+
+    @property
+    def operands(self) -> Operands:
+        return Operands(self.source, self.arguments)
+
+    @property
+    def is_cast(self) -> bool:
+        return self.op_names[0] == "cast"
 
     @property
     def working(self) -> Format:
@@ -28,7 +39,14 @@ class Request:
 
     @property
     def working_result(self) -> Format:
-        return BOOL if self.result == BOOL else self.working
+        return BOOL if self.result.name == BOOL.name else self.working
+
+    def with_casts(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """For arrays that have NumPy's `astype`."""
+        working, result = self.working.dtype, self.result.dtype
+        return lambda *x: function(*(a.astype(working, copy=False) for a in x)).astype(
+            result, copy=False
+        )
 
     def unavailable(self) -> UnavailableError:
         formats = self.source.name
@@ -38,6 +56,9 @@ class Request:
 
     def candidates(self, modules: Iterable[Any]) -> Iterator[tuple[str, Callable[..., Any]]]:
         """The functions that go by one of the op's names, with their full names."""
+        if self.is_cast:  # Every adapter casts its function's result.
+            yield "astype", lambda x: x
+            return
         for module in modules:
             for name in self.op_names:
                 if name not in _FALSE_FRIENDS and callable(function := getattr(module, name, None)):
@@ -55,6 +76,7 @@ class Origin:
     cpu: str = ""
     cpu_features: tuple[str, ...] = ()
     gpu: str | None = None
+    dispatch: str | None = None  # The SIMD path, by the array library's own account.
 
     @property
     def version(self) -> str | None:
@@ -63,8 +85,12 @@ class Origin:
 
 @dataclass(frozen=True)
 class Function:
-    apply: Callable[[Any], Any]  # An array of the target's library in; anything at all out.
+    apply: Callable[..., Any]  # Arrays of the target's library in; anything at all out.
     origin: Origin
+    overwrite: Callable[..., Any] | None = None  # The same, into its first argument.
+    layouts: Collection[str] = LAYOUTS
+    # For a function that writes to our array: the byte that the array is filled with before a call.
+    filler: bytearray | None = None
 
 
 class Arrays(Protocol):
@@ -74,6 +100,11 @@ class Arrays(Protocol):
     """
 
     versions: dict[str, str]
+    layouts: Collection[str] = LAYOUTS
+
+    def paths(self) -> dict[str, dict[str, str]]:
+        """The SIMD paths up to the one in use, each with the variables that select it."""
+        return {}
 
     def wrap(self, bits: Any, fmt: Format) -> Any: ...
 

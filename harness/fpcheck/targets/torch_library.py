@@ -1,15 +1,21 @@
 """PyTorch's functions, on the CPU or the GPU."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
+from fpcheck.spec.target_name import LAYOUTS
 from fpcheck.targets.gpu import current_gpu, require
-from fpcheck.targets.target import Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request
+
+_PATHS = "default", "avx2", "avx512"
 
 
-class TorchArrays:
+class TorchArrays(Arrays):
+    layouts = tuple(layout for layout in LAYOUTS if layout != "reversed")  # No stride is negative.
+
     def __init__(self, on_gpu: bool) -> None:
         self._gpu = current_gpu() if on_gpu else None
         self._torch: Any = require("torch", "torch")
@@ -17,6 +23,11 @@ class TorchArrays:
         if on_gpu and not self._torch.cuda.is_available():
             raise UsageError(f"torch {self._torch.__version__} cannot use the GPU")
         self.versions = {"torch": str(self._torch.__version__)}
+
+    def paths(self) -> dict[str, dict[str, str]]:
+        best = self._torch.backends.cpu.get_cpu_capability().lower().replace("no avx", "default")
+        names = _PATHS[: _PATHS.index(best) + 1] if best in _PATHS else ("default", best)
+        return {} if self._gpu else {name: {"ATEN_CPU_CAPABILITY": name} for name in names}
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
         # By way of integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
@@ -46,19 +57,35 @@ class TorchArrays:
             raise request.unavailable()
         name, function = found
         try:
-            if function(torch.zeros(1, dtype=working, device=self._device)).dtype != returns:
+            ones = request.arguments * [torch.ones(1, dtype=working, device=self._device)]
+            if function(*ones).dtype != returns:
                 raise request.unavailable()
         except RuntimeError:  # Which NotImplementedError is.
             raise request.unavailable() from None
-        return Function(lambda x: function(x.to(working)).to(result), Origin(name))
 
-    def _renamed(self) -> dict[str, tuple[str, Callable[[Any], Any]]]:
+        def overwrite(*x: Any) -> Any:
+            return function(*x, out=x[0])
+
+        try:
+            overwrite(*(one.clone() for one in ones))
+            has_out = True
+        except (TypeError, RuntimeError):
+            has_out = False
+        return Function(
+            lambda *x: function(*(a.to(working) for a in x)).to(result),
+            Origin(name, profile="torch" if torch.__version__ >= "2.13" else None),
+            overwrite if has_out else None,
+        )
+
+    def _renamed(self) -> dict[str, tuple[str, Callable[..., Any]]]:
         torch, aten = self._torch, self._torch.ops.aten
         bessel = {
             name: (f"torch.special.bessel_{name}", getattr(torch.special, f"bessel_{name}"))
             for name in ("j0", "j1", "y0", "y1")
         }
         return bessel | {
+            "equal": ("torch.eq", torch.eq),
+            "trunc_divide": ("torch.div (trunc)", partial(torch.div, rounding_mode="trunc")),
             "rint": ("torch.round", torch.round),
             "gelu_tanh": (
                 "torch.nn.functional.gelu (tanh)",

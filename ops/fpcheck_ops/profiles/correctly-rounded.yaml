@@ -1,3 +1,3 @@
-source: IEEE 754, round to nearest with ties to even
+source: IEEE 754, correct rounding
 bounds:
-  - {ops: "*", dtype: "*", steps: 0}
+  - {ops: "*", dtype: "*", rounding: all, steps: 0}

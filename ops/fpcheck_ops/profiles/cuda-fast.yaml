@@ -1,5 +1,6 @@
 # __expf and the other intrinsics that --use_fast_math puts in place of the standard functions.
-# That option also sets -ftz=true, hence flush. The guide gives no figure for __tanf.
+# That option also sets -ftz=true, hence flush. The guide gives no figure for __tanf or __powf.
+# __fdividef is left out: its 2 steps hold only for a divisor of magnitude 2^-126 to 2^126.
 source: CUDA C++ Programming Guide 13.0, intrinsic functions
 link: https://docs.nvidia.com/cuda/cuda-c-programming-guide/
 bounds:

@@ -4,13 +4,15 @@ source: CUDA C++ Programming Guide 13.0, standard functions
 link: https://docs.nvidia.com/cuda/cuda-c-programming-guide/
 bounds:
   - {ops: [ceil, floor, rint, round, trunc], dtype: [float32, float64], steps: 0}
+  # The tables have no x-y row, so subtract takes that of x+y.
+  - {ops: [add, fmod, ieee_remainder, multiply, subtract], dtype: [float32, float64], steps: 0}
   # In float32 this needs -prec-div=true and -prec-sqrt=true, the compiler's defaults.
-  - {ops: [reciprocal, sqrt], dtype: [float32, float64], steps: 0}
+  - {ops: [divide, reciprocal, sqrt], dtype: [float32, float64], steps: 0}
 
   - {ops: [cbrt, cospi, expm1, log, log1p, log2, sinpi], steps: 1}
   - {ops: [acos, asin, atan, cos, cosh, erf, erfinv, exp, exp10, exp2, log10, rsqrt, sin, tanh], steps: 2}
-  - {ops: [asinh, atanh, sinh], steps: 3}
-  - {ops: [acosh, erfc, erfcinv, erfcx, tan], steps: 4}
+  - {ops: [asinh, atan2, atanh, hypot, sinh], steps: 3}
+  - {ops: [acosh, erfc, erfcinv, erfcx, pow, tan], steps: 4}
   - {ops: [gamma, ndtr, ndtri], steps: 5}
   - {ops: [i0, i1], steps: 6}
   # The guide gives no bound between these two ranges.
@@ -23,6 +25,7 @@ bounds:
 
   - {ops: [cbrt, cosh, exp, exp10, exp2, expm1, log, log10, log1p, log2, rsqrt, tanh], dtype: float64, steps: 1}
   - {ops: [acos, asin, atan, atanh, cos, cospi, erf, sin, sinh, sinpi, tan], dtype: float64, steps: 2}
+  - {ops: [atan2, hypot, pow], dtype: float64, steps: 2}
   - {ops: [acosh, asinh], dtype: float64, steps: 3}
   - {ops: [erfcx], dtype: float64, steps: 4}
   - {ops: [erfc, erfinv, ndtr], dtype: float64, steps: 5}

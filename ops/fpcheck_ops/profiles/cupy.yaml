@@ -3,3 +3,5 @@ source: CUDA's bounds, with CuPy's flushing
 link: https://github.com/cupy/cupy/blob/v14.2.0/cupy/cuda/compiler.py
 extends: cuda
 flush: [float32]
+# From the source (_floor_divide in carray.cuh, remainder, fmod), which has no case for MIN / -1.
+division_by_zero: [zero]

@@ -130,6 +130,35 @@ function drawLine(element, plot) {
   });
 }
 
+function drawHeatMap(element, series, largest) {
+  const logarithmic = largest > 50;
+  const drawn = (error) => (logarithmic && error !== null ? Math.log10(Math.max(error, 0.1)) : error);
+  const range = ([low, high]) => (low === high ? low : `${low} to ${high}`);
+  const label = (error, column, row) =>
+    `x ${range(series.x[column])}, y ${range(series.y[row])}<br>${error === null ? "not checked" : `${error} ULP, ${series.failed[row][column].toLocaleString("en")} failed`}`;
+  const failing = series.failed.flatMap((counts, y) => counts.flatMap((count, x) => (count ? [{ x, y }] : [])));
+  const traces = [
+    {
+      type: "heatmap",
+      z: series.errors.map((errors) => errors.map(drawn)),
+      text: series.errors.map((errors, row) => errors.map((error, column) => label(error, column, row))),
+      hovertemplate: "%{text}<extra></extra>",
+      zmin: logarithmic ? -1 : 0,
+      zmax: drawn(largest),
+      colorscale: [[0, tone("--rule")], [0.5, COLOURS[0]], [1, COLOURS[1]]],
+      colorbar: { title: { text: "ULP" }, thickness: 12, outlinewidth: 0, tickprefix: logarithmic ? "1e" : "", dtick: logarithmic ? Math.ceil(drawn(largest) / 6) : undefined },
+    },
+    { x: failing.map(({ x }) => x), y: failing.map(({ y }) => y), mode: "markers", hoverinfo: "skip", marker: { symbol: "x", size: 6, color: tone("--bad") } },
+  ];
+  // A tick stands at a cell's lower edge.
+  const axis = (bands, text) => {
+    const places = [...bands.keys()].filter((index) => index % Math.ceil(bands.length / 8) === 0 && bands[index][0] !== "nan");
+    const ticks = { tickvals: places.map((index) => index - 0.5), ticktext: places.map((index) => bands[index][0]) };
+    return { ...ticks, title: { text }, range: [-0.5, bands.length - 0.5], showgrid: false, zeroline: false };
+  };
+  Plotly.newPlot(element, traces, layout({ showlegend: false, xaxis: axis(series.x, "x"), yaxis: axis(series.y, "y") }), { ...CONFIG, displayModeBar: false });
+}
+
 function drawHistogram(element, plot) {
   const used = Math.max(3, ...plot.series.map((series) => series.histogram.findLastIndex(Boolean) + 1));
   const traces = plot.series.map(({ name, edges, histogram }, index) => ({
@@ -142,13 +171,19 @@ function drawHistogram(element, plot) {
   }));
   const most = Math.max(1, ...plot.series.flatMap((series) => series.histogram));
   const axes = { xaxis: { type: "category", title: { text: "ULP" } }, yaxis: { type: "log", range: [-0.3, Math.log10(most) + 0.3], title: { text: "results" }, fixedrange: true } };
-  Plotly.newPlot(element, traces, layout({ ...axes, showlegend: false, bargap: 0.4 }), { ...CONFIG, displayModeBar: false });
+  Plotly.newPlot(element, traces, layout({ ...axes, showlegend: plot.paired, bargap: 0.4 }), { ...CONFIG, displayModeBar: false });
 }
 
 function draw() {
   JSON.parse(document.getElementById("plots").textContent).forEach((plot, index) => {
-    drawLine(document.querySelectorAll(".line.plot")[index], plot);
-    drawHistogram(document.querySelectorAll(".histogram.plot")[index], plot);
+    const section = document.querySelectorAll("section.plots")[index];
+    if (plot.paired) {
+      const largest = Math.max(0.5, ...plot.series.flatMap((series) => series.errors.flat()));
+      section.querySelectorAll(".heat.plot").forEach((element, i) => drawHeatMap(element, plot.series[i], largest));
+    } else {
+      drawLine(section.querySelector(".line.plot"), plot);
+    }
+    drawHistogram(section.querySelector(".histogram.plot"), plot);
   });
 }
 

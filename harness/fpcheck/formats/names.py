@@ -1,0 +1,50 @@
+"""The formats that fpcheck knows, by name."""
+
+from fpcheck.errors import unknown_name
+from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64, Format, Specials
+from fpcheck.formats.integers import Integers
+
+FORMATS = {
+    fmt.name: fmt
+    for fmt in (
+        FLOAT64,
+        FLOAT32,
+        Format("float16", 16, 11, -14),
+        Format("bfloat16", 16, 8, -126),
+        Format("float8_e3m4", 8, 5, -2),
+        Format("float8_e4m3", 8, 4, -6),
+        Format("float8_e4m3fn", 8, 4, -6, Specials.TOP_NAN),
+        Format("float8_e4m3fnuz", 8, 4, -7, Specials.ZERO_NAN),
+        Format("float8_e4m3b11fnuz", 8, 4, -10, Specials.ZERO_NAN),
+        Format("float8_e5m2", 8, 3, -14),
+        Format("float8_e5m2fnuz", 8, 3, -15, Specials.ZERO_NAN),
+        Format("float6_e2m3fn", 6, 4, 0, Specials.NONE),
+        Format("float6_e3m2fn", 6, 3, -2, Specials.NONE),
+        Format("float4_e2m1fn", 4, 2, 0, Specials.NONE),
+        *(Integers.of(width, signed) for signed in (True, False) for width in (8, 16, 32, 64)),
+    )
+}
+
+_ALIASES = {
+    alias: name
+    for name, aliases in {
+        "float64": ("double", "f64", "fp64"),
+        "float32": ("single", "f32", "fp32"),
+        "float16": ("half", "f16", "fp16"),
+        "bfloat16": ("bf16",),
+    }.items()
+    for alias in aliases
+}
+
+
+def find_format(name: str) -> Format:
+    spelling = name.strip().lower()
+    try:
+        return FORMATS[_ALIASES.get(spelling, spelling)]
+    except KeyError:
+        raise unknown_name("dtype", name, FORMATS) from None
+
+
+def stored_format(name: str) -> Format:
+    """The format that a result file names, which may be a predicate's."""
+    return BOOL if name == BOOL.name else find_format(name)

@@ -1,0 +1,141 @@
+"""Judges one tile, by the quickest way that is sure."""
+
+from fpcheck.kernels.bulk import classify_by_kind
+from fpcheck.kernels.classify import classify_tile, is_subnormal
+from fpcheck.kernels.compiler import (
+    Record,
+    choose,
+    i64,
+    kernel,
+    larger,
+    rule_at,
+    single_value,
+    smaller,
+    u32,
+    u64,
+    words_at,
+)
+from fpcheck.kernels.estimate import apply_formula, curve_value
+from fpcheck.kernels.locate import locate, locate_tile, read_grid
+from fpcheck.kernels.measure import measure_polynomial, measure_values, truth_at_input
+from fpcheck.kernels.records import FORMULA, POLYNOMIAL, REGION
+from fpcheck.kernels.run_estimate import estimate_polynomial, estimate_wave
+from fpcheck.kernels.screen import clear_measured_tile, clear_right_tile, steps_allowed
+from fpcheck.kernels.tally import set_undecided_aside, tally_outcomes
+
+_REGION_SIZE = REGION.itemsize
+
+
+@kernel
+def enter(work: Record, bits: int, partner: int) -> tuple[int, int, int]:
+    """Select an input's rule and region.
+
+    Returns the last input that shares both, and the first and the last partner that do.
+    """
+    index = work.rule_index
+    while True:
+        rule = rule_at(work.rules_at, index)
+        in_row = (rule.first <= bits) & (bits <= rule.last)
+        if in_row & (rule.partner_first <= partner) & (partner <= rule.partner_last):
+            break
+        index += choose(choose(in_row, partner > rule.partner_last, bits > rule.last), 1, -1)
+    work.rule_index, rows, columns = index, work.rows, work.columns
+    row, column = (bits >> rows.shift) - rows.first, (partner >> columns.shift) - columns.first
+    work.region_at = work.regions_at + _REGION_SIZE * (i64(row) * columns.count + i64(column))
+    down, across = (u64(1) << rows.shift) - u64(1), (u64(1) << columns.shift) - u64(1)
+    return (
+        smaller(bits | down, rule.last),
+        larger(partner & ~across, rule.partner_first),
+        smaller(partner | across, rule.partner_last),
+    )
+
+
+@kernel
+def judge_run_tile(work: Record, piece: Record, rule: Record) -> None:
+    """Consecutive float32 inputs of one piece."""
+    first, count, grid = i64(work.inputs.base), work.count, read_grid(work.grid)
+    if piece.kind == POLYNOMIAL:
+        tile = measure_polynomial(work, piece, first, count)
+    else:
+        if piece.kind == FORMULA:
+            _count_inputs(work)
+            apply_formula(work, piece.formula, count)
+        else:
+            estimate_wave(work, piece, first, count)
+        tile = measure_values(work, 0.0)
+    if tile.done and clear_measured_tile(work, piece, rule, tile):
+        return
+
+    if piece.kind == POLYNOMIAL:
+        typical = truth_at_input(work, piece, first, curve_value(piece.curve, first))
+    else:
+        typical = locate(1.0, 0.0, 0.0, grid)  # A trusted value is as ordinary as this one.
+        steps = steps_allowed(rule, first + count - 1)
+        if (steps > 0) & (steps < 64):
+            tile = measure_values(work, steps + 1)
+    constant = (piece.trivial != 0) & (piece.linear == 0) & (piece.curve.bound == 0)
+    if classify_by_kind(work, rule, tile, typical, constant):
+        _tally_decided(work, tile.ulp if tile.done else 0.0)
+        return
+    if piece.kind == POLYNOMIAL:
+        estimate_polynomial(work, piece, first, count)
+    else:
+        for i in range(count):
+            work.remainder[i] = 0.0
+    if not clear_right_tile(work, rule):
+        _count_inputs(work)
+        classify_estimates(work, rule)
+
+
+@kernel
+def judge_pair_tile(work: Record, rule: Record) -> None:
+    """Any pairs, whose values are in `work.x` and `work.y`."""
+    count, grid = work.count, read_grid(work.grid)
+    apply_formula(work, 0, count)
+    if clear_right_tile(work, rule):
+        return
+    flushable = 0
+    for i in range(count):
+        work.flushable[i] = is_subnormal(work.x[i], grid) | is_subnormal(work.y[i], grid)
+        flushable |= work.flushable[i]
+    if flushable:
+        _round_with_flushed_arguments(work)
+        apply_formula(work, 0, count)
+    classify_estimates(work, rule)
+
+
+@kernel
+def _round_with_flushed_arguments(work: Record) -> None:
+    count, grid = work.count, read_grid(work.grid)
+    for i in range(count):
+        x, y = work.got[i], work.error[i] = work.x[i], work.y[i]  # Both are free until later.
+        work.x[i] = x * choose(is_subnormal(x, grid), 0.0, 1.0)
+        work.y[i] = y * choose(is_subnormal(y, grid), 0.0, 1.0)
+    apply_formula(work, 0, count)
+    locate_tile(work)
+    for i in range(count):
+        work.if_flushed[i], work.x[i], work.y[i] = work.expected[i], work.got[i], work.error[i]
+
+
+@kernel
+def classify_estimates(work: Record, rule: Record) -> None:
+    """Classify and tally each result against its estimate. Close calls become leftovers."""
+    results = words_at(work.results.low_at, 0)
+    for i in range(work.count):
+        work.got[i] = single_value(results[i])
+    locate_tile(work)
+    classify_tile(work, rule, 0, work.count)
+    _tally_decided(work, 0.0)
+
+
+@kernel
+def _tally_decided(work: Record, ulp: float) -> None:
+    set_undecided_aside(work)
+    tally_outcomes(work, ulp)
+
+
+@kernel
+def _count_inputs(work: Record) -> None:
+    first = u32(work.inputs.base)
+    for i in range(work.count):
+        work.x[i] = single_value(u32(first + work.counting[i]))

@@ -1,0 +1,73 @@
+"""What the judge needs of an op, whatever its number of arguments."""
+
+import ctypes
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import Bits, Real
+from fpcheck.kernels.records import WORKSPACE
+from fpcheck.native.library import CompileError, Kernels, formula_code, linked
+from fpcheck.spec.op import Formula, Op
+
+FormulaLoop = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
+
+
+class Reference(ABC):
+    identity = ""  # A checksum of the op's fingerprint, where `load_reference` has worked it out.
+
+    def __init__(self, op: Op, pieces: NDArray[np.void], kernels: Kernels) -> None:
+        self.op, self.pieces, self.kernels = op, pieces, kernels
+        # In the places that the pieces know them by.
+        self.formulas: list[Callable[..., Any] | None] = (
+            [op.formula]
+            if op.formula
+            else [
+                estimate.evaluate if isinstance(estimate, Formula) else None
+                for estimate in op.estimates
+            ]
+        )
+
+    @abstractmethod
+    def exact(self, *x: float, thorough: bool = False) -> Real:
+        """The exact value at any float64 arguments."""
+
+    @abstractmethod
+    def estimate(self, *arguments: Bits) -> NDArray[np.void]:
+        """A `records.ESTIMATE` for each input. The arguments are float32 patterns."""
+
+    @abstractmethod
+    def audit(self, *arguments: Bits) -> None:
+        """Compare some inputs' estimates with mpmath at 1,024 bits or more."""
+
+    def code(self, formula: Callable[..., Any], kind: str) -> bytes:
+        try:
+            return formula_code(formula, self.op.arguments, kind)
+        except CompileError as error:
+            shape = "(value, bound)" if self.op.arguments == 1 else "(anchor, remainder, bound)"
+            cause = re.split(r"^(?=[\w.]+Error|LLVM)", str(error), flags=re.MULTILINE)[-1][:1000]
+            raise UsageError(
+                f"op {self.op.name}: Numba cannot compile its formula for the {kind.upper()}. "
+                f"It must return {shape} from floats, and neither raise nor make an array.\n{cause}"
+            ) from None
+
+    @cached_property
+    def formula_addresses(self) -> NDArray[np.int64]:
+        engines = {f: linked(self.code(f, "cpu")) for f in dict.fromkeys(self.formulas) if f}
+        found = [engines[f].get_function_address("formula") if f else 0 for f in self.formulas]
+        return np.array(found, np.int64)
+
+    def new_workspace(self) -> NDArray[np.void]:
+        """A `records.WORKSPACE`, as far as estimating needs."""
+        work = np.zeros((), WORKSPACE)
+        work["pieces_at"], work["piece_count"] = self.pieces.ctypes.data, len(self.pieces)
+        work["formulas_at"], work["rotation_piece"] = self.formula_addresses.ctypes.data, -1
+        for name in "x", "y", "anchors", "remainders", "bounds":
+            work["call"][f"{name}_at"] = work[name.removesuffix("s")].ctypes.data
+        return work

@@ -1,0 +1,65 @@
+"""An op's reference, from the cache, or built and audited."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.formats.format import FLOAT32, Format
+from fpcheck.kernels.records import PIECE
+from fpcheck.native.library import Kernels, load_kernels
+from fpcheck.reference.base import Reference
+from fpcheck.reference.fingerprint import fingerprint
+from fpcheck.reference.pairs import PairReference
+from fpcheck.reference.table import Table
+from fpcheck.spec.op import Op
+from fpcheck.storage import CacheEntry, checksum, source_of
+
+
+@cache
+def _engine() -> str:
+    return checksum([source_of("reference", "formats"), PIECE])
+
+
+def reference_from(op: Op, pieces: NDArray[np.void], kernels: Kernels) -> Reference:
+    return (Table if op.arguments == 1 else PairReference)(op, pieces, kernels)
+
+
+def has_estimates(op: Op, source: Format, result: Format) -> bool:
+    """They are good to about 2^-46, which is far from enough for float64."""
+    fits = max(source.width, result.width) <= (16 if source.is_integer else FLOAT32.width)
+    return fits and (op.arguments == 1 or op.formula is not None)
+
+
+def load_reference(
+    op: Op, source: Format = FLOAT32, on_progress: Callable[[float], None] = lambda fraction: None
+) -> Reference:
+    """`on_progress` is told how far a build has got."""
+    identity = checksum(fingerprint(op))
+    # A pair's entry is empty. It says that the formula has passed its audit in this format.
+    entry = CacheEntry("table", [_engine(), identity, source.name * (op.arguments - 1)])
+    if (stored := entry.read()) is not None:
+        reference = reference_from(op, np.frombuffer(stored, PIECE), load_kernels())
+    else:
+        reference = _build(op, source, on_progress)
+        entry.write(reference.pieces.tobytes())
+    reference.identity = identity
+    return reference
+
+
+def _build(op: Op, source: Format, on_progress: Callable[[float], None]) -> Reference:
+    from fpcheck.reference.build import build_pieces
+
+    on_progress(0.0)
+    if op.arguments > 1:
+        pairs = PairReference(op, np.empty(0, PIECE), load_kernels())
+        if has_estimates(op, source, source):
+            pairs.audit_landmarks(source)
+        return pairs
+    with ThreadPoolExecutor(1) as background:
+        kernels = background.submit(load_kernels)
+        table = Table(op, build_pieces(op, on_progress), kernels.result())
+    table.audit_declared_pieces()
+    return table

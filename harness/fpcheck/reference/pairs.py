@@ -1,0 +1,92 @@
+"""The reference of an op of two arguments: its formula, and mpmath."""
+
+import math
+import random
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.errors import AuditError
+from fpcheck.formats.format import FLOAT32, Bits, Format, Real
+from fpcheck.kernels.records import ESTIMATE, FORMULA_CALL
+from fpcheck.reference.base import FormulaLoop, Reference
+from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, exact_value
+from fpcheck.reference.pieces import HUGE, TINY
+
+# A remainder this small beside its anchor may be given as any other of its sign.
+_UNSEEN = Fraction(2) ** -150
+_RANDOM_AUDITS = 200
+
+
+class PairReference(Reference):
+    def exact(self, *x: float, thorough: bool = False) -> Real:
+        if self.op.kind == "integer division":
+            return Fraction(self.op.exact(*map(int, x))) or 0.0 if x[1] else math.nan
+        return exact_value(self.op, x, AUDIT_PRECISION if thorough else WORKING_PRECISION)
+
+    def estimate(self, *arguments: Bits) -> NDArray[np.void]:
+        columns = np.empty((5, len(arguments[0])))
+        columns[0], columns[1] = map(FLOAT32.decode, arguments)
+        call = np.array((*(column.ctypes.data for column in columns), 0), FORMULA_CALL)
+        FormulaLoop(int(self.formula_addresses[0]))(call.ctypes.data, columns.shape[1])
+        return np.ascontiguousarray(columns[2:].T).view(ESTIMATE).ravel()
+
+    def audit(self, *arguments: Bits) -> None:
+        points = zip(*(FLOAT32.decode(bits).tolist() for bits in arguments), strict=True)
+        for x, estimate in zip(points, self.estimate(*arguments).tolist(), strict=True):
+            if self._is_specified(x) and not self._agrees(
+                exact := self.exact(*x, thorough=True), *estimate
+            ):
+                shown = exact if isinstance(exact, float) or abs(exact) < 1e308 else math.inf
+                raise AuditError(
+                    f"audit failed: {self.op.name}{x!r} is {float(shown)!r}, but its formula gives "
+                    "{!r} + {!r} within {:.2g}".format(*estimate)
+                )
+
+    def audit_landmarks(self, fmt: Format) -> None:
+        """Every kind of special argument with every other, and some ordinary pairs."""
+        sizes = (
+            0.0,
+            fmt.value(1),
+            fmt.smallest_normal,
+            0.5,
+            1.0,
+            2.0,
+            3.0,
+            fmt.largest,
+            math.inf,
+            math.nan,
+        )
+        landmarks = {fmt.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
+        draw = random.Random(0)
+        pairs = [*product(landmarks, repeat=2)]
+        for _ in range(_RANDOM_AUDITS // 2):
+            pairs += [(draw.getrandbits(fmt.width), draw.getrandbits(fmt.width))]
+            pairs += [(fmt.round(draw.gauss(0, 4)), fmt.round(draw.gauss(0, 4)))]
+        self.audit(*map(fmt.widen, np.array(pairs, fmt.unsigned).T))
+
+    def _is_specified(self, x: tuple[float, ...]) -> bool:
+        if self.op.kind == "integer division":
+            return x[1] != 0
+        low, high = self.op.domain or (-math.inf, math.inf)
+        inside = all(
+            value != value or (math.isfinite(value) and low <= value <= high) for value in x
+        )
+        return inside or (callable(self.op.special) and not self.op.domain)
+
+    def _agrees(self, exact: Real, anchor: float, remainder: float, bound: float) -> bool:
+        head = anchor + remainder if remainder else anchor
+        if isinstance(exact, float) or not math.isfinite(head):
+            same_sign = math.copysign(1, head) == math.copysign(1, exact) if exact == 0 else True
+            alike = head == exact and (same_sign or not self.op.signed_zeros)
+            return alike or (head != head and exact != exact) or abs(head) <= bound > 0 == exact
+        total = Fraction(anchor) + Fraction(remainder)
+        sizes = abs(exact), abs(total)
+        if exact * total > 0 and (min(sizes) >= 2.0 ** (HUGE - 1) or max(sizes) <= 2.0**TINY):
+            return True
+        beside = exact - Fraction(anchor)
+        on_its_side = (beside > 0, beside < 0) == (remainder > 0, remainder < 0)
+        near = bound == math.inf or abs(exact - total) <= Fraction(bound) + abs(total) * _UNSEEN
+        return near and (on_its_side or bound > abs(remainder))

@@ -1,0 +1,230 @@
+"""Counts the violations of the properties that a run demands."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32, Bits, Format
+from fpcheck.formats.spans import Span
+from fpcheck.kernels.records import EXAMPLES
+from fpcheck.spec.op import PROPERTIES
+from fpcheck.sweep.feeder import Fed, Feeder
+from fpcheck.sweep.inputs import Block
+from fpcheck.sweep.job import Job
+from fpcheck.sweep.judge import Judge
+from fpcheck.sweep.summary import WITNESS, best, enclosing, fold
+
+
+class _Results(NamedTuple):
+    """A copy, which outlasts further calls. Where there is no result, its value is NaN."""
+
+    block: Block
+    bits: Bits
+    values: NDArray[Any]
+
+
+class PropertyChecker:
+    """A NaN violates nothing, since the judge has already said whether it belongs there."""
+
+    def __init__(self, job: Job, feeder: Feeder, judge: Judge) -> None:
+        self._job, self._feeder, self._judge = job, feeder, judge
+        self._op, self._space = job.reference.op, job.inputs
+        self._previous: tuple[int, _Results] | None = None
+        # Within each, results never go against the direction as the patterns rise.
+        self._slopes = [
+            (interval, span, direction * (-1 if span.first & job.source.sign_bit else 1))
+            for direction, intervals in ((1, self._op.rising), (-1, self._op.falling))
+            for interval in intervals
+            for span in spans.inside(job.source, *interval)
+        ]
+
+    def check(self, index: int, block: Block, fed: Fed) -> None:
+        """Call this after the block has been judged, for it may call the target again."""
+        self.collect_inexact()
+        if self._job.properties == ("exact",):
+            return
+        ours = self._kept(block, fed)
+        if "bounded" in self._job.properties:
+            self._check_bounds(ours)
+        if "symmetric" in self._job.properties:
+            self._check_symmetry(index, ours)
+        if "monotonic" in self._job.properties:
+            self._check_steps_within(ours)
+            self._check_edges(index, ours)
+            self._previous = index, ours
+
+    def collect_inexact(self) -> None:
+        found = np.sort(self._judge.take_inexact(), order=["input", "partner"])
+        x = [found[name] for name in ("input", "partner")[: self._op.arguments]]
+        self._record("exact", x, found["result"], widened=True)
+
+    def _kept(self, block: Block, fed: Fed) -> _Results:
+        fmt, bits = self._job.result, fed.output.bits.copy()
+        values = fmt.decode(bits) if fmt.width < FLOAT32.width else bits.view(fmt.dtype)
+        for missing in fed.hidden, fed.output.unwritten:
+            if missing is not None:
+                values = np.where(missing, values.dtype.type(math.nan), values)
+        return _Results(block, bits, values)
+
+    def _arguments(self, results: _Results, places: NDArray[np.intp]) -> list[Bits]:
+        return self._space.operands.split(self._space.keys(results.block, places))
+
+    def _check_bounds(self, ours: _Results) -> None:
+        assert self._op.bounds
+        low, high = (_rounded_bound(self._job.result, end) for end in self._op.bounds)
+        if (places := np.flatnonzero((ours.values < low) | (ours.values > high))).size:
+            self._record("bounded", self._arguments(ours, places), ours.bits[places])
+
+    def _mirror(self, x: list[Bits]) -> list[Bits]:
+        if len(x) == 2:
+            return x[::-1]
+        x[0] ^= self._job.source.sign_bit
+        return x
+
+    def _check_symmetry(self, index: int, ours: _Results) -> None:
+        """A pair that disagrees counts once, at the first of its inputs that the run has."""
+        space, block, sign_bit = self._space, ours.block, self._job.source.sign_bit
+        positives = isinstance(block, Span) and (Span(*(end - sign_bit for end in block)),)
+        if positives and spans.intersection(positives, space.axes[0]) == positives:
+            return
+        theirs = self._kept(block, self._feeder.feed(block, index, self._mirror))
+        expected = -theirs.values if self._op.symmetry == "odd" else theirs.values
+        places = np.flatnonzero((ours.values < expected) | (ours.values > expected))
+        x = self._arguments(ours, places)
+        mirrored = self._mirror([bits.copy() for bits in x])
+        keys, mirrored_keys = space.operands.join(x), space.operands.join(mirrored)
+        if space.kind == "range":
+            in_run = np.all(
+                [spans.among(*pair) for pair in zip(mirrored, space.axes, strict=True)], axis=0
+            )
+        else:
+            in_run = np.isin(mirrored_keys, space.keys(block)) if len(places) else np.zeros(0, bool)
+        counted = (keys <= mirrored_keys) | ~in_run
+        if len(x) == 1 and not self._job.source.has_negative_zero:
+            counted &= keys % sign_bit != 0  # Zero and NaN are each other's mirror images.
+        self._record(
+            "symmetric",
+            [bits[counted] for bits in x],
+            ours.bits[places[counted]],
+            [bits[counted] for bits in mirrored],
+            theirs.bits[places[counted]],
+        )
+
+    def _check_steps_within(self, ours: _Results) -> None:
+        block = ours.block
+        for _, span, direction in self._slopes:
+            if isinstance(block, Span):
+                start, stop = max(span.first - block.first, 0), max(span.last + 1 - block.first, 0)
+            else:
+                keys = self._space.keys(block)
+                first, last = np.array(span, keys.dtype)
+                start, stop = int(keys.searchsorted(first)), int(keys.searchsorted(last, "right"))
+            values = ours.values[start:stop]
+            against = (np.less if direction > 0 else np.greater)(values[1:], values[:-1])
+            if (places := np.flatnonzero(against) + start + 1).size:
+                self._record_steps(ours, places, ours, places - 1)
+
+    def _check_edges(self, index: int, ours: _Results) -> None:
+        """The step from the block before, and the one across zero.
+
+        The other block is called whole, since a result may depend on its place in the array.
+        """
+        space, sign_bit = self._space, self._job.source.sign_bit
+        first, last = space.hull(ours.block)
+        end_before = space.hull(space.block(index - 1)).last if index else -1
+        for _, span, direction in self._slopes:
+            if span.first <= end_before < first <= span.last:
+                before = self._results_of(index - 1)
+                self._check_step(ours, 0, before, len(before.bits) - 1, direction)
+        lowest = space.hull(space.block(0)).first
+        if max(lowest, end_before if end_before < first else -1) < sign_bit <= last:
+            keys = space.keys(ours.block)
+            place = int(keys.searchsorted(keys.dtype.type(sign_bit)))
+            for (low, high), span, direction in self._slopes:
+                if (
+                    span.first <= int(keys[place]) <= span.last
+                    and low < 0 <= self._job.source.value(lowest) <= high > 0
+                ):
+                    self._check_step(
+                        ours, place, self._results_of(0) if index else ours, 0, direction
+                    )
+
+    def _results_of(self, index: int) -> _Results:
+        if self._previous and self._previous[0] == index:
+            return self._previous[1]
+        block = self._space.block(index)
+        return self._kept(block, self._feeder.feed(block, index))
+
+    def _check_step(
+        self, ours: _Results, place: int, theirs: _Results, other: int, direction: int
+    ) -> None:
+        if direction * ours.values[place] < direction * theirs.values[other]:
+            self._record_steps(ours, np.array([place]), theirs, np.array([other]))
+
+    def _record_steps(
+        self, ours: _Results, places: NDArray[np.intp], theirs: _Results, others: NDArray[np.intp]
+    ) -> None:
+        self._record(
+            "monotonic",
+            self._arguments(ours, places),
+            ours.bits[places],
+            self._arguments(theirs, others),
+            theirs.bits[others],
+        )
+
+    def _record(
+        self,
+        name: str,
+        x: Sequence[Bits],
+        results: Bits,
+        others: Sequence[Bits] = (),
+        other_results: Bits | None = None,
+        widened: bool = False,
+    ) -> None:
+        """The inputs must rise."""
+        if not len(results):
+            return
+        summary, rules, row = self._judge.summary, self._job.rules, PROPERTIES.index(name)
+        indices = rules.index_of(x)
+        excused = rules.records["excused_properties"][indices] >> row & 1
+        np.add.at(summary.rule_counts["excused_violations"], indices[excused == 1], 1)
+        signs: Any = sum(
+            (bits >= self._job.source.sign_bit) * 2**i for i, bits in enumerate(x[::-1])
+        )
+        for column in np.flatnonzero(np.bincount(excused)):
+            chosen = np.flatnonzero(excused == column)
+            for sign in np.flatnonzero(np.bincount(signs[chosen])):
+                alike = chosen[signs[chosen] == sign]
+                fold(
+                    summary.violations[row, column],
+                    np.array([sign]),
+                    enclosing([bits[alike] for bits in x]),
+                )
+            first = chosen[:EXAMPLES]
+            witnesses = np.zeros(len(first), WITNESS)
+            fields = (
+                zip(("input", "partner"), x, strict=False),
+                zip(("other_input", "other_partner"), others, strict=False),
+            )
+            for field, bits in (
+                *fields[0],
+                *fields[1],
+                ("result", results),
+                ("other_result", other_results),
+            ):
+                witnesses[field] = 0 if bits is None else bits[first]
+            if widened:
+                witnesses["result"] = [*map(self._job.result.narrow, witnesses["result"].tolist())]
+            witnesses["rank"] = 1
+            summary.witnesses[row, column] = best(summary.witnesses[row, column], witnesses)
+
+
+def _rounded_bound(fmt: Format, end: float) -> float:
+    """A bound that is no float32 stands for a number a little further from 0, as math.pi does."""
+    irrational = math.isfinite(end) and FLOAT32.value(FLOAT32.round(end)) != end
+    return fmt.value(fmt.round(Fraction(end) * (1 + Fraction(1, 1 << 60)) if irrational else end))

@@ -1,0 +1,188 @@
+"""pow, hypot, atan2 and logaddexp.
+
+Over most pairs each is a hair from something simple: 1, its larger argument, or their ratio. So
+each formula gives that as its anchor, and the hair as its remainder.
+"""
+
+from functools import partial
+from math import copysign, inf, isfinite, nan, pi, sqrt
+from typing import Any
+
+import mpmath as mp
+import numpy as np
+
+from fpcheck_ops.common import Estimate, Signed
+from fpcheck_ops.elementary import (
+    LOG_ERROR,
+    ROUNDOFF,
+    atan_tail,
+    binade,
+    exp_parts,
+    is_short,
+    log,
+    log_ratio,
+)
+
+_Pair = partial(Signed, arguments=2)
+_TAN_EIGHTH = sqrt(2) - 1
+
+
+def _beside(anchor: Any, remainder: Any) -> Any:
+    """Their sum, with a remainder that no precision would show raised until one does.
+
+    No threshold lies that near an anchor without being it.
+    """
+    return anchor + mp.sign(remainder) * max(abs(remainder), mp.ldexp(abs(anchor), -160))
+
+
+def _power_of_special(x: float, y: float) -> float:
+    """The magnitude where an argument is 0 or not finite, or |x| is 1: C's Annex F, F.10.4.4."""
+    if y == 0 or x == 1 or (x == -1 and y == y):
+        return 1.0
+    if x != x or y != y:
+        return nan
+    return inf if (abs(x) > 1) == (y > 0) else 0.0
+
+
+def _is_special_power(x: float, y: float) -> bool:
+    return abs(x) == 1 or not (0 < abs(x) < inf and 0 < abs(y) < inf)
+
+
+def _power_sign(x: float, y: float) -> float:
+    if y != np.floor(y):
+        return nan if -inf < x < 0 else 1.0
+    return 1.0 if y == 2 * np.floor(y / 2) else copysign(1.0, x)
+
+
+def _power_formula(x: float, y: float) -> Estimate:
+    sign, size = _power_sign(x, y), abs(x)
+    t = min(max(y * log(size), -200.0), 200.0)  # Beyond that, only the side matters.
+    power, rest = exp_parts(t)
+    bound = (LOG_ERROR + 4 * ROUNDOFF) * abs(t) * (power + rest) + 4 * ROUNDOFF * abs(rest)
+    if _is_special_power(x, y):
+        return sign * _power_of_special(x, y), 0.0, 0.0
+    if y == 1 or y == 2:  # These have ties in bulk.
+        return sign * (size if y == 1 else size * size), 0.0, 0.0
+    return sign * power, sign * rest, bound
+
+
+def _power(x: Any, y: Any) -> Any:
+    t = min(max(y * mp.log(abs(x)), -2000), 2000)
+    return _power_sign(float(x), float(y)) * (mp.exp(t) if abs(t) > 2**-100 else _beside(1, t))
+
+
+def _hypot_formula(x: float, y: float) -> Estimate:
+    large, small = max(abs(x), abs(y)), min(abs(x), abs(y))
+    root = np.sqrt(x * x + y * y)
+    # Rounded to 25 bits, the root makes a product that is exact.
+    shifter = binade(root) * 2.0**28
+    short = (root + shifter) - shifter
+    if not 0 < root < inf:
+        return inf if abs(x) == inf or abs(y) == inf else root, 0.0, 0.0
+    if (short - large) * (short + large) == small * small:
+        return short, 0.0, 0.0
+    rest = small * small / (large + root)
+    return large, rest, 4 * ROUNDOFF * rest
+
+
+def _hypot_special(x: float, y: float) -> float | None:
+    if inf in (abs(x), abs(y)):
+        return inf
+    return None if x and y else abs(x + y)
+
+
+def _hypot(x: Any, y: Any) -> Any:
+    small, large = sorted((abs(x), abs(y)))
+    return _beside(large, small * small / (large + mp.hypot(x, y)))
+
+
+def _angle_formula(y: float, x: float) -> Estimate:
+    large, small = max(abs(x), abs(y)), min(abs(x), abs(y))
+    if large == inf or large == 0:
+        large, small = 1.0, 1.0 if small == inf else 0.0
+    # The angle is eighths * pi / 4 + turn * atan(t).
+    middle = small > _TAN_EIGHTH * large
+    t = (small - large if middle else small) / (small + large if middle else large)
+    eighths, turn = 1.0 if middle else 0.0, 1.0
+    if abs(y) > abs(x):
+        eighths, turn = 2 - eighths, -turn
+    if copysign(1.0, x) < 0:
+        eighths, turn = 4 - eighths, -turn
+    sign, tail = copysign(1.0, y), atan_tail(t)
+    if x != x or y != y:
+        return nan, 0.0, 0.0
+    if eighths == 0:
+        return sign * t, sign * tail, ROUNDOFF * (8 * abs(tail) + (0.0 if is_short(t) else 2 * t))
+    angle = eighths * (pi / 4) + turn * (t + tail)
+    return sign * angle, 0.0, 8 * ROUNDOFF * angle
+
+
+def _angle_special(y: float, x: float) -> Any:
+    """C's Annex F, F.10.1.4."""
+    if x != x or y != y:
+        return nan
+    if x and y and isfinite(x) and isfinite(y):
+        return None
+    eighths = 0 if y == 0 or abs(y) < abs(x) else 1 if abs(y) == abs(x) else 2
+    eighths = 4 - eighths if copysign(1, x) < 0 else eighths
+    return (lambda: copysign(eighths, y) * mp.pi / 4) if eighths else copysign(0, y)
+
+
+def _angle(y: Any, x: Any) -> Any:
+    return _beside(y / x, -((y / x) ** 3) / 3) if x > abs(y) * 2**80 else mp.atan2(y, x)
+
+
+def _logaddexp_formula(x: float, y: float) -> Estimate:
+    large, gap = max(x, y), min(abs(x - y), 400.0)  # Beyond that, only the side matters.
+    power, rest = exp_parts(-gap)
+    u = power + rest
+    # log(1 + u), with 1 + u halved first if it is over the square root of 2.
+    halved = u > _TAN_EIGHTH
+    excess = log_ratio((u - 1 if halved else u) / (u + 3 if halved else u + 2))
+    excess += log(2.0) if halved else 0.0
+    if not (abs(x) < inf and abs(y) < inf):
+        return nan if x != x or y != y else large, 0.0, 0.0
+    return large, excess, (4 * gap + 20) * ROUNDOFF * excess
+
+
+def _logaddexp_special(x: float, y: float) -> float | None:
+    return None if isfinite(x) and isfinite(y) else nan if x != x or y != y else max(x, y)
+
+
+OPS = [
+    _Pair(
+        "pow",
+        _power,
+        special=lambda x, y: (
+            _power_sign(x, y) * _power_of_special(x, y) if _is_special_power(x, y) else None
+        ),
+        formula=_power_formula,
+        absorbing=[[1.0], [0.0, -0.0]],
+        aliases=["power"],
+    ),
+    _Pair(
+        "hypot",
+        _hypot,
+        special=_hypot_special,
+        formula=_hypot_formula,
+        absorbing=2 * [[inf, -inf]],
+        symmetry="commutative",
+        bounds=(0, inf),
+    ),
+    _Pair(
+        "atan2",
+        _angle,
+        special=_angle_special,
+        formula=_angle_formula,
+        bounds=(-pi, pi),
+        aliases=["arctan2"],
+    ),
+    _Pair(
+        "logaddexp",
+        lambda x, y: _beside(max(x, y), mp.log1p(mp.exp(-min(abs(x - y), 2000)))),
+        special=_logaddexp_special,
+        formula=_logaddexp_formula,
+        signed_zeros=False,
+        symmetry="commutative",
+    ),
+]

@@ -1,0 +1,205 @@
+"""Arithmetic, remainders and comparisons. Their formulas are exact for floats of up to 24 bits."""
+
+import operator
+from collections.abc import Callable
+from functools import cache, partial
+from math import copysign, floor, inf, isfinite, nan, nextafter, trunc
+from typing import Any
+
+import numpy as np
+
+from fpcheck import Format, Op
+from fpcheck_ops import integers
+from fpcheck_ops.common import Estimate, Signed
+from fpcheck_ops.elementary import ROUNDOFF, binade, is_short
+
+_Exact = partial(Signed, arguments=2, correctly_rounded=True, rational=True)
+# From the largest float32 to the smallest is 2^277. A quotient of 27 bits times a divisor is exact.
+_SCALES = np.array([2.0 ** (27 * k) for k in range(10, -1, -1)])
+
+
+def _by_ieee_rules(function: Callable[[Any, Any], Any]) -> Callable[[float, float], float | None]:
+    """Where an argument is zero or not finite, the processor's own result is exact."""
+
+    def special(x: float, y: float) -> float | None:
+        with np.errstate(all="ignore"):
+            return (
+                None
+                if x and y and isfinite(x) and isfinite(y)
+                else float(function(np.float64(x), y))
+            )
+
+    return special
+
+
+def _sum(name: str, sign: int, zero: int = 1, **more: Any) -> Op:
+    """x + sign y. Terms that cancel give a zero of the sign of `zero`."""
+
+    def plain(x: float, y: float) -> float:
+        return zero * (zero * x + zero * sign * y)
+
+    def is_plain(x: float, y: float) -> bool:
+        return x == -sign * y or not (abs(x) < inf and abs(y) < inf)
+
+    def formula(x: float, y: float) -> Estimate:
+        return (plain(x, y), 0.0, 0.0) if is_plain(x, y) else (x, sign * y, 0.0)
+
+    def variant(source: Format, result: Format) -> Op | None:
+        return _sum(name, sign, -1, **more) if result.rounding == "down" else None
+
+    return _Exact(
+        name,
+        lambda x, y: x + sign * y,
+        special=lambda x, y: plain(x, y) if is_plain(x, y) else None,
+        formula=formula,
+        variant=variant,
+        **more,
+    )
+
+
+def _quotient(x: float, y: float) -> Estimate:
+    """A quotient that rounds to a short number is that number."""
+    q = x / y
+    return q, 0.0, 0.0 if is_short(q) or q != q else abs(q) * ROUNDOFF
+
+
+def _modulo(x: float, y: float) -> float:
+    """|x| mod |y|, exactly. An infinite y leaves x as it is."""
+    rest, size, inverse = abs(x), abs(y), 1 / abs(y)
+    for k in range(len(_SCALES)):
+        rest -= np.rint(rest * (inverse / _SCALES[k])) * (size * _SCALES[k])
+    if size == inf and abs(x) < inf:
+        return abs(x)
+    return rest + size if rest < 0 else rest
+
+
+def _floored_remainder(x: float, y: float) -> Estimate:
+    rest = _modulo(x, y)
+    if rest > 0 and (x < 0) != (y < 0):
+        return y, copysign(rest, x), 0.0
+    return copysign(rest, y), 0.0, 0.0
+
+
+def _nearest_remainder(x: float, y: float) -> Estimate:
+    rest, size = _modulo(x, 2 * y), abs(y)
+    if rest > size / 2:
+        rest -= size if rest < 1.5 * size else 2 * size
+    return rest * copysign(1.0, x), 0.0, 0.0
+
+
+def _remainder(
+    name: str,
+    rounded: Callable[[Any], int],
+    formula: Callable[[float, float], Estimate],
+    **more: Any,
+) -> Op:
+    """A zero has the sign of y if the quotient is floored, and otherwise that of x."""
+
+    def special(x: float, y: float) -> float | None:
+        if not (isfinite(x) and abs(y) > 0):
+            return nan
+        if x == 0:
+            return copysign(0, y) if rounded is floor else x
+        if abs(y) == inf:
+            return y if rounded is floor and (x < 0) != (y < 0) else x
+        return None
+
+    def exact(x: Any, y: Any) -> Any:
+        return x - y * rounded(x / y) or (-0.0 if (y if rounded is floor else x) < 0 else 0.0)
+
+    return _Exact(name, exact, special=special, formula=formula, **more)
+
+
+def _on_floats(name: str, function: Callable[[float, float], float], **more: Any) -> Op:
+    """An op that is exact in float64, for every format and every kind of argument."""
+    return _Exact(
+        name, function, special=function, formula=lambda x, y: (function(x, y), 0.0, 0.0), **more
+    )
+
+
+@cache
+def _next_after(source: Format, result: Format) -> Op:
+    least_normal, largest, epsilon = (
+        source.smallest_normal,
+        source.largest,
+        2.0 ** (1 - source.precision),
+    )
+
+    def next_after(x: float, y: float) -> float:
+        size, outwards = abs(x), (y > x) == (x > 0) or x == 0
+        power = binade(x) / 2 if binade(x) == size and not outwards else binade(x)
+        step = max(power, least_normal) * epsilon
+        if outwards:
+            size = size + step if size < largest else inf
+        else:
+            size = size - step if size < inf else largest
+        if x != x or y != y:
+            return nan
+        return y if x == y else copysign(size, y if x == 0 else x)
+
+    return _on_floats("nextafter", next_after)
+
+
+def _comparison(name: str, alias: str, compare: Callable[[float, float], bool], **more: Any) -> Op:
+    return _on_floats(
+        name,
+        lambda x, y: 1.0 if compare(x, y) else 0.0,
+        kind="predicate",
+        signed_zeros=False,
+        aliases=[alias],
+        **more,
+    )
+
+
+_COMMUTES: dict[str, Any] = {"symmetry": "commutative"}
+
+OPS = [
+    _sum("add", 1, **_COMMUTES),
+    _sum("subtract", -1, aliases=["sub"]),
+    _Exact(
+        "multiply",
+        operator.mul,
+        special=_by_ieee_rules(operator.mul),
+        formula=lambda x, y: (x * y, 0.0, 0.0),
+        aliases=["mul"],
+        **_COMMUTES,
+    ),
+    _Exact(
+        "divide",
+        operator.truediv,
+        special=_by_ieee_rules(operator.truediv),
+        formula=_quotient,
+        aliases=["div", "true_divide"],
+    ),
+    _remainder(
+        "fmod",
+        trunc,
+        lambda x, y: (copysign(_modulo(x, y), x), 0.0, 0.0),
+        variant=lambda source, result: integers.FMOD if source.is_integer else None,
+    ),
+    # As in Python, NumPy, torch and JAX.
+    _remainder(
+        "remainder",
+        floor,
+        _floored_remainder,
+        variant=lambda source, result: integers.REMAINDER if source.is_integer else None,
+        aliases=["mod"],
+    ),
+    # C's remainder.
+    _remainder("ieee_remainder", round, _nearest_remainder, aliases=["remainderf"]),
+    # A NaN wins. The array libraries do not order the two zeros.
+    _on_floats(
+        "minimum", lambda x, y: x if x < y or x != x else y, signed_zeros=False, **_COMMUTES
+    ),
+    _on_floats(
+        "maximum", lambda x, y: x if x > y or x != x else y, signed_zeros=False, **_COMMUTES
+    ),
+    _on_floats("copysign", copysign),
+    _on_floats("nextafter", nextafter, variant=_next_after),
+    _comparison("equal", "eq", operator.eq, **_COMMUTES),
+    _comparison("not_equal", "ne", operator.ne, **_COMMUTES),
+    _comparison("less", "lt", operator.lt),
+    _comparison("less_equal", "le", operator.le),
+    _comparison("greater", "gt", operator.gt),
+    _comparison("greater_equal", "ge", operator.ge),
+]

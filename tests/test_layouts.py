@@ -1,0 +1,134 @@
+"""Each layout reaches the target as what its name says, and a fault that needs it is found."""
+
+import json
+
+import numpy as np
+import pytest
+
+from fpcheck.errors import UsageError
+from fpcheck.spec.target_name import LAYOUTS
+from support import check, fpcheck, run_json, stepped, write
+
+SIGNS = {
+    "reversed": lambda x, out: x.strides[0] < 0,
+    "strided": lambda x, out: x.strides[0] > x.itemsize,
+    "unaligned": lambda x, out: x.ctypes.data % 16 != 0 and len(x) > 8,
+    "inplace": lambda x, out: out is x,
+    "shuffled": lambda x, out: x.ndim == 1 and len(x) > 100 and (np.diff(x) < 0).any(),
+    "tail": lambda x, out: len(x) < 8,
+    "broadcast": lambda x, out: 0 in x.strides,
+}
+
+
+@pytest.mark.parametrize("faulty", SIGNS)
+def test_a_fault_of_one_layout_shows_in_that_alone(faulty):
+    def target(x, out=None):
+        y = stepped(np.sqrt(x), (x == 1.5) & SIGNS[faulty](x, out))
+        return y if out is None else np.copyto(out, y)
+
+    for layout in LAYOUTS:
+        result = check("sqrt", target, range="1.4999:1.5001", layout=layout)
+        assert result.layout == layout
+        assert [f.input for f in result.failures] == [["0x3fc00000"]] * (layout == faulty)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("op", "dtype"), [("subtract", "float32"), ("remainder", "int8")])
+def test_pairs_come_back_in_order(layout, op, dtype):
+    assert check(op, "numpy", dtype=dtype, layout=layout, sample=9000).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "is_it",
+    [
+        lambda x, y: x.ndim == 0,
+        lambda x, y: y.ndim == 0,
+        lambda x, y: x.ndim == 2 and x.shape[1] == y.shape[0] == 1,
+        lambda x, y: (x.shape, y.shape) == ((3, 1, 1, 1), (3, 7, 8, 9)),
+    ],
+)
+def test_each_shape_of_broadcast_meets_a_quarter_of_the_pairs(is_it):
+    def target(x, y):
+        return np.asarray(x + y + is_it(x, y), np.float16)
+
+    result = check("add", target, dtype="float16", bits="0x3c00:0x3c3f", layout="broadcast")
+    assert result.counts.failed == result.counts.inputs / 4 == 1024
+
+
+def test_a_fault_at_the_far_end_of_the_broadcast_axes_is_found():
+    def target(x, y):
+        z = x + y
+        if z.ndim == 4:
+            z[2, 6, 7, 8] = 9
+        return z
+
+    assert check("add", target, range="1:2", sample=40_000, layout="broadcast").verdict == "fail"
+
+
+def test_a_shuffled_array_mixes_inputs_from_all_over_but_none_that_is_clamped():
+    def target(x):
+        assert not ((x >= 1.5) & (x <= 1.9)).any()
+        return stepped(np.sqrt(x), (x == 1.25) & (x.max() > 1.9))
+
+    issues = "[{op: sqrt, target: '*', range: [1.5, 1.9], reason: r}]"
+    assert (
+        check("sqrt", target, range="1.24:1.95", layout="shuffled", issues=issues).counts.failed
+        == 1
+    )
+
+
+def test_a_layout_that_a_target_cannot_express_is_reported():
+    done = fpcheck(
+        "run", "--op", "exp", "--target", "numpy,libm", "--layout", "all", "--sample", 500, "--json"
+    )
+    document = json.loads(done.stdout)
+    assert [(r["target"], r["layout"]) for r in document["results"]] == [
+        *(("numpy", name) for name in LAYOUTS),
+        ("libm", "contiguous"),
+    ]
+    assert "libm cannot take the reversed layout" in document["left_out"]
+    assert (
+        len(
+            run_json(
+                "--op",
+                "exp",
+                "--sample",
+                500,
+                "--layout",
+                "tail",
+                "--baseline",
+                "reports/latest",
+                "--out",
+                "o",
+            )
+        )
+        == 1
+    )
+    for op, target in ("sqrt", lambda x: x), ("isnan", "numpy"):
+        with pytest.raises(UsageError, match="cannot take the inplace layout"):
+            check(op, target, layout="inplace")
+
+
+def test_a_known_issue_can_be_tied_to_a_layout():
+    issues = "[{op: abs, target: '*', layout: tail, action: broken, reason: r}]"
+    verdicts = [
+        check("abs", np.negative, listed=("1",), layout=name, issues=issues).verdict
+        for name in ("tail", "strided")
+    ]
+    assert verdicts == ["known", "fail"]
+
+
+def test_diff_shows_where_layouts_differ():
+    write(
+        "k.py",
+        "import numpy as np\ndef f(x):\n    return np.where((x == 1.5) & (x.strides[0] < 0), -x, x)",
+    )
+    done = fpcheck(
+        "diff", "--target", "k.py:f", "--layout", "all", "--range", "1.49:1.51", "--json", status=1
+    )
+    found = {
+        r["layout"]: [e["input"] for e in r["examples"]] for r in json.loads(done.stdout)["results"]
+    }
+    assert found == {
+        name: [["0x3fc00000"]] * (name == "reversed") for name in LAYOUTS[1:] if name != "inplace"
+    }
