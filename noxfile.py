@@ -49,19 +49,17 @@ def bench(session: nox.Session) -> None:
         python(session, f"benchmarks/{name}.py", *session.posargs[1:])
 
 
-# The nightly names its targets, so that one which stops working fails it.
-NIGHTLY_TARGETS = os.environ.get("FPCHECK_TARGETS", "numpy")
-BASELINE, TONIGHT = os.environ.get("FPCHECK_BASELINE", "reports/baseline"), "reports/nightly"
 # Hosted runners differ in AVX-512 and all have AVX2. Holding NumPy to that makes them one machine.
-SAME_ON_EVERY_RUNNER = {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+PINNED_NUMPY = "numpy[avx2]" if platform.machine() == "x86_64" else "numpy"
+# The nightly names its targets, so that one which stops working fails it.
+NIGHTLY_TARGETS = os.environ.get("FPCHECK_TARGETS", PINNED_NUMPY)
+BASELINE, TONIGHT = os.environ.get("FPCHECK_BASELINE", "reports/baseline"), "reports/nightly"
 
 
 def fpcheck(*arguments: str) -> int:
     """The exit status, so that a failing step does not cost the night its report."""
     print("fpcheck", *arguments, flush=True)
-    command = [sys.executable, "-m", "fpcheck", *arguments]
-    pinned = SAME_ON_EVERY_RUNNER if platform.machine() == "x86_64" else {}
-    return subprocess.run(command, env=os.environ | pinned).returncode
+    return subprocess.run([sys.executable, "-m", "fpcheck", *arguments]).returncode
 
 
 def sweep(*options: str) -> list[int]:

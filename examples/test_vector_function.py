@@ -1,6 +1,9 @@
+"""A C function over arrays, in several layouts."""
+
 import platform
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -8,10 +11,10 @@ import pytest
 @pytest.mark.needs("cc")
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="libmvec's AVX2 function")
 @pytest.mark.parametrize("layout", ["contiguous", "unaligned", "inplace", "shuffled"])
-def test_libmvecs_exp(assert_conforms, tmp_path, layout):
+def test_libmvecs_exp(assert_conforms: Any, tmp_path: Path, layout: str) -> None:
     source, library = Path(__file__).with_name("libmvec_exp.c"), tmp_path / "libmvec_exp.so"
     subprocess.run(
         ["cc", "-O2", "-mavx2", "-shared", "-fPIC", source, "-o", library, "-lmvec"], check=True
     )
-    # libmvec's wiki page promises 4 ULP.
+    # The bound is from https://sourceware.org/glibc/wiki/libmvec.
     assert_conforms("exp", f"{library}:vector_exp[]", ulp=4, layout=layout)

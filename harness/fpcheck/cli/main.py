@@ -98,7 +98,7 @@ def diff(
     out: o.DiffOut = None,
     json: o.Json = False,
 ) -> None:
-    """Compare targets or layouts with the first one named, bit for bit. Exits with 1 if any differ."""
+    """Compare targets or layouts with the first named, bit for bit. Exits with 1 if any differ."""
     given = o.Given(**locals())
     with _executor(given, started=2) as executor:
         from fpcheck.cli.diff import diff_command
