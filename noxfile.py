@@ -45,7 +45,8 @@ def newest_mpmath(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """All benchmarks, or one: `nox -s bench -- sweeps exp`."""
-    for name in session.posargs[:1] or ["sweeps", "overheads", "catalogue", "scaling"]:
+    every = ["sweeps", "overheads", "catalogue", "features", "targets", "scaling"]
+    for name in session.posargs[:1] or every:
         python(session, f"benchmarks/{name}.py", *session.posargs[1:])
 
 

@@ -1,4 +1,4 @@
-"""Workers, Dask, the Python API, and the report."""
+"""Workers, Dask, the commands on stored results, the Python API and the pytest plugin."""
 
 import subprocess
 import sys
@@ -40,15 +40,15 @@ finally:
         process.wait()
 row(f"the same on Dask ({on_dask / local:.2f}x)", on_dask)
 
-row(
-    "`diff` of exp, numpy against libm",
-    seconds(FPCHECK, "diff", "--op", "exp", "--target", "numpy,libm"),
-)
-
 (result,) = store.load_file(SCRATCH / "reports/latest/log-float32-numpy.json")
 for index in range(300):
     store.save(replace(result, op=f"op{index // 4}", target=f"target{index % 4}"), SCRATCH / "many")
-row("a report of 300 results", seconds(FPCHECK, "report", SCRATCH / "many"))
+row("`report` of 300 results", seconds(FPCHECK, "report", "many"))
+row("`compare` of 300 results", seconds(FPCHECK, "compare", "many", "many"))
+for shard in range(16):
+    run_seconds("exp", "--shards", "16", "--shard", str(shard), "--out", "shards")
+row("`merge` of 16 shards", seconds(FPCHECK, "merge", "shards"))
+row("`explain`", seconds(FPCHECK, "explain", "--op", "exp", "1.5"))
 
 for function in np.exp, np.log, np.sin:
     times = []
@@ -57,3 +57,11 @@ for function in np.exp, np.log, np.sin:
         fpcheck.check(function.__name__, function, sample=2**20)
         times.append(time.perf_counter() - start)
     row(f"`fpcheck.check` of 2^20 inputs of {function.__name__}", f"{min(times):.3f}")
+start = time.perf_counter()
+fpcheck.check("exp", np.exp)
+row("`fpcheck.check` of all of exp", time.perf_counter() - start)
+
+(SCRATCH / "test_exp.py").write_text("def test(assert_conforms): assert_conforms('exp')")
+(SCRATCH / "test_nothing.py").write_text("def test(): pass")
+for arguments in "test_nothing.py", "test_exp.py", "test_exp.py --fpcheck-exhaustive":
+    row(f"`pytest {arguments}`", seconds(sys.executable, "-m", "pytest", *arguments.split()))

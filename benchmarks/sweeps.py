@@ -4,7 +4,7 @@ Without --full, the baselines and the op alone run one batch in seven, evenly sp
 time after start-up is scaled. fpcheck always sweeps everything.
 
 fpcheck's checking cost is smaller than the noise in a whole run's time, so it is not found by
-subtraction: it is timed as in catalogue.py, on all cores at once.
+subtraction: it is timed by checking.py, on all cores at once.
 """
 
 import multiprocessing
@@ -12,8 +12,7 @@ import subprocess
 import sys
 from statistics import fmean, geometric_mean
 
-from catalogue import checking_nanoseconds, job_for
-from fpcheck.spec.target_name import TargetName
+from checking import become_like_a_worker, cost, job_for
 from timing import (
     CORES,
     HERE,
@@ -55,11 +54,12 @@ def full_seconds(command: list[str], *mode: str, repeats: int = 1) -> tuple[floa
 
 
 def our_checking(op: str, target: str) -> float:
-    job = job_for(op, TargetName.parse(target))
+    job = job_for(op, target)
     assert job
-    return checking_nanoseconds(job, stride=29)
+    return cost(job, most_blocks=1100).checking
 
 
+become_like_a_worker()
 for target in TARGETS:
     name, baseline = ("C checker", c_checker) if target == "libm" else ("script", numpy_script)
     header(

@@ -1,0 +1,60 @@
+"""Times the checking and the op alone apart, in one process, on blocks from all over a sweep."""
+
+import os
+import sys
+import time
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from fpcheck.cli.options import Given
+from fpcheck.cli.settings import make_settings
+from fpcheck.errors import UsageError
+from fpcheck.runs.plan import make_plan
+from fpcheck.runs.progress import Progress
+from fpcheck.sweep import worker
+from fpcheck.sweep.executors import InlineExecutor
+from fpcheck.sweep.job import Job
+from fpcheck.sweep.process import ENVIRONMENT, Lane
+from fpcheck.sweep.trouble import Trouble
+from fpcheck.targets.runner import Runner
+
+
+class Cost(NamedTuple):
+    """In nanoseconds an input."""
+
+    op: float
+    checking: float
+
+
+def become_like_a_worker() -> None:
+    if not ENVIRONMENT.items() <= os.environ.items():
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | ENVIRONMENT)
+
+
+def job_for(op: str, target: str, **options: Any) -> Job | None:
+    """With the options of `fpcheck run`. None if the target lacks the op."""
+    settings = make_settings(Given(op=[op], target=[target], no_known_issues=True, **options))
+    try:
+        return make_plan(settings, InlineExecutor(), Progress()).checks[0].job
+    except UsageError:
+        return None
+
+
+def cost(job: Job, most_blocks: int = 325) -> Cost:
+    inside, call = [0.0], Runner.__call__
+
+    def timed(runner: Runner, *inputs: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            return call(runner, *inputs)
+        finally:
+            inside[0] += time.perf_counter() - start
+
+    stride = job.inputs.block_count // most_blocks | 1  # Odd, so as not to beat with the binades.
+    executor, blocks = InlineExecutor(), range(stride // 2, job.inputs.block_count, stride)
+    executor.call(Lane(()), worker.sweep, job, [range(1)], Trouble())  # Loads the target.
+    start = time.perf_counter()
+    with patch.object(Runner, "__call__", timed):
+        report = executor.call(Lane(()), worker.sweep, job, [blocks], Trouble())
+    total, scale = time.perf_counter() - start, 1e9 / report.summary.covered
+    return Cost(inside[0] * scale, (total - inside[0]) * scale)
