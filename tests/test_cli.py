@@ -147,8 +147,8 @@ def test_explain():
 
 def test_list():
     rows = [line.split() for line in fpcheck("list").stdout.splitlines()]
-    assert ["gamma", "tgamma", "scipy.special.gamma", "tgammaf"] in [row[:4] for row in rows]
-    assert ["mish", "-", "-"] in [row[:3] for row in rows]
+    assert ["gamma", "tgamma", "1", "scipy.special.gamma", "tgammaf"] in [row[:5] for row in rows]
+    assert ["mish", "1", "-", "-"] in [row[:4] for row in rows]
     assert any("torch.nn.functional.mish" in row and "jax.nn.mish" in row for row in rows)
     assert {"bfloat16", "opencl", "libm"} <= {row[0] for row in rows if row}
 
@@ -169,7 +169,7 @@ def test_help_imports_nothing_heavy():
         ("--op sqrt --range 2:1", "--range 2:1: the range is reversed"),
         ("--op sqrt --range 1", "two ends with a colon"),
         ("--op sqrt --range 1:2 --bits 0x0:0x1", "give only one of"),
-        ("--op sqrt --inputs bad.py", "bad.py, line 1: 'def double"),
+        ("--op sqrt --inputs bad.py", "bad.py, line 1: 'def' is not"),
         ("--op sqrt --dtype float33", "did you mean float32"),
         ("--op sqrt --ulp -1", "ulp must be finite and at least 0"),
         ("--op sqrt --profile glibcc", "did you mean glibc"),
@@ -180,7 +180,9 @@ def test_help_imports_nothing_heavy():
         ("--op sqrt --target numpy,bad.py:double", "returned float64"),
         ("--op sqrt --target numpy,nope.so:f", "cannot load nope.so:f"),
         ("--op sqrt --target nope:f", "ModuleNotFoundError"),
-        ("--op sqrt --target ,", "nothing to check"),
+        ("--op sqrt --target ,", "--target names nothing"),
+        ("--op ,", "--op names nothing"),
+        ("--op sqrt --require ,", "--require names nothing"),
         ("--op sqrt --shard 3", "--shard needs --shards"),
         ("--op sqrt --shard 3 --shards 3", "there is no shard 3"),
         ("--op sqrt --shards 1000001", "from 1 to 1,000,000"),

@@ -107,7 +107,7 @@ def test_a_c_function_that_takes_its_process_down(statement, cause):
     )
     crashing, other = run_json(*options, status=1)
     assert crashing["crashes"] == [
-        {"first": "0x3fa00000", "last": "0x3fa00000", "proved": 1, "cause": cause}
+        {"first": "0x3fa00000", "last": "0x3fa00000", "second": None, "proved": 1, "cause": cause}
     ]
     assert (crashing["counts"]["checked"], crashing["counts"]["failed"]) == (INPUTS, 1)
     assert other["verdict"] == "pass"

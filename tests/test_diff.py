@@ -45,6 +45,7 @@ def test_how_many_by_how_much_where_and_which_is_nearer():
         (["0x40000000"], 1, "numpy"),
     ]
     assert found["ranges"][0] == {
+        "second": None,
         "first": "0x40000000",
         "last": "0x40200000",
         "different": 2**21 + 1,
@@ -105,7 +106,7 @@ def test_the_nearer_side_is_mpfrs(op, fmt):
     a, b = (right - random.integers(0, 3, len(x)).astype(fmt.unsigned) - k for k in (1, 0))
     usable = (a != b) & np.isfinite(fmt.decode(b))
     with np.errstate(all="ignore"):
-        side = nearer_side(load_reference(find_op(op)), fmt, fmt, x.view(fmt.unsigned), a, b)
+        side = nearer_side(load_reference(find_op(op)), fmt, fmt, [x.view(fmt.unsigned)], a, b)
     for i in np.flatnonzero(usable):
         first, other = (
             abs(Fraction(fmt.value(int(bits[i]))) - min(values[i], fmt.limit)) for bits in (a, b)

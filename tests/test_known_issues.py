@@ -111,7 +111,7 @@ def test_suggested_entries_are_tight_and_expire():
     run_json(*run, status=1)
     suggested = fpcheck("issues", "suggest", "reports/latest").stdout
     found = load_known_issues(write("known_issues.yaml", suggested))
-    assert [(issue.inputs, issue.max_ulp, issue.faults) for issue in found] == [
+    assert [(*issue.inputs, issue.max_ulp, issue.faults) for issue in found] == [
         (((bits_of(2), bits_of(3)),), 20.6, ()),
         (((bits_of(10), bits_of(10)),), None, ("nan",)),
         (((bits_of(88) + 1, 0x42B17217),), None, ("overflow",)),
@@ -164,7 +164,7 @@ def test_files_as_people_type_them(text):
     Path("typed.yaml").write_bytes(text.encode())
     (issue,) = load_known_issues(Path("typed.yaml"))
     assert (issue.op, str(issue.target), issue.action) == ("asin", "numpy", "clamp")
-    assert issue.inputs == ((0x3A83126F, 0x7F800000),)
+    assert issue.inputs == (((0x3A83126F, 0x7F800000),),)
 
 
 @pytest.mark.parametrize("text", ["", "# Nothing yet.\n", "[]", "---\n", "\ufeff"])
@@ -185,7 +185,7 @@ def test_a_file_with_no_entries(text):
         ({"range": None, "bits": "[0x2, 0x1]"}, "the range 0x00000002 to 0x00000001 is reversed"),
         ({"range": None}, "give either"),
         ({"range": "[0x3f800000, 2]"}, "'0x3f800000' looks like a bit pattern"),
-        ({"range": "[1]"}, "Expected `array` of length 2"),
+        ({"range": "[1]"}, "give either `bits"),
         ({"action": "expect"}, "an `expect` entry must say what it excuses"),
         ({"action": "broken"}, "`broken` covers the whole op"),
         ({"max_ulp": 3}, "max_ulp and faults belong to `action: expect`"),

@@ -12,7 +12,7 @@ from support import check, fpcheck, run_json, stepped, write
 SIGNS = {
     "reversed": lambda x, out: x.strides[0] < 0,
     "strided": lambda x, out: x.strides[0] > x.itemsize,
-    "unaligned": lambda x, out: x.ctypes.data % 16 != 0 and len(x) > 8,
+    "unaligned": lambda x, out: x.ctypes.data % 16 != 0 and x.flags.contiguous and len(x) > 8,
     "inplace": lambda x, out: out is x,
     "shuffled": lambda x, out: x.ndim == 1 and len(x) > 100 and (np.diff(x) < 0).any(),
     "tail": lambda x, out: len(x) < 8,

@@ -46,7 +46,7 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
     assert result.counts.checked > 0.98 * len(pairs)
     assert result.max_ulp <= (0.5 if rounding == "nearest" else 1)
 
-    numbers = np.isfinite(right.astype(float)) & ~np.isnan(fmt.decode(x) - fmt.decode(y))
+    numbers = np.isfinite(right.astype(float)) & ~np.isnan(fmt.decode(x)) & ~np.isnan(fmt.decode(y))
     spoilt = (np.arange(len(pairs)) % 7 == 0) & numbers
     right.view(f"u{right.itemsize}")[spoilt] ^= 1
     result = check(op, pair_lookup(dict(zip(pairs, right, strict=True)), kind), **options)
@@ -81,7 +81,7 @@ def test_the_largest_error_of_a_pair_is_mpfrs():
     got = x.astype(np.float16) * (np.float16(1) / y.astype(np.float16))
     errors = np.abs(got - x / y) / 2 ** (np.floor(np.log2(x / y)) - 10)
     assert result.max_ulp == pytest.approx(errors.max(), abs=1e-6)
-    assert result.counts.misrounded == np.count_nonzero(errors > 0.5) > 0
+    assert result.counts.misrounded == np.count_nonzero(got != (x / y).astype(np.float16)) > 0
     assert result.worst[0].input == [HALF.hex(HALF.round(v[errors.argmax()])) for v in (x, y)]
 
 
@@ -113,7 +113,7 @@ def test_an_fmod_that_overflows_at_extreme_ratios_is_found():
         return np.where(np.isinf(x / y) & (y != 0), np.float32(np.nan), np.fmod(x, y))
 
     result = check("fmod", naive, sample=20_000)
-    assert set(faults(result)) == {"nan"}
+    assert set(faults(result)) == {"nan", "flush"}  # NaN is what a flushed divisor gives.
     assert result.counts.failed > 500
 
 

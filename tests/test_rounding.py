@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 import oracle
 from fpcheck.errors import UsageError
+from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
+from fpcheck.formats.spans import Span
 from fpcheck.fp_mode import FloatingPointMode
 from support import around, bits_of, check, compile_c, faults, fpcheck, lookup, patterns, run_json
 
@@ -58,7 +60,7 @@ def test_our_rounding_is_mpfrs(rounding, name, mantissa, exponent):
 
 @pytest.mark.parametrize("op", PLACES)
 def test_errors_steps_and_counts_in_each_mode(op, any_target_rounds):
-    within = around([*map(bits_of, PLACES[op]), 0x7F800000], 150)
+    within = spans.union([*around(map(bits_of, PLACES[op]), 150), Span(0x7F800000, 0x7F800100)])
     inputs = patterns(within)
     values = [oracle.exact(op, x) for x in FLOAT32.decode(inputs).tolist()]
     for rounding in DIRECTED:
@@ -72,6 +74,7 @@ def test_errors_steps_and_counts_in_each_mode(op, any_target_rounds):
             )
             steps = np.abs(moves * ordinary)
             for bound, failing in (
+                ({"steps": 0}, steps > 0),
                 ({"steps": 1}, steps > 1),
                 ({"ulp": 1.0}, (steps > 0) & (errors > 1)),
             ):
@@ -153,3 +156,23 @@ def test_ignoring_the_mode_fails_in_saturated_regions_and_at_overflow():
 def test_only_c_functions_take_a_mode():
     with pytest.raises(UsageError, match="numpy cannot be run rounding up"):
         check("exp", "numpy", rounding="up")
+
+
+@pytest.mark.parametrize("rounding", ["nearest", *DIRECTED])
+@pytest.mark.parametrize("bound", [{"steps": 0}, {"ulp": 0.7}])
+def test_a_result_that_only_just_misses_does_not_pass(rounding, bound, any_target_rounds):
+    """Beside 0, exp moves past a rounding boundary in steps of far less than 2^-24 ULP."""
+    for centre in 2**-24, -(2**-25), 2**-23, -(2**-24):
+        within = around([bits_of(centre)], 40)
+        inputs = patterns(within)
+        values = [oracle.exact("exp", x) for x in FLOAT32.decode(inputs).tolist()]
+        right = np.array([oracle.SINGLE.round(value, rounding) for value in values], np.float32)
+        for place in range(35, 48):
+            for move in 1, -1:
+                got = right.copy()
+                got.view(np.int32)[place] += move
+                result = check(
+                    "exp", lookup(inputs, got), within=within, rounding=rounding, **bound
+                )
+                passes = error(values[place], float(got[place])) <= bound.get("ulp", 0)
+                assert (result.counts.misrounded, result.counts.failed) == (1, not passes)

@@ -84,7 +84,8 @@ def test_output_left_unwritten_does_not_inherit_the_last_batchs_answers():
         return out
 
     result = check("tanh", forgetful, range="16:31.9", shards=1)
-    assert result.counts.failed == result.counts.inputs - 2**22
+    # Memory that some other test has freed may hold a few ones, but not a block of them.
+    assert result.counts.failed == pytest.approx(result.counts.inputs - 2**22, abs=30_000)
 
 
 def test_a_result_that_the_target_keeps_is_left_alone():

@@ -32,8 +32,9 @@ def test_the_default_tolerance(op, dtype, own, text, source):
 
 @pytest.mark.parametrize("name", profile_files())
 def test_every_profile_loads_and_names_its_source(name):
-    tolerance = load_profile(name).tolerance(find_op("exp"), FORMATS["float32"])
-    assert len(tolerance.source) > len(name) + 10
+    profile = load_profile(name)
+    assert profile.entries or profile.saturated_dtypes
+    assert all(len(each.source) > 10 for each in (profile, *profile.entries))
 
 
 def test_the_numpy_profile_is_what_numpy_ships():

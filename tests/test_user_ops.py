@@ -183,10 +183,10 @@ def test_a_damaged_table_is_rebuilt(damage, monkeypatch):
     (file,) = Path("cache").iterdir()
     good = file.read_bytes()
     progress = []
-    load_reference(find_op("abs"), progress.append)
+    load_reference(find_op("abs"), on_progress=progress.append)
     assert not progress
     file.write_bytes(damage(good))
-    assert len(load_reference(find_op("abs"), progress.append).pieces) > 500
+    assert len(load_reference(find_op("abs"), on_progress=progress.append).pieces) > 500
     assert progress
     assert file.read_bytes() == good
 

@@ -29,6 +29,10 @@ def make_settings(given: Given) -> Settings:
     except ValueError as error:
         raise UsageError(f"--nvrtc-flags: {error}") from None
     spellings = names(given.target or ["numpy"])
+    for option in "op", "target", "dtype", "to", "layout", "rounding", "dispatch", "require":
+        # As when a script's variable is empty. It must not pass for the default.
+        if (listed := getattr(given, option)) and not names(listed):
+            raise UsageError(f"--{option} names nothing")
     targets = (TargetName.parse(name, arrays=given.arrays, nvrtc_flags=flags) for name in spellings)
     return Settings(
         ops=ops,
@@ -37,8 +41,8 @@ def make_settings(given: Given) -> Settings:
         formats=list(dict.fromkeys(map(find_format, names(given.dtype or ["float32"])))),
         to=list(dict.fromkeys(map(find_format, names(given.to or [])))),
         dispatch=names(given.dispatch or []),
-        layouts=choose_from("layout", LAYOUTS, names(given.layout or []) or ["contiguous"]),
-        roundings=choose_from("rounding", ROUNDINGS, names(given.rounding or []) or ["nearest"]),
+        layouts=choose_from("layout", LAYOUTS, names(given.layout or ["contiguous"])),
+        roundings=choose_from("rounding", ROUNDINGS, names(given.rounding or ["nearest"])),
         properties=required_properties(names(given.require or [])),
         selection=Selection(
             range=given.range,

@@ -136,7 +136,8 @@ def classify(
     gap = (got_units * choose(infinite, 2.0, 1.0) - truth.units) - truth.offset
     # The error is distance - inward. Comparing the two parts in turn keeps the sign of a tail
     # that is too small to change their sum.
-    distance, inward = abs(gap), math.copysign(1.0, gap) * truth.tail
+    distance = abs(gap)
+    inward = choose(gap == 0, -abs(truth.tail), math.copysign(1.0, gap) * truth.tail)
     error = smaller(abs(distance - inward), MAX_ERROR)
 
     size = smaller(abs(x), 1.7976931348623157e308)

@@ -75,14 +75,19 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
         mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
     by_error = larger(rule.ulp + rule.ulp_growth * abs(single_value(work.inputs.base)), mixed)
     edge, error_edge = _surely_within(work, by_steps, tile), _surely_within(work, by_error, tile)
-    edge = larger(edge, over_half + 1)
+    edge = larger(edge, over_half)
     if not directed:
         return widen(larger(edge, error_edge))
-    if error_edge > 0:
-        for i in range(work.count):
-            cap = choose(work.coarse_error[i] <= i32(error_edge), i32(edge), i32(MAGNITUDE))
-            work.coarse_miss[i] = smaller(work.coarse_miss[i], cap)
-    return widen(edge)
+    if error_edge <= 0:
+        return widen(edge)
+    # A misrounded result that passes must keep a miss over a half, and no other may have that one.
+    passing = larger(edge, over_half + 1)
+    for i in range(work.count):
+        miss = work.coarse_miss[i]
+        doubtful = choose(miss > i32(edge), larger(miss, i32(passing + 1)), miss)
+        within = work.coarse_error[i] <= i32(error_edge)
+        work.coarse_miss[i] = choose(within, smaller(miss, i32(passing)), doubtful)
+    return widen(passing)
 
 
 @inline

@@ -112,6 +112,8 @@ def _issue(entry: _Entry, where: str, folder: Path, user_ops: Collection[str]) -
         raise unknown_name("action", entry.action, get_args(Action))
     if not entry.reason.strip():
         raise UsageError("`reason` is empty; say why this entry is needed")
+    if not (names(entry.layout) and names(entry.rounding)):
+        raise UsageError("`layout` or `rounding` is empty; leave the key out to mean all")
     faults = tuple(name.lower().replace("-", "_") for name in names(entry.faults))
     for name in faults:
         if name not in (*FAULTS, *PROPERTIES):

@@ -5,6 +5,7 @@ import json
 import mmap
 import os
 import pickle
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -40,6 +41,8 @@ def serve(parent: int, channel: int, memory: int, path: list[str]) -> None:
     connection = Connection(channel)
     heartbeat.OURS.attach(mmap.mmap(memory, heartbeat.SIZE))
     importlib.import_module("fpcheck.sweep.worker")  # While the parent is still starting up.
+    # mpmath imports gmpy2 if it can, which turns a target's SIGFPE into an abort of its own.
+    signal.signal(signal.SIGFPE, signal.SIG_DFL)
     kept = None
     while True:
         try:

@@ -84,8 +84,9 @@ class Runner:
             )
             self._apply, self.filler = function.overwrite or function.apply, None
         if not possible:
-            subject = f"{request.op_names[0]} on " * (
-                layout == "inplace" and bool(request.op_names)
+            # Only this one can depend on the op.
+            subject = (
+                f"{request.op_names[0]} on " if layout == "inplace" and request.op_names else ""
             )
             raise InexpressibleError(f"{subject}{request.target} cannot take the {layout} layout")
 
