@@ -159,6 +159,8 @@ def exact(op, x):
     if not g.is_regular(value):
         if side and value == 0:
             return Fraction(side, 2**2000)
+        if side and g.is_infinite(value):
+            return -side * Fraction(2**2000)
         return float(value)
     if abs(g.get_exp(value)) > 2000:
         return g.sign(value) * Fraction(2) ** (2000 if abs(value) > 1 else -2000)
@@ -218,20 +220,30 @@ class Opinion:
 
 
 def judge(
-    op, cases, fmt=SINGLE, *, ulp=None, steps=None, atol=0, rtol=0, growth=0, allow_flush=False
+    op,
+    cases,
+    fmt=SINGLE,
+    *,
+    rounding="nearest",
+    ulp=None,
+    steps=None,
+    atol=0,
+    rtol=0,
+    growth=0,
+    allow_flush=False,
 ):
     """The opinion on (x, exact value, result) triples, for float32 or the same inputs as results."""
     opinion = Opinion()
     limit, smallest = Fraction(2) ** (fmt.emax + 1), Fraction(2) ** (1 - fmt.emax)
     smallest_input = min(smallest, 2.0**-126) if fmt is not HALF else 2.0**-126
     for x, value, got in cases:
-        expected = fmt.round(value)
+        expected = fmt.round(value, rounding)
         right = same(got, expected)
         opinion.misrounded += not right
         error = None
         if right:
             fault, error = None, 0
-            if math.isfinite(got):
+            if math.isfinite(got) and abs(value) < limit:
                 error = abs(Fraction(got) - Fraction(value)) / fmt.ulp(Fraction(value))
         elif got != got or value != value:
             fault = "nan"
@@ -261,7 +273,7 @@ def judge(
         if fault and fault != "zero_sign":
             flushed = []
             if 0 < abs(x) < smallest_input:
-                flushed.append(fmt.round(exact(op, math.copysign(0, x))))
+                flushed.append(fmt.round(exact(op, math.copysign(0, x)), rounding))
             if abs(value) < smallest:
                 flushed.append(math.copysign(0, expected))
             if any(got == f or same(got, f) for f in flushed):

@@ -85,10 +85,11 @@ def assert_agrees(result, opinion):
     largest = sorted((error for error in opinion.errors if error >= 5e-7), reverse=True)[:10]
     assert [worst.ulp for worst in result.worst] == pytest.approx(largest, abs=2e-6, rel=1e-9)
     assert sum(result.histogram.counts) == len(opinion.errors)
+    directed = result.rounding != "nearest"  # Bin 0 holds the right results, whatever their error.
     for index, edge in enumerate(result.histogram.edges):
         above = sum(result.histogram.counts[index + 1 :])
-        assert sum(e > edge * 1.00001 for e in opinion.errors) <= above
-        assert above <= sum(e > edge * 0.99999 for e in opinion.errors)
+        assert sum(e > edge * 1.00001 for e in opinion.errors) <= above or (directed and edge < 1)
+        assert above <= sum(e > edge * 0.99999 for e in opinion.errors) or (directed and not index)
 
 
 @pytest.mark.parametrize("how", SPOILERS)
@@ -107,6 +108,33 @@ def test_runs_and_single_inputs_agree_with_the_oracle(op, how):
     assert (singly.counts, singly.faults) == (in_runs.counts, in_runs.faults)
     assert singly.regions.digest == in_runs.regions.digest
     assert singly.failures == in_runs.failures
+
+
+def assert_agrees_in_a_mode(op, how, rounding, tolerance, random):
+    within, inputs, x, values = exact_values(op)
+    right = np.array([oracle.SINGLE.round(value, rounding) for value in values], np.float32)
+    with np.errstate(all="ignore"):
+        got = spoil(right, how, random)
+    options = {"rounding": rounding, **tolerance}
+    result = check(op, lookup(inputs, got), within=within, **options)
+    assert_agrees(result, oracle.judge(op, zip(x, values, got.tolist(), strict=True), **options))
+
+
+@pytest.mark.parametrize("op", PLACES)
+def test_directed_modes_agree_with_the_oracle(op, any_target_rounds):
+    random = np.random.default_rng(list(PLACES).index(op))
+    for how in SPOILERS:
+        rounding = str(random.choice(["up", "down", "zero"]))
+        assert_agrees_in_a_mode(op, how, rounding, random.choice(TOLERANCES), random)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rounding", oracle.MODES)
+@pytest.mark.parametrize("how", SPOILERS)
+@pytest.mark.parametrize("op", PLACES)
+def test_every_mode_and_tolerance_agrees_with_the_oracle(op, how, rounding, any_target_rounds):
+    for seed, tolerance in enumerate(TOLERANCES):
+        assert_agrees_in_a_mode(op, how, rounding, tolerance, np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("how", ["right", "all off", "one down", "noise", "all strange"])

@@ -85,9 +85,8 @@ class Runner:
             self._apply, self.filler = function.overwrite or function.apply, None
         if not possible:
             # Only this one can depend on the op.
-            subject = (
-                f"{request.op_names[0]} on " if layout == "inplace" and request.op_names else ""
-            )
+            by_op = layout == "inplace" and request.op_names
+            subject = f"{request.op_names[0]} on " if by_op else ""
             raise InexpressibleError(f"{subject}{request.target} cannot take the {layout} layout")
 
     def departures(self) -> list[str]:
