@@ -62,8 +62,9 @@ def _element_at(result: Any, size: int) -> Callable[[int, int], Any]:
     def define(_context: Any, address: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             offset = builder.mul(arguments[1], arguments[1].type(size))
-            place = builder.add(arguments[0], offset)
-            return builder.inttoptr(place, context.get_value_type(result))
+            # Adding to the integer instead would keep a loop over `index` from vectorising.
+            start = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+            return builder.bitcast(builder.gep(start, [offset]), context.get_value_type(result))
 
         return result(types.int64, types.int64), emit
 

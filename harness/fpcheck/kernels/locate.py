@@ -16,7 +16,7 @@ from fpcheck.kernels.compiler import (
 )
 from fpcheck.kernels.records import MAX_SLACK, OFFSET_BITS
 
-EXPONENT_MASK = 0x7FF << 52
+_EXPONENT_MASK = 0x7FF << 52
 _OFFSET_SCALE = 2.0**OFFSET_BITS
 _RECIPROCAL_BITS = 2046 << 52
 
@@ -82,6 +82,13 @@ def is_directed(work: Record) -> bool:
 
 
 @inline
+def binade_of(value: float) -> float:
+    """The largest power of two that is at most its magnitude."""
+    power: float = double_of_bits(bits_of_double(value) & _EXPONENT_MASK)
+    return power
+
+
+@inline
 def reciprocal(power_of_two: float) -> float:
     inverse: float = double_of_bits(_RECIPROCAL_BITS - bits_of_double(power_of_two))
     return inverse
@@ -98,7 +105,7 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
     magnitude, outward = abs(head), rest * sign
 
     # A value just under a power of two belongs to the binade below, where the ULP is half as big.
-    binade = double_of_bits((bits_of_double(magnitude) - (outward < 0)) & EXPONENT_MASK)
+    binade = binade_of(double_of_bits(bits_of_double(magnitude) - (outward < 0)))
     ulp = larger(binade, grid.smallest_normal) * grid.epsilon
     scale = reciprocal(ulp)
     units = np.rint(magnitude * scale)

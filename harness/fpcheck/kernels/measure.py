@@ -6,9 +6,7 @@ from typing import NamedTuple
 from fpcheck.kernels.classify import same_sign
 from fpcheck.kernels.compiler import (
     Record,
-    bits_of_double,
     choose,
-    double_of_bits,
     f32,
     f64,
     i32,
@@ -21,7 +19,7 @@ from fpcheck.kernels.compiler import (
     words_at,
 )
 from fpcheck.kernels.estimate import anchor_terms, anchor_value
-from fpcheck.kernels.locate import EXPONENT_MASK, Truth, is_directed, locate, read_grid, reciprocal
+from fpcheck.kernels.locate import Truth, binade_of, is_directed, locate, read_grid, reciprocal
 from fpcheck.kernels.records import MAX_SLACK
 from fpcheck.kernels.run_estimate import Quartic, distances, expand, quartic_spread, quartic_value
 from fpcheck.kernels.tally import coarse
@@ -120,7 +118,7 @@ def measure_values(work: Record, room: float) -> Measured:
     # In ULP, a binade runs from 1 / epsilon to 2 / epsilon.
     middle, reach = 1.5 / epsilon, 0.5 / epsilon - room
     for i in range(work.count):
-        binade = double_of_bits(bits_of_double(values[i]) & EXPONENT_MASK)
+        binade = binade_of(values[i])
         # A value that is too small or too large is then far from the middle.
         ulp = choose(binade < largest, larger(binade, smallest), smallest) * epsilon
         scale = reciprocal(ulp)

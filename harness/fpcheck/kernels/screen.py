@@ -29,8 +29,9 @@ from fpcheck.kernels.compiler import (
     words_at,
 )
 from fpcheck.kernels.estimate import curve_value
-from fpcheck.kernels.locate import is_directed, locate, read_grid
+from fpcheck.kernels.locate import binade_of, is_directed, read_grid, reciprocal
 from fpcheck.kernels.measure import Measured, truth_at_input
+from fpcheck.kernels.records import MAX_SLACK
 from fpcheck.kernels.tally import (
     COARSE_HALF,
     coarse,
@@ -42,6 +43,7 @@ from fpcheck.kernels.tally import (
 
 MAGNITUDE = 0x7FFFFFFF
 INFINITY = 0x7F800000
+_SUM_ERROR = 2.0**-28  # Of rounding to float64, in ULP of float32 or any narrower format.
 
 
 @inline
@@ -178,17 +180,35 @@ def _mark_by_error(work: Record) -> int:
 
 @kernel
 def clear_right_tile(work: Record, rule: Record) -> bool:
-    """Tally a tile of estimates if every result is surely the right one, ties included."""
-    grid, signed_zeros = read_grid(work.grid), rule.signed_zeros != 0
+    """Tally a tile of estimates if every result is surely the right one, ties included.
+
+    This takes a quarter of `locate`'s time, because it gives up wherever the last bits of
+    anchor + remainder could matter. In a directed mode it clears only exact results.
+    """
+    grid, signed_zeros, directed = read_grid(work.grid), rule.signed_zeros != 0, is_directed(work)
+    reach, limit = choose(directed, 0.0, 0.5), choose(directed, math.inf, 2 * grid.half_limit)
+    ceiling = choose(directed, grid.largest, math.inf)
     count, results = work.count, words_at(work.results.low_at, 0)
     doubtful = top = 0
     for i in range(count):
-        truth = locate(work.anchor[i], work.remainder[i], work.bound[i], grid)
-        right = matches(single_value(results[i]), truth.expected, signed_zeros)
-        doubtful += not (right & (truth.slack < math.inf))
-        in_range = abs(truth.units) * truth.ulp <= grid.largest
-        error = choose(in_range, abs(truth.offset + truth.tail), 0.0)
-        work.error[i], work.coarse_error[i], work.ulp[i] = error, coarse(error), truth.ulp
+        anchor, remainder, bound = work.anchor[i], work.remainder[i], work.bound[i]
+        value = choose(remainder == 0, anchor, anchor + remainder)
+        ulp = larger(binade_of(value), grid.smallest_normal) * grid.epsilon
+        scale = reciprocal(ulp)
+        units = np.rint(value * scale)
+        error, in_range = abs(value * scale - units), abs(units * ulp) <= grid.largest
+        exact_sum = (value - anchor == remainder) & (value - remainder == anchor)
+        slack = bound * scale + choose(exact_sum, 0.0, _SUM_ERROR)
+        # Just below a power of two an error counts double, so the slack must be half the usual.
+        sure = (slack <= smaller(reach - error, MAX_SLACK / 2)) & (bound <= abs(value))
+        sure = (sure & (abs(value) <= ceiling)) | (not abs(value) - bound < limit)
+        overflow = choose(value == value, math.copysign(grid.overflow_result, value), value)
+        right = matches(
+            single_value(results[i]), choose(in_range, units * ulp, overflow), signed_zeros
+        )
+        doubtful |= not (right & sure & (bound < math.inf))
+        error = choose(in_range, error, 0.0)
+        work.error[i], work.coarse_error[i], work.ulp[i] = error, coarse(error), ulp
         top = larger(top, bits_of_double(error))
     if doubtful:
         return False

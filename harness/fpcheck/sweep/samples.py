@@ -66,7 +66,8 @@ class _Line:
         self._gaps = np.array([span.first for span in axis], np.uint64) - self._starts
 
     def patterns(self, places: Words) -> Words:
-        return places + self._gaps[self._starts.searchsorted(places, "right") - 1]
+        which = self._starts.searchsorted(places, "right") - 1 if len(self._starts) > 1 else 0
+        return np.asarray(places + self._gaps[which])
 
     def rising_patterns(self, places: Words) -> Words:
         return places + self._gaps.repeat(
@@ -155,6 +156,8 @@ class SampledPairs(_Sample):
         low, stop = (self._lines[lead].size * i // self._drawn_blocks for i in (index, index + 1))
         # NumPy keeps a bit generator's stream the same in every release, unlike a Generator's.
         noise = np.random.PCG64([self.seed or 0, index]).random_raw
+        ends = self._lines[lead].patterns(np.array([low, stop - 1], np.uint64))
+        corners = self._corners[lead][spans.among(self._corners[lead], [Span(*ends.tolist())])]
         keys, related = np.empty(0, self.operands.dtype), True
         while missing := count - len(keys):
             x = self._lines[lead].patterns(_places(noise(missing), low, stop, related))
@@ -162,21 +165,14 @@ class SampledPairs(_Sample):
                 _places(noise(missing), 0, self._lines[other].size, False)
             )
             if related:
-                stretch = Span(
-                    *self._lines[lead].patterns(np.array([low, stop - 1], np.uint64)).tolist()
-                )
-                _mix_in(
-                    x[::13], self._corners[lead][spans.among(self._corners[lead], [stretch])], noise
-                )
+                _mix_in(x[::13], corners, noise)
                 partners = _partners(self.format, x, y, noise(missing))
                 _mix_in(partners[::16], self._corners[other], noise)
                 y = np.where(spans.among(partners, self.axes[other]), partners, y)
-            fresh = ~(_is_in(x, self._corners[lead]) & _is_in(y, self._corners[other]))
-            pair = (x[fresh], y[fresh]) if lead == 0 else (y[fresh], x[fresh])
-            keys = np.sort(
-                np.concatenate([keys, self.operands.join(pair)]),
-                kind="stable" if len(keys) else None,
-            )
+            taken = np.isin(x, corners)  # The first blocks have those pairs.
+            taken[taken] = np.isin(y[taken], self._corners[other])
+            drawn = self.operands.join((x, y) if lead == 0 else (y, x))[~taken]
+            keys = np.sort(np.concatenate([keys, drawn]), kind="stable" if len(keys) else None)
             keys, related = keys[np.diff(keys, prepend=keys[:1] ^ 1) != 0], False
         return keys
 
@@ -194,12 +190,6 @@ def _places(noise: Words, low: int, stop: int, to_the_ends: bool) -> Words:
 def _mix_in(patterns: Words, edges: Bits, noise: Callable[[int], Words]) -> None:
     if len(edges):
         patterns[:] = edges[noise(len(patterns)) % np.uint64(len(edges))]
-
-
-def _is_in(patterns: Words, edges: Bits) -> NDArray[np.bool_]:
-    return np.asarray(
-        edges[edges.searchsorted(patterns.astype(edges.dtype)) % len(edges)] == patterns
-    )
 
 
 def _partners(fmt: Format, x: Words, uniform: Words, noise: Words) -> Words:
