@@ -13,7 +13,6 @@ from fpcheck.kernels.compiler import (
     choose,
     i32,
     i64,
-    ints_at,
     kernel,
     larger,
     single_value,
@@ -101,12 +100,14 @@ def classify_by_kind(
         under_half = over_half = passing = far = excusable = inexcusable = i32(-1)
         for i in range(count):
             work.error[i], work.coarse_error[i], work.coarse_miss[i] = 0.0, 0, 0
-    first, misses = results[0], ints_at(work.misses_at, 0)
+    first, directed = results[0], is_directed(work)
     zero = choose(ordinary | outlandish, i32(-1), i32(0))  # No magnitude is -1.
 
     undecided = i32(0)
     for i in range(count):
-        result, error, miss = results[i], work.coarse_error[i], misses[i]
+        result, error = results[i], work.coarse_error[i]
+        # Through `misses_at`, this would seem to overlap the outcomes, and not vectorise.
+        miss = choose(directed, work.coarse_miss[i], error)
         magnitude = i32(result & u32(MAGNITUDE))
         outcome = choose(miss > under_half, i32(_OPEN), i32(0))
         outcome = choose(miss > over_half, i32(MISROUNDED), outcome)
