@@ -10,18 +10,19 @@ from msgspec.structs import replace
 
 import fpcheck
 from fpcheck.results import store
-from timing import CORES, FPCHECK, SCRATCH, header, row, run_seconds, seconds, start_up_seconds
+from timing import CORES, FPCHECK, SCRATCH, header, row, run_seconds, seconds
 
-OPS = ",".join(sys.argv[1:]) or "exp,log,sqrt,tanh"
+# `scaling.py unary` takes the catalogue, less SciPy's erfinv, which would need hours.
+OPS, SKIP = ",".join(sys.argv[1:]) or "exp,log,sqrt,tanh,sin,erf", ("--skip-op", "erfinv")
 DASK = str(Path(sys.executable).with_name("dask"))
 
 header("what", "s")
-start_up_seconds(OPS, "numpy")
-one, two = (run_seconds("tanh", "--workers", workers) for workers in "12")
-row("tanh, one worker", one)
-row(f"tanh, two workers ({one / two:.2f}x)", two)
+run_seconds(OPS, *SKIP, "--sample", "100")
+one, two = (run_seconds("sin", "--target", "libm", "--workers", workers) for workers in "12")
+row("sin on libm, one worker", one)
+row(f"two workers ({one / two:.2f}x)", two)
 
-local = run_seconds(OPS)
+local = run_seconds(OPS, *SKIP)
 row(f"{OPS}, local workers", local)
 address = "tcp://127.0.0.1:18786"
 commands = [[DASK, "scheduler", "--host", "127.0.0.1", "--port", "18786", "--no-dashboard"]]
@@ -33,14 +34,14 @@ cluster = [
 ]
 try:
     run_seconds("exp", "--sample", "100", "--scheduler", address, repeats=2)
-    on_dask = run_seconds(OPS, "--scheduler", address)
+    on_dask = run_seconds(OPS, *SKIP, "--scheduler", address)
 finally:
     for process in reversed(cluster):
         process.terminate()
         process.wait()
 row(f"the same on Dask ({on_dask / local:.2f}x)", on_dask)
 
-(result,) = store.load_file(SCRATCH / "reports/latest/log-float32-numpy.json")
+(result,) = store.load_file(SCRATCH / "reports/latest/sin-float32-libm.json")
 for index in range(300):
     store.save(replace(result, op=f"op{index // 4}", target=f"target{index % 4}"), SCRATCH / "many")
 row("`report` of 300 results", seconds(FPCHECK, "report", "many"))

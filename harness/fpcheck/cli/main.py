@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, so help is quick."""
 
 import os
+import re
 import signal
 import sys
 import traceback
@@ -237,6 +238,9 @@ def _executor(given: o.Given, started: int = 1) -> "Executor":
         return ClusterExecutor(given.scheduler, user_files(given))
     from fpcheck.sweep.executors import LocalExecutor
 
+    if re.search("bf|float[468]_", " ".join(given.dtype or []), re.IGNORECASE):
+        # That import is half of such a run, and a second worker would only compete with it.
+        return LocalExecutor(given.workers, preload=["ml_dtypes"])
     return LocalExecutor(given.workers, started)
 
 

@@ -1,7 +1,7 @@
 """What changed between a baseline and a new result."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import groupby, product
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
@@ -150,18 +150,14 @@ def _changed_regions(old: Result, new: Result) -> list[Box]:
     shift, first, columns = regions.second or (0, 0, 1)
     # For each set of changed columns, the rows that have it.
     rows: dict[Spans, list[Span]] = {}
-    for row in range(len(regions.digest) // columns):
-        changed = (
-            c
-            for c in range(columns)
-            if old.regions.digest[row * columns + c] != regions.digest[row * columns + c]
-        )
-        across = spans.union(_region(first + column, shift) for column in changed)
+    digests = enumerate(zip(old.regions.digest, regions.digest, strict=True))
+    changed = (index for index, (before, after) in digests if before != after)
+    for row, indices in groupby(changed, lambda index: index // columns):
+        across = spans.union(_region(first + index % columns, shift) for index in indices)
         rows.setdefault(across, []).append(_region(regions.first + row, regions.shift))
     return sorted(
         box
         for across, down in rows.items()
-        if across
         for box in product(*map(spans.intersection, (spans.union(down), across), axes))
     )
 

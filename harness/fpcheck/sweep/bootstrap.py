@@ -34,13 +34,14 @@ def perform(function: Callable[..., Any], arguments: list[Any]) -> Any:
         heartbeat.OURS.reset()
 
 
-def serve(parent: int, channel: int, memory: int, path: list[str]) -> None:
+def serve(parent: int, channel: int, memory: int, path: list[str], preload: list[str]) -> None:
     die_with(parent)
     sys.path[:] = path
     os.set_inheritable(channel, False)
     connection = Connection(channel)
     heartbeat.OURS.attach(mmap.mmap(memory, heartbeat.SIZE))
-    importlib.import_module("fpcheck.sweep.worker")  # While the parent is still starting up.
+    for module in "fpcheck.sweep.worker", *preload:  # While the parent is still starting up.
+        importlib.import_module(module)
     # mpmath imports gmpy2 if it can, which turns a target's SIGFPE into an abort of its own.
     signal.signal(signal.SIGFPE, signal.SIG_DFL)
     kept = None

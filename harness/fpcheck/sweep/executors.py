@@ -3,7 +3,7 @@
 import os
 import queue
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property
@@ -72,11 +72,15 @@ class InlineExecutor(Executor):
 
 
 class LocalExecutor(Executor):
-    def __init__(self, size: int | None = None, started: int = 1) -> None:
+    def __init__(
+        self, size: int | None = None, started: int = 1, preload: Sequence[str] = ()
+    ) -> None:
         """`started` workers start at once, so that their imports overlap with the caller's."""
         self._size = size or usable_cores()
         self._threads = ThreadPoolExecutor(self._size)
-        self._workers = {slot: WorkerProcess() for slot in range(min(started, self._size))}
+        self._workers = {
+            slot: WorkerProcess(preload=preload) for slot in range(min(started, self._size))
+        }
         self._running: set[Future[Any]] = set()
         # The lowest free slot is always taken, so slot i can have GPU i to itself.
         self._free: queue.PriorityQueue[int] = queue.PriorityQueue()

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -58,8 +58,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class WorkerProcess:
-    def __init__(self, folder: str | None = None) -> None:
-        self._folder = folder
+    def __init__(self, folder: str | None = None, preload: Sequence[str] = ()) -> None:
+        self._folder, self._preload = folder, preload
         self._start()
 
     def _start(self) -> None:
@@ -70,7 +70,9 @@ class WorkerProcess:
             memory.write(bytes(SIZE))
             self._heartbeat = Heartbeat(mmap.mmap(memory.fileno(), SIZE))
             descriptors = theirs.fileno(), memory.fileno()
-            arguments = json.dumps([os.getpid(), *descriptors, [*map(str, sys.path)]])
+            arguments = json.dumps(
+                [os.getpid(), *descriptors, [*map(str, sys.path)], self._preload]
+            )
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "fpcheck.sweep.bootstrap", arguments],
                 pass_fds=descriptors,

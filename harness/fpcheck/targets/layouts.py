@@ -29,7 +29,7 @@ def arrange(
         case "reversed":
             out[:] = call(*(a[::-1].copy()[::-1] for a in x))
         case "strided":
-            out[:] = call(*(a.repeat(_STRIDE)[::_STRIDE] for a in x))
+            out[:] = call(*map(_strided, x))
         case "unaligned":
             out[:] = call(*(aligned_copy(a, offset=1) for a in x))
         case "shuffled":
@@ -49,23 +49,31 @@ def arrange(
             _broadcast(call, x[0], x[1], out)
 
 
+def _strided(values: Bits) -> Bits:
+    view = np.zeros(_STRIDE * len(values), values.dtype)[::_STRIDE]
+    view[:] = values
+    return view
+
+
 @lru_cache(4)
-def _order(count: int) -> NDArray[np.intp]:
-    """The same with every NumPy, which `permutation` need not be."""
-    return np.random.PCG64(count).random_raw(count).argsort(kind="stable")
+def _order(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """With its inverse. It is the same with every NumPy, which `permutation` need not be."""
+    order = np.random.PCG64(count).random_raw(count).argsort(kind="stable")
+    return order, order.argsort()
 
 
 def _shuffled(call: Call, x: Sequence[Bits], out: Bits, strangers: Sequence[Bits]) -> None:
     """A block's inputs are all alike, so on their own they would never mix a vector's lanes."""
     size = len(out) + (len(out) // (_COMPANY - 1) if strangers else 0)
-    order, results = _order(size), np.empty(size, out.dtype)
+    (order, inverse), results = _order(size), np.empty(size, out.dtype)
     mixed = [
         np.concatenate([a, np.resize(b, size - len(a))])
         for a, b in zip(x, strangers or x, strict=True)
     ]
-    for half in np.array_split(order, 2 if size > 1 else 1):  # Each is no longer than a block.
-        results[half] = call(*(a[half] for a in mixed))
-    out[:] = results[: len(out)]
+    length = -(-size // 2)  # No longer than a block.
+    for half in (slice(start, start + length) for start in range(0, size, length)):
+        results[half] = call(*(a.take(order[half], mode="clip") for a in mixed))
+    results.take(inverse[: len(out)], out=out, mode="clip")
 
 
 def _broadcast(call: Call, x: Bits, y: Bits, out: Bits) -> None:
