@@ -69,6 +69,8 @@ def sweep(*options: str) -> list[int]:
     return [
         fpcheck(*common, "--op", "all", "--skip-op", "erfinv"),
         fpcheck(*common, "--op", "erfinv", "--range", "-1.01:1.01"),
+        fpcheck(*common, "--op", "cast", "--to", "bfloat16,float8_e4m3fn"),
+        fpcheck(*common, "--op", "binary", "--dtype", "int16"),
     ]
 
 

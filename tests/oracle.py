@@ -256,10 +256,8 @@ def judge(
             distance = abs(
                 (Fraction(got) if math.isfinite(got) else limit * int(np.sign(got))) - value
             )
-            error, more = (
-                distance / fmt.ulp(value),
-                growth and Fraction(growth) * Fraction(min(abs(x), 1e308)),
-            )
+            error = distance / fmt.ulp(value)
+            more = growth and Fraction(growth) * Fraction(min(abs(x), 1e308))
             passes = (
                 (ulp not in (None, 0.5) and error <= ulp + more)
                 or (
@@ -278,10 +276,8 @@ def judge(
                 flushed.append(math.copysign(0, expected))
             if any(got == f or same(got, f) for f in flushed):
                 kept_sign = any(same(got, f) for f in flushed)
-                fault, error = (
-                    ("flush" if not allow_flush else None if kept_sign else "zero_sign"),
-                    None,
-                )
+                fault = "flush" if not allow_flush else None if kept_sign else "zero_sign"
+                error = None
                 opinion.flushed += fault is None
         if fault:
             opinion.faults[fault] += 1

@@ -155,10 +155,7 @@ def test_a_rounding_mode_stays_with_the_target():
     """
     result = check("square", f"{compile_c('up', source)}:square", range="1:2")
     assert 0.49 < faults(result)["accuracy"] / result.counts.inputs < 0.51
-    assert (result.max_ulp, result.notes) == (
-        1,
-        ["The target switched on another rounding mode."],
-    )
+    assert (result.max_ulp, result.notes) == (1, ["The target switched on another rounding mode."])
     assert np.float32(1) + np.float32(1e-20) == 1
 
 

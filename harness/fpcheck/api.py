@@ -96,10 +96,8 @@ def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
         settings = _settings(op, _target_name(target, options, callers_mode), options)
         workers = options.get("workers")
         (case,) = settings.cases()
-        small = (
-            settings.selection.inputs(case.op, case.source, case.result, settings.layouts).size
-            <= _IN_PROCESS
-        )
+        inputs = settings.selection.inputs(case.op, case.source, case.result, settings.layouts)
+        small = inputs.size <= _IN_PROCESS
         in_process = options.get("timeout") is None and (workers == 1 or (small and not workers))
         if out := options.get("out"):
             store.check_writable(Path(out))

@@ -9,11 +9,7 @@ from typing import Any
 import mpmath as mp
 
 from fpcheck import Op
-from fpcheck_ops.common import (
-    NAN_AT_INFINITIES,
-    POSITIVE,
-    RISING,
-)
+from fpcheck_ops.common import NAN_AT_INFINITIES, POSITIVE, RISING
 from fpcheck_ops.gaussian import erfcx, ndtr
 
 

@@ -4,12 +4,7 @@ from math import inf, nan
 
 import mpmath as mp
 
-from fpcheck_ops.common import (
-    KEEPS_ZEROS,
-    POSITIVE,
-    RISING,
-    Signed,
-)
+from fpcheck_ops.common import KEEPS_ZEROS, POSITIVE, RISING, Signed
 
 _EXPONENTIAL = {"inf": inf, "-inf": 0.0}
 _LOGARITHM = {"+0": -inf, "-0": -inf, "inf": inf, "-inf": nan}

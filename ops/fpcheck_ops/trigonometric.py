@@ -7,12 +7,7 @@ import mpmath as mp
 import numpy as np
 
 from fpcheck import Formula, Wave
-from fpcheck_ops.common import (
-    KEEPS_ZEROS,
-    NAN_AT_INFINITIES,
-    ODD_RISING,
-    Signed,
-)
+from fpcheck_ops.common import KEEPS_ZEROS, NAN_AT_INFINITIES, ODD_RISING, Signed
 from fpcheck_ops.elementary import SINPI_ERROR, cospi, half_turns, sinpi
 
 

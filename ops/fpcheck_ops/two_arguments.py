@@ -119,11 +119,9 @@ def _on_floats(name: str, function: Callable[[float, float], float], **more: Any
 
 @cache
 def _next_after(source: Format, result: Format) -> Op:
-    least_normal, largest, epsilon = (
-        source.smallest_normal,
-        source.largest,
-        2.0 ** (1 - source.precision),
-    )
+    least_normal = source.smallest_normal
+    largest = source.largest
+    epsilon = 2.0 ** (1 - source.precision)
 
     def next_after(x: float, y: float) -> float:
         size, outwards = abs(x), (y > x) == (x > 0) or x == 0

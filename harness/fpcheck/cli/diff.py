@@ -72,10 +72,7 @@ def _details(result: DiffResult) -> Iterator[tuple[str, str]]:
         )
         yield "nearer", "; ".join(f"{name}: {count:,}" for name, count in sides)
     for found in sorted(result.ranges, key=lambda found: -found.different)[:_SHOWN]:
-        yield (
-            "where",
-            f"{box_text(source, found.box)}: {found.different:,}",
-        )
+        yield "where", f"{box_text(source, found.box)}: {found.different:,}"
     if len(result.ranges) > _SHOWN:
         yield "", f"and {len(result.ranges) - _SHOWN} more ranges, which --json lists"
     for example in result.examples[:_SHOWN]:

@@ -25,6 +25,7 @@ from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.job import Job
 
 _DIGITS = 30
+_MANNERS = {"nearest": "", "up": " up", "down": " down", "zero": " to zero"}
 
 
 def explain_command(given: Given, inputs: list[str], executor: Executor) -> None:
@@ -54,13 +55,9 @@ def explain_command(given: Given, inputs: list[str], executor: Executor) -> None
                 table.add_row("exact", "no one answer is right")
             else:
                 exact = job.reference.exact(*job.operands.values(key), thorough=True)
-                manner = {"nearest": "", "zero": " to zero"}.get(
-                    job.result.rounding, f" {job.result.rounding}"
-                )
+                rounded = spelt_out(job.result, job.result.round(exact))
                 table.add_row("exact", _digits(exact))
-                table.add_row(
-                    f"correctly rounded{manner}", spelt_out(job.result, job.result.round(exact))
-                )
+                table.add_row(f"correctly rounded{_MANNERS[job.result.rounding]}", rounded)
             for check in alike:
                 table.add_row(*rows[check, key])
             arguments = ", ".join(
@@ -85,11 +82,8 @@ def _target_row(check: Check, key: int, executor: Executor) -> tuple[str, str, s
     except TargetError as error:
         open_case = isinstance(error, TargetRaised) and rule["open_case"]
         allowed = open_case and "exception" in job.rules.allowed_outcomes[open_case - 1]
-        return (
-            name,
-            "no result",
-            f"it {error}, which is allowed" if allowed else f"crash fault: it {error}",
-        )
+        verdict = f"it {error}, which is allowed" if allowed else f"crash fault: it {error}"
+        return name, "no result", verdict
     shown = name, spelt_out(job.result, got)
     if not rule["judged"]:
         return *shown, "unspecified"

@@ -30,11 +30,8 @@ def check_command(given: Given, executor: Executor) -> int:
     spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"])}
     for target in settings.targets if given.target else []:
         with suppress(UnavailableError):  # A target that is named must at least load.
-            describe(
-                Case("sqrt", None, True, FLOAT32, FLOAT32).request(target),
-                executor,
-                Lane((target,)),
-            )
+            request = Case("sqrt", None, True, FLOAT32, FLOAT32).request(target)
+            describe(request, executor, Lane((target,)))
     reviews = []
     for issue in settings.issues:
         # An entry does not say whose arrays its target takes, so the options do.
@@ -46,17 +43,9 @@ def check_command(given: Given, executor: Executor) -> int:
             given.op and issue.op not in spellings
         ):
             continue
-        if issue.op in spellings:
-            reviews.append(
-                review(
-                    issue,
-                    spellings[issue.op],
-                    named_target or issue.target,
-                    settings,
-                    executor,
-                    TerminalProgress(),
-                )
-            )
+        if op := spellings.get(issue.op):
+            only = named_target or issue.target
+            reviews.append(review(issue, op, only, settings, executor, TerminalProgress()))
         else:
             reviews.append(Review(issue, "not checked", "give its op with --op file.py:name"))
 

@@ -111,8 +111,7 @@ def diff(
 @app.command(context_settings={"ignore_unknown_options": True})
 def explain(
     x: Annotated[
-        list[str],
-        typer.Argument(help="-5.5, 0x1p-3, or bits as in 0x3f800000. A pair is X,Y."),
+        list[str], typer.Argument(help="-5.5, 0x1p-3, or bits as in 0x3f800000. A pair is X,Y.")
     ],
     op: o.Ops,
     target: o.Targets = None,

@@ -116,11 +116,9 @@ class Format:
 
     def holds(self, value: Real) -> bool:
         """Whether a value is a number below the limit, though it may still round up to it."""
-        return (
-            math.isfinite(value) and self.holds(Fraction(value))
-            if isinstance(value, float)
-            else abs(value) < self.limit
-        )
+        if isinstance(value, float):
+            return math.isfinite(value) and self.holds(Fraction(value))
+        return abs(value) < self.limit
 
     def lean(self, negative: bool) -> int:
         """1 if values of this sign round away from zero, -1 if towards it, 0 if to nearest."""

@@ -75,11 +75,9 @@ def classify_by_kind(
     for i in range(_NAN, _END):
         work.x[i] = x
         store_truth(work, i, typical)
-    work.got[_NAN], work.got[_PLUS_INFINITY], work.got[_MINUS_INFINITY] = (
-        math.nan,
-        math.inf,
-        -math.inf,
-    )
+    work.got[_NAN] = math.nan
+    work.got[_PLUS_INFINITY] = math.inf
+    work.got[_MINUS_INFINITY] = -math.inf
     work.got[_FAR] = math.copysign(work.grid.largest, -typical.units)
     work.got[_FIRST] = single_value(results[0])
     classify_tile(work, rule, _NAN, _END)

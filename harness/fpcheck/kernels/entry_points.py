@@ -81,12 +81,10 @@ def call_scalar_function(
 
     4 stands for 64-bit integers throughout.
     """
-    x, y, long_x, long_y = (
-        singles_at(x_at, 0),
-        singles_at(y_at, 0),
-        doubles_at(x_at, 0),
-        doubles_at(y_at, 0),
-    )
+    x = singles_at(x_at, 0)
+    y = singles_at(y_at, 0)
+    long_x = doubles_at(x_at, 0)
+    long_y = doubles_at(y_at, 0)
     if signature == 0:
         for i in range(count):
             singles_at(results_at, i)[0] = call_single(function, x[i], y[i])
@@ -188,10 +186,8 @@ def judge_pairs(work_at: int, inputs_at: int, results_at: int, count: int) -> No
         if _is_judged(work, _gather(work, count - start)):
             inputs, partners = words_at(inputs_at, start), words_at(inputs_at, BLOCK + start)
             for i in range(work.count):
-                work.x[i], work.y[i] = (
-                    input_value(values_at, inputs[i]),
-                    input_value(values_at, partners[i]),
-                )
+                work.x[i] = input_value(values_at, inputs[i])
+                work.y[i] = input_value(values_at, partners[i])
             judge_pair_tile(work, rule_at(work.rules_at, work.rule_index))
         start += work.count
 
@@ -210,10 +206,8 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
             if not _continues(case.input, case.partner, head.input, last, left, right):
                 break
             work.low_input[n], work.high_input[n] = u32(case.input), u32(case.input >> u64(32))
-            work.low_partner[n], work.high_partner[n] = (
-                u32(case.partner),
-                u32(case.partner >> u64(32)),
-            )
+            work.low_partner[n] = u32(case.partner)
+            work.high_partner[n] = u32(case.partner >> u64(32))
             work.low_result[n], work.high_result[n] = u32(case.result), u32(case.result >> u64(32))
             work.x[n], work.got[n] = case.x, case.got
             work.flushable[n], work.if_flushed[n] = case.flushable, case.if_flushed

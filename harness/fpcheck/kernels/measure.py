@@ -110,11 +110,9 @@ def measure_values(work: Record, room: float) -> Measured:
     values, bounds, directed = work.anchor, work.bound, is_directed(work)
     above, below, room = _bias(work, 1.0), _bias(work, -1.0), larger(room, f64(directed))
     results = words_at(work.results.low_at, 0)
-    epsilon, smallest, largest = (
-        work.grid.epsilon,
-        2 * work.grid.smallest_normal,
-        work.grid.top_binade,
-    )
+    epsilon = work.grid.epsilon
+    smallest = 2 * work.grid.smallest_normal
+    largest = work.grid.top_binade
     # In ULP, a binade runs from 1 / epsilon to 2 / epsilon.
     middle, reach = 1.5 / epsilon, 0.5 / epsilon - room
     for i in range(work.count):

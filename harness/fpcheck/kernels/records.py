@@ -172,12 +172,7 @@ FAILURES = _record(
 )
 
 REGION = _record(
-    checked="u8",
-    misrounded="u8",
-    digest="u4",
-    max_error="f8",
-    failures=FAILURES,
-    excused=FAILURES,
+    checked="u8", misrounded="u8", digest="u4", max_error="f8", failures=FAILURES, excused=FAILURES
 )
 
 EXAMPLE = _record(rank="f8", input="u8", partner="u8", result="u8")

@@ -125,10 +125,8 @@ def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
     """An error cannot tell the two zeros apart."""
     first = i64(work.inputs.base)
     units = truth_at_input(work, piece, first, curve_value(piece.curve, first)).units
-    wrong_zero, results = (
-        u32(bits_of_single(f32(math.copysign(0.0, -units)))),
-        words_at(work.results.low_at, 0),
-    )
+    wrong_zero = u32(bits_of_single(f32(math.copysign(0.0, -units))))
+    results = words_at(work.results.low_at, 0)
     found = i32(0)
     for i in range(work.count):
         found = i32(found + (results[i] == wrong_zero))

@@ -62,16 +62,12 @@ def clear_uniform_run(work: Record, piece: Record, rule: Record, count: int) -> 
     nearest = furthest = remainder
     if piece.curve.bound > 0 and piece.first < piece.last:
         size = abs(piece.constant + piece.linear * single_value(last))
-        nearest, furthest = (
-            math.copysign(STICKY, remainder),
-            math.copysign(size * 2.0**-46, remainder),
-        )
+        nearest = math.copysign(STICKY, remainder)
+        furthest = math.copysign(size * 2.0**-46, remainder)
     elif piece.curve.bound > 0:
         return False
-    low, high = (
-        truth_at_input(work, piece, first, nearest),
-        truth_at_input(work, piece, last, nearest),
-    )
+    low = truth_at_input(work, piece, first, nearest)
+    high = truth_at_input(work, piece, last, nearest)
     rise = i64(u32(bits_of_single(f32(high.expected)))) - i64(
         u32(bits_of_single(f32(low.expected)))
     )

@@ -36,9 +36,10 @@ class PairReference(Reference):
     def audit(self, *arguments: Bits) -> None:
         points = zip(*(FLOAT32.decode(bits).tolist() for bits in arguments), strict=True)
         for x, estimate in zip(points, self.estimate(*arguments).tolist(), strict=True):
-            if self._is_specified(x) and not self._agrees(
-                exact := self.exact(*x, thorough=True), *estimate
-            ):
+            if not self._is_specified(x):
+                continue
+            exact = self.exact(*x, thorough=True)
+            if not self._agrees(exact, *estimate):
                 shown = exact if isinstance(exact, float) or abs(exact) < 1e308 else math.inf
                 raise AuditError(
                     f"audit failed: {self.op.name}{x!r} is {float(shown)!r}, but its formula gives "
@@ -47,18 +48,8 @@ class PairReference(Reference):
 
     def audit_landmarks(self, fmt: Format) -> None:
         """Every kind of special argument with every other, and some ordinary pairs."""
-        sizes = (
-            0.0,
-            fmt.value(1),
-            fmt.smallest_normal,
-            0.5,
-            1.0,
-            2.0,
-            3.0,
-            fmt.largest,
-            math.inf,
-            math.nan,
-        )
+        sizes = [0.0, fmt.value(1), fmt.smallest_normal, 0.5, 1.0, 2.0, 3.0]
+        sizes += [fmt.largest, math.inf, math.nan]
         landmarks = {fmt.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
         draw = random.Random(0)
         pairs = [*product(landmarks, repeat=2)]

@@ -31,9 +31,9 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
     """What became of each property that was required, and of each open division."""
     source, to = stored_format(result.dtype), stored_format(result.to)
     for name, found in result.properties.items():
-        detail = f"{found.violations:,} violations" + f" ({found.excused:,} excused)" * bool(
-            found.excused
-        )
+        detail = f"{found.violations:,} violations"
+        if found.excused:
+            detail += f" ({found.excused:,} excused)"
         for first in found.examples[:1]:
             detail += f", such as {brief(source, *first.input)}, which gives {brief(to, first.got)}"
             if first.other_input:

@@ -175,10 +175,8 @@ def _context(old: Result, new: Result) -> Iterator[Change]:
     }
     pairs["CPU features"] = " ".join(before.cpu_features), " ".join(after.cpu_features)
     pairs["SIMD path"] = before.dispatch, after.dispatch
-    pairs["GPU"], pairs["tolerance"] = (
-        (before.gpu, after.gpu),
-        (old.tolerance.text, new.tolerance.text),
-    )
+    pairs["GPU"] = (before.gpu, after.gpu)
+    pairs["tolerance"] = (old.tolerance.text, new.tolerance.text)
     for name, (was, now) in pairs.items():
         if was != now:
             yield Change(kind="context", text=f"{name}: {was or 'none'} -> {now or 'none'}")

@@ -41,9 +41,8 @@ class Subject(NamedTuple):
     @property
     def manner(self) -> list[str]:
         """How it was run, where that is not the default."""
-        return [self.layout] * (self.layout != "contiguous") + [f"rounding {self.rounding}"] * (
-            self.rounding != "nearest"
-        )
+        layout = [] if self.layout == "contiguous" else [self.layout]
+        return layout if self.rounding == "nearest" else [*layout, f"rounding {self.rounding}"]
 
     @property
     def runner(self) -> str:

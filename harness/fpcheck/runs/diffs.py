@@ -41,10 +41,8 @@ def run_diffs(
     ):
         raise UsageError(f"name an --op, so that it is clear which function of {library} is meant")
     planner = Planner(settings, executor, progress)
-    ways, lane = (
-        list(product(planner.targets, settings.layouts)),
-        Lane(tuple(planner.targets), settings.timeout),
-    )
+    ways = list(product(planner.targets, settings.layouts))
+    lane = Lane(tuple(planner.targets), settings.timeout)
     # Each rounding mode is compared on its own, unless there is nothing else to compare.
     together = 1 if len(ways) > 1 else len(settings.roundings)
     if len(ways) * together < 2:

@@ -56,11 +56,8 @@ class Planner:
 
     def reference(self, case: Case) -> Reference:
         assert case.op
-        key = (
-            (case.op.name, case.source, case.result)
-            if case.op.arguments > 1 or case.op.variant
-            else (case.op.name,)
-        )
+        by_format = case.op.arguments > 1 or case.op.variant
+        key = case.op.name, by_format and (case.source, case.result)
         if key not in self._references:
             with self._progress.building(case.op.name) as on_progress:
                 self._references[key] = load_reference(case.op, case.source, on_progress)

@@ -79,9 +79,11 @@ class Settings:
         named = {op.name for _, op in resolve_ops([s for s in self.ops if not _group(s)])}
         found = []
         for spelling, op in resolve_ops(self.ops):
-            cases = [*self._cases_of(spelling, op, op.name in named)] * (op.name not in excluded)
+            if op.name in excluded:
+                continue
+            cases = list(self._cases_of(spelling, op, op.name in named))
             suitable = [case for case in cases if not _misfit(case)]
-            if cases and not suitable and op.name in named:
+            if not suitable and op.name in named:
                 raise UsageError(_misfit(cases[0]))
             found += suitable
         return found if self.ops else [*self._cases_of(None, None, True)]
@@ -97,16 +99,11 @@ def _misfit(case: Case) -> str | None:
     assert case.op
     name, kind, source, result = case.op.name, case.op.kind, case.source, case.result
     if kind == "integer division":
-        fits = source.is_integer and result.name == source.name
-        return (
-            None
-            if fits
-            else f"{name} is for integers, and keeps their format; give a --dtype such as int16"
-        )
+        if source.is_integer and result.name == source.name:
+            return None
+        return f"{name} is for integers, and keeps their format; give a --dtype such as int16"
     if source.is_integer or result.is_integer:
-        return (
-            f"{name} is not an integer op; those are floor_divide, trunc_divide, remainder and fmod"
-        )
+        return f"{name} is not for integers; floor_divide, trunc_divide, remainder and fmod are"
     if kind == "cast":
         return "cast needs --to, to name another format" if result.name == source.name else None
     if not (source.has_nan and result.has_nan):

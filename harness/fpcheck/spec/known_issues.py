@@ -67,9 +67,8 @@ class KnownIssue:
         )
 
     def is_about(self, target: TargetName, path: str | None, version: str | None) -> bool:
-        return (not self.target or self.target.covers(target, path)) and self.allows_version(
-            version
-        )
+        covered = not self.target or self.target.covers(target, path)
+        return covered and self.allows_version(version)
 
     def check_arguments(self, count: int) -> None:
         if len(self.inputs) not in (0, count):

@@ -119,10 +119,10 @@ class Op:
         if self.arguments not in _MISPLACED:
             raise UsageError(f"op {self.name}: it can have 1 or 2 arguments, not {self.arguments}")
         misplaced = [name for name in _MISPLACED[self.arguments] if getattr(self, name)]
-        misplaced += ["special"] * (
-            bool(self.special) and callable(self.special) != (self.arguments == 2)
-        )
-        misplaced += ["symmetry"] * (self.symmetry not in (None, *_SYMMETRIES[self.arguments]))
+        if self.special and callable(self.special) != (self.arguments == 2):
+            misplaced.append("special")
+        if self.symmetry not in (None, *_SYMMETRIES[self.arguments]):
+            misplaced.append("symmetry")
         if misplaced:
             raise UsageError(
                 f"op {self.name}: its `{misplaced[0]}` does not suit arguments={self.arguments}"

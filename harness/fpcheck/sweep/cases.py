@@ -17,11 +17,9 @@ Records = NDArray[np.void]
 def _bare_cases(x: Sequence[Bits], wide_results: Bits) -> tuple[Records, Records]:
     """Each is right so far: its result and its truth are 0."""
     cases, truths = np.zeros(len(x[0]), CASE), np.zeros(len(x[0]), TRUTH)
-    cases["input"], cases["partner"], cases["result"] = (
-        x[0],
-        x[1] if len(x) > 1 else 0,
-        wide_results,
-    )
+    cases["input"] = x[0]
+    cases["partner"] = x[1] if len(x) > 1 else 0
+    cases["result"] = wide_results
     truths["ulp"] = 1
     return cases, truths
 

@@ -13,14 +13,7 @@ from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes, Span
-from fpcheck.kernels.records import (
-    BATCH,
-    BLOCK,
-    FAULT_CLASSES,
-    FORMULA_CALL,
-    STRIP,
-    STRIP_THREADS,
-)
+from fpcheck.kernels.records import BATCH, BLOCK, FAULT_CLASSES, FORMULA_CALL, STRIP, STRIP_THREADS
 from fpcheck.native.library import device_code
 from fpcheck.sweep import heartbeat
 from fpcheck.sweep.feeder import call
@@ -184,10 +177,8 @@ class DeviceSweeper:
     def _launch(self, kernel: str, strip_count: int, **arrays: Any) -> Any:
         batch, job = np.zeros(1, BATCH), self._job
         batch["grid"], batch["piece_count"] = self._judge.grid, len(job.pieces)
-        batch["input_bytes"], batch["result_bytes"] = (
-            job.source.unsigned.itemsize,
-            job.result.unsigned.itemsize,
-        )
+        batch["input_bytes"] = job.source.unsigned.itemsize
+        batch["result_bytes"] = job.result.unsigned.itemsize
         batch["leftover_capacity"] = _LEFTOVER_CAPACITY
         for name, array in (self._arrays | arrays).items():
             batch[f"{name}_at"] = self._gpu.address(array)

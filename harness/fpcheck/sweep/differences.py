@@ -166,10 +166,8 @@ def _tally(
 ) -> None:
     space, fmt, x = job.inputs, job.requests[0].result, job.inputs.operands.split(keys)
     _tally_regions(space, tally, x)
-    one_nan, steps = (
-        _is_nan(fmt, a) | _is_nan(fmt, b) | absent[0] | absent[1],
-        _steps_apart(fmt, a, b),
-    )
+    one_nan = _is_nan(fmt, a) | _is_nan(fmt, b) | absent[0] | absent[1]
+    steps = _steps_apart(fmt, a, b)
     nans = int(np.count_nonzero(one_nan))
     steps[one_nan] = 0
     above = [len(steps) - nans, *(int(np.count_nonzero(steps > edge)) for edge in STEP_EDGES), 0]

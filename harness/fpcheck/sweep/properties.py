@@ -207,17 +207,11 @@ class PropertyChecker:
                 )
             first = chosen[:EXAMPLES]
             witnesses = np.zeros(len(first), WITNESS)
-            fields = (
-                zip(("input", "partner"), x, strict=False),
-                zip(("other_input", "other_partner"), others, strict=False),
-            )
-            for field, bits in (
-                *fields[0],
-                *fields[1],
-                ("result", results),
-                ("other_result", other_results),
-            ):
-                witnesses[field] = 0 if bits is None else bits[first]
+            witnesses["result"] = results[first]
+            witnesses["other_result"] = 0 if other_results is None else other_results[first]
+            for prefix, arguments in ("", x), ("other_", others):
+                for field, bits in zip(("input", "partner"), arguments, strict=False):
+                    witnesses[prefix + field] = bits[first]
             if widened:
                 witnesses["result"] = [*map(self._job.result.narrow, witnesses["result"].tolist())]
             witnesses["rank"] = 1

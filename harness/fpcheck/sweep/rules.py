@@ -64,18 +64,13 @@ def resolve_rules(
     covered = {issue: issue.axes(op.arguments) for issue in issues}
     unspecified = _absorbed_signalling_nans(op, source)
 
-    edges = [
-        [*declared, *specified, *(s for axes in (*covered.values(), *unspecified) for s in axes[i])]
-        for i in range(op.arguments)
-    ]
-    edges[0] += [span for inputs, _ in bounds for span in inputs]
-    if op.kind == "integer division":
-        edges[0] += [Span(source.sign_bit, source.sign_bit)]
-        edges[1] += [Span(1, everything[0].last - 1)]
-    cuts = [
-        sorted({0, 1 << source.width, *(e for s in axis for e in (s.first, s.last + 1))})
-        for axis in edges
-    ]
+    regions = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
+    regions += [*covered.values(), *((inputs,) for inputs, _ in bounds)]
+    if op.kind == "integer division":  # Sets MIN apart, and the divisors 0 and -1.
+        regions.append(
+            ((Span(source.sign_bit, source.sign_bit),), (Span(1, everything[0].last - 1),))
+        )
+    cuts = [_cuts(source, regions, argument) for argument in range(op.arguments)]
     boxes: list[Box] = list(
         product(*([Span(a, b - 1) for a, b in pairwise(axis)] for axis in cuts))
     )
@@ -83,10 +78,8 @@ def resolve_rules(
     records = np.zeros(len(boxes), RULE)
     governing, left_out = [], []
     for rule, box in zip(records, boxes, strict=True):
-        (rule["first"], rule["last"]), (rule["partner_first"], rule["partner_last"]) = (
-            *box,
-            Span(0, 0),
-        )[:2]
+        rule["first"], rule["last"] = box[0]
+        rule["partner_first"], rule["partner_last"] = box[1] if op.arguments > 1 else (0, 0)
         here = [issue for issue, axes in covered.items() if _holds(axes, box)]
         clamps = [issue for issue in here if issue.action == "clamp"]
         bound = next((bound for inputs, bound in bounds if _holds((inputs,), box[:1])), None)
@@ -110,6 +103,12 @@ def resolve_rules(
             records["open_case"][mask & (records["judged"] != 0)] = number
     starts = tuple(np.array(axis[:-1], np.uint64) for axis in cuts)
     return Rules(records, starts, tuple(governing), Withheld.of(left_out), tolerance.open_cases)
+
+
+def _cuts(fmt: Format, regions: Iterable[Axes], argument: int) -> list[int]:
+    """The patterns of one argument at which a region begins or has ended."""
+    within = (span for axes in regions if argument < len(axes) for span in axes[argument])
+    return sorted({0, 1 << fmt.width, *(e for span in within for e in (span.first, span.last + 1))})
 
 
 def _holds(axes: Axes, box: Box) -> bool:
@@ -157,13 +156,11 @@ def _set_bound(rule: np.void, bound: Bound) -> None:
 def _set_excuses(rule: np.void, issues: Sequence[KnownIssue]) -> None:
     rule["excused_ulp"] = max((issue.max_ulp or -1 for issue in issues), default=-1)
     for issue in issues:
-        faults, properties = (
-            sum(
-                1 << i
-                for i, name in enumerate(known)
-                if name in issue.faults or issue.action == "broken"
-            )
-            for known in (FAULTS, PROPERTIES)
-        )
+        faults = _excused_flags(issue, FAULTS)
         rule["excused_faults"] |= faults if issue.max_ulp is None else faults & ~ACCURACY
-        rule["excused_properties"] |= properties
+        rule["excused_properties"] |= _excused_flags(issue, PROPERTIES)
+
+
+def _excused_flags(issue: KnownIssue, names: Sequence[str]) -> int:
+    excused = names if issue.action == "broken" else issue.faults
+    return sum(1 << place for place, name in enumerate(names) if name in excused)

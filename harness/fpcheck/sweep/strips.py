@@ -52,22 +52,18 @@ def cut_strips(job: Job, axes: Axes) -> NDArray[np.void]:
     height = min(BLOCK // width, 1 << job.inputs.rows.shift)
     parts, by_formula = [np.zeros(0, STRIP)], _by_formula(job)
     for index, rule in enumerate(job.rules.records):
+        if not rule["judged"] or rule["open_case"]:
+            continue
         down, across = within_rule(axes, rule)
-        for formula, inputs in (
-            by_formula.items() if rule["judged"] and not rule["open_case"] else ()
-        ):
+        for formula, inputs in by_formula.items():
             for rows, columns in product(spans.intersection(down, inputs), across):
-                (firsts, heights), (partners, widths) = (
-                    _aligned(rows, height),
-                    _aligned(columns, width),
-                )
+                (firsts, heights) = _aligned(rows, height)
+                (partners, widths) = _aligned(columns, width)
                 part = np.zeros((len(firsts), len(partners)), STRIP)
                 part["first"], part["partner"], part["width"] = firsts[:, None], partners, widths
-                part["count"], part["rule"], part["formula"] = (
-                    np.outer(heights, widths),
-                    index,
-                    formula,
-                )
+                part["count"] = np.outer(heights, widths)
+                part["rule"] = index
+                part["formula"] = formula
                 parts.append(part.ravel())
     strips = np.concatenate(parts, dtype=STRIP)
     for field, end in product(("failures", "excused"), ("first", "partner_first")):

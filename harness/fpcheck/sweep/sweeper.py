@@ -60,10 +60,8 @@ class Sweeper:
             return
         keys = space.keys(block)
         missing, crashed = spans.among(keys, avoided), spans.among(keys, crashing)
-        # A clamp still counts as one inside a range that crashes.
-        if (
-            clamped := left_out.mask(space.operands, space.operands.split(keys), space.hull(block))
-        ) is not None:
+        clamped = left_out.mask(space.operands, space.operands.split(keys), space.hull(block))
+        if clamped is not None:  # A clamp still counts as one inside a range that crashes.
             missing, crashed = missing & ~clamped, crashed & ~clamped
         if output.unwritten is not None:
             self.left_unwritten |= bool(output.unwritten.any())

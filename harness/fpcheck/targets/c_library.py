@@ -72,9 +72,8 @@ def load_shared_library(request: Request) -> Function:
             f"cannot load {target}: the file does not export {target.symbol}{elsewhere}. "
             'The function must not be static, and in C++ it needs extern "C"'
         )
-    return (_over_arrays if target.kind == "array function" else _wrap)(
-        request, function, Origin(target.symbol)
-    )
+    wrap = _over_arrays if target.kind == "array function" else _wrap
+    return wrap(request, function, Origin(target.symbol))
 
 
 def _name_of_build(path: Path) -> str:

@@ -78,14 +78,11 @@ def _shuffled(call: Call, x: Sequence[Bits], out: Bits, strangers: Sequence[Bits
 
 def _broadcast(call: Call, x: Bits, y: Bits, out: Bits) -> None:
     """The shapes form a Latin square, so every value of each argument meets all four."""
+    count = len(_SHAPES)
     for rows, columns, table in _tables(x, y, out):
-        for i, j in product(
-            range(min(len(_SHAPES), len(rows))), range(min(len(_SHAPES), len(columns)))
-        ):
-            part = slice(i, None, len(_SHAPES)), slice(j, None, len(_SHAPES))
-            _SHAPES[(i + j) % len(_SHAPES)](
-                call, rows[part[0]].copy(), columns[part[1]].copy(), table[part]
-            )
+        for i, j in product(range(min(count, len(rows))), range(min(count, len(columns)))):
+            down, across = rows[i::count].copy(), columns[j::count].copy()
+            _SHAPES[(i + j) % count](call, down, across, table[i::count, j::count])
 
 
 def _tables(x: Bits, y: Bits, out: Bits) -> Iterator[tuple[Bits, Bits, Bits]]:

@@ -72,10 +72,7 @@ def _simd() -> dict[str, Any]:
 
 
 def _function(function: Callable[..., Any], request: Request, origin: Origin) -> Function:
-    casts = (request.working.name, request.working_result.name) != (
-        request.source.name,
-        request.result.name,
-    )
+    casts = request.working_result.name != request.result.name or request.working != request.source
     if casts or not isinstance(function, np.ufunc):
         return Function(request.with_casts(function), origin)
     out = np.empty(BLOCK, request.result.dtype)

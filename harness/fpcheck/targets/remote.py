@@ -60,10 +60,8 @@ class _Guest:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         ours, theirs = socket.socketpair()
-        self._connection, descriptors = (
-            Connection(ours.detach()),
-            (theirs.fileno(), self._memory.fileno()),
-        )
+        self._connection = Connection(ours.detach())
+        descriptors = (theirs.fileno(), self._memory.fileno())
         settings = {
             "path": None if self._python else [*map(str, sys.path)],
             "lent": [
