@@ -27,7 +27,7 @@ def with_commands():
 
 
 @pytest.mark.needs("cc")
-@pytest.mark.parametrize("page", with_commands())
+@pytest.mark.parametrize("page", list(with_commands()))
 def test_the_commands_run(page):
     """A block that begins with a file's name is that file."""
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

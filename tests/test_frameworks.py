@@ -1,6 +1,6 @@
 """torch and JAX, on the CPU."""
 
-import json
+import platform
 
 import numpy as np
 import pytest
@@ -51,34 +51,97 @@ def test_a_users_function_gets_that_librarys_arrays(library):
     assert "returned a ndarray" in fpcheck("run", *options, "mine.py:escapes", status=2).stderr
 
 
-def test_known_faults_of_torch():
-    """Each is looked for only on the release where it was seen; its kind is planted elsewhere."""
-    write(
-        "inputs.txt",
-        "\n".join(["inf", *(str(x * (1 + i / 1e5)) for x in (89, -5.5) for i in range(64))]),
+def seen_on(result, library, version, feature="avx2"):
+    """A real fault is demanded only where it was seen. Its kind is planted in other tests."""
+    environment = result.environment
+    return environment.versions[library].startswith(version) and any(
+        name.lower().startswith(feature) for name in environment.cpu_features
     )
-    done = fpcheck(
-        "run",
-        "--op",
-        "sinh,gelu",
-        "--target",
-        "torch",
-        "--inputs",
-        "inputs.txt",
-        "--json",
+
+
+@pytest.mark.parametrize(
+    ("op", "options", "fault", "feature"),
+    [
+        ("sinh", {"range": "89:89.001"}, "overflow", "avx2"),
+        ("gelu", {"range": "-5.501:-5.5"}, "accuracy", "avx2"),
+        ("gelu", {"bits": "0x7f800000:0x7f80003f"}, "nan", "avx512"),
+        ("fmod", {"range": "3e38:3.0001e38,0.5:0.5"}, "nan", "avx2"),
+    ],
+)
+def test_real_faults_of_torch(op, options, fault, feature):
+    result = check(op, "torch", **options)
+    assert result.counts.checked >= 64
+    if seen_on(result, "torch", "2.13", feature):
+        assert set(faults(result)) == {fault}
+
+
+def test_torchs_sinh_is_right_in_its_tail():
+    assert check("sinh", "torch", range="89:89.001", layout="tail").verdict == "pass"
+
+
+def test_torch_dies_of_min_over_minus_one():
+    options = "--op", "trunc_divide", "--dtype", "int32", "--range", "-inf:-2147483640,-2:-1"
+    (result,) = run_json(*options, "--target", "torch", status=(0, 1))
+    assert result["counts"]["checked"] == 18
+    if (
+        result["environment"]["versions"]["torch"].startswith("2.13")
+        and platform.machine() == "x86_64"
+    ):
+        assert [crash["cause"] for crash in result["crashes"]] == ["died of SIGFPE"]
+
+
+def test_each_library_keeps_its_own_overflow_policy_in_a_cast():
+    options = {"to": "float8_e4m3fn", "listed": ("1000",)}
+    assert [check("cast", name, **options).verdict for name in ("numpy", "torch")] == 2 * ["pass"]
+    assert faults(check("cast", "numpy", profile="saturating", **options)) == {"nan": 1}
+    explained = fpcheck(
+        "explain", "--op", "cast", "--to", "float8_e5m2", "--profile", "saturating", "1e9"
+    )
+    assert "correctly rounded, saturating  57344.0" in explained.stdout
+
+
+def test_jaxs_tanh_falls():
+    (result,) = run_json(
+        *[
+            "--op",
+            "tanh",
+            "--target",
+            "jax",
+            "--bits",
+            "0x40e00003:0x40e00004",
+            "--require",
+            "monotonic",
+        ],
         status=(0, 1),
     )
-    sinh, gelu = json.loads(done.stdout)["results"]
-    assert sinh["counts"]["checked"] == 129
+    assert result["counts"]["checked"] == 2
     if (
-        sinh["environment"]["versions"]["torch"].startswith("2.13")
-        and "avx2" in sinh["environment"]["cpu_features"]
+        result["environment"]["versions"]["jax"].startswith("0.10")
+        and "fma" in result["environment"]["cpu_features"]
     ):
-        assert ("0x42b20000", "overflow") in [(f["input"][0], f["fault"]) for f in sinh["failures"]]
-        found = [(f["input"][0], f["fault"]) for f in gelu["failures"]]
-        assert ("0xc0b00000", "accuracy") in found
-        if "avx512f" in gelu["environment"]["cpu_features"]:  # With AVX2 it is right.
-            assert ("0x7f800000", "nan") in found
+        assert result["properties"]["monotonic"]["violations"] == 1
+
+
+def test_numpys_log10_depends_on_the_layout():
+    forward, backward = (
+        check("log10", "numpy", range="0.3218:0.3219", layout=layout)
+        for layout in ("contiguous", "reversed")
+    )
+    assert forward.verdict == backward.verdict == "pass"
+    if seen_on(forward, "numpy", "2.4", "x86_v4"):
+        assert forward.regions.digest != backward.regions.digest
+
+
+def test_a_tensor_left_unwritten_does_not_inherit_the_last_batchs_answers():
+    write(
+        "k.py",
+        "import torch\ndef f(x):\n    out = torch.empty_like(x)\n    return out.fill_(1) if x[0] < 24 else out",
+    )
+    options = "--op", "tanh", "--range", "16:31.9", "--arrays", "torch", "--workers", 1
+    (result,) = run_json(*options, "--target", "k.py:f", status=1)
+    assert (
+        2**21 < result["counts"]["failed"] < 2**22
+    )  # The allocator may keep a block or two aside.
 
 
 def test_planted_twins_of_torchs_gelu_faults():

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from parity import OPS, WITHIN, assert_alike, faulty
+from parity import OPS, PAIRS, WITHIN, assert_alike, faulty, faulty_pairs
 from support import check, faults, fpcheck, run_json, write
 
 pytestmark = pytest.mark.gpu
@@ -33,6 +33,26 @@ def test_the_device_judge_equals_the_hosts_on_planted_faults(op, every, cupy):
         op, lambda x: cupy.asarray(target(x.get())), arrays="cupy", within=WITHIN, ulp=1.0
     )
     assert_alike(device, check(op, target, within=WITHIN, ulp=1.0))
+
+
+@pytest.mark.parametrize(("op", "dtype", "inputs"), PAIRS)
+def test_the_device_judges_pairs_as_the_host_does(op, dtype, inputs, cupy):
+    target, options = faulty_pairs(op, 997), {"dtype": dtype, "bits": inputs, "steps": 1}
+
+    def on_device(x, y):
+        unsigned = f"u{x.itemsize}"
+        z = target(*(a.view(unsigned).get().view(x.dtype) for a in (x, y)))
+        return cupy.asarray(z.view(unsigned)).view(x.dtype)
+
+    assert_alike(check(op, on_device, arrays="cupy", **options), check(op, target, **options))
+
+
+@pytest.mark.parametrize("target", ["cupy", "torch-cuda", "jax-cuda"])
+def test_pairs_and_layouts_on_each_library(target):
+    options = "--op", "copysign", "--target", target, "--dtype", "float16"
+    (whole,) = run_json(*options)
+    assert whole["counts"]["checked"] == 2**32
+    assert len(run_json(*options, "--layout", "all", "--sample", 5000)) >= 4
 
 
 def test_subnormals_survive(cupy):

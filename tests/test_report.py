@@ -24,6 +24,13 @@ BROWSERS = "chromium", "google-chrome"
 HOSTILE = "</script><img src=x onerror=alert(1)> | *a* & \x07"
 
 
+BROKEN_ADD = "[{op: add, dtype: float8_e5m2, target: '*', action: broken, reason: r}]"
+
+
+def wrong_at_three(x, y):
+    return np.where((x == 3) & (y == -1), x, x + y)
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -43,6 +50,7 @@ def results(tmp_path_factory):
             check("exp", "libm", dtype="float64", sample=500),
             check("abs", "numpy", range="1:2"),
             check("sqrt", "numpy", range="1:2"),
+            check("add", wrong_at_three, dtype="float8_e5m2", issues=BROKEN_ADD),
             replace(check("isnan", "numpy", dtype="float8_e4m3fnuz"), op=HOSTILE),
         ]
 
@@ -80,9 +88,9 @@ def test_the_index_puts_failures_first_and_sorts_and_filters(page):
         page.locator("td .badge").all_inner_texts()
     )
     page.get_by_role("button", name="op", exact=True).click()
-    assert ops() == ["</sc", "abs", "exp", "sqrt"]
+    assert ops() == ["</sc", "abs", "add", "exp", "sqrt"]
     page.get_by_role("button", name="numpy float32").click()
-    assert ops() == ["exp", "sqrt", "abs", "</sc"]
+    assert ops() == ["exp", "sqrt", "abs", "</sc", "add"]
     page.get_by_label("Filter").fill("SQRT numpy")
     assert ops() == ["sqrt"]
     page.get_by_label("Filter").fill("")
@@ -96,7 +104,7 @@ def test_every_page_draws_its_plots_and_keeps_text_as_text(page):
         page.locator("tbody a", has_text=link[:4]).click()
         page.wait_for_load_state()
         assert page.locator("h1").inner_text() == link
-        assert page.locator(".line .scatterlayer path").count() > 0
+        assert page.locator(".line .scatterlayer path, .heat image").count() > 0
         assert page.locator(".histogram .bars path").count() > 0
         assert page.locator("img, dd b, a[href^=javascript]").count() == 0
         page.get_by_role("link", name="All ops").click()
@@ -126,6 +134,16 @@ def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
     light = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+
+
+@pytest.mark.needs(*BROWSERS)
+def test_a_heat_map_marks_the_cell_that_fails(page):
+    page.get_by_role("link", name="add").click()
+    page.wait_for_load_state()
+    cells, marks = page.evaluate("document.querySelector('.heat').data")
+    assert np.shape(cells["z"]) == (32, 32)
+    (label,) = (cells["text"][y][x] for x, y in zip(marks["x"], marks["y"], strict=True))
+    assert label.startswith("x 2 to 7, y -1.75 to -0.5<br>2 ULP, 1 failed")
 
 
 def test_the_reproducers_work():
@@ -160,7 +178,7 @@ def test_junit_and_markdown_keep_text_as_text(results):
     assert (suite.get("tests"), suite.get("failures")) == (str(len(results)), "1")
     assert suite.find("testcase/failure/..").get("classname").startswith(HOSTILE[:-1])
     lines = ci.markdown(results).decode().splitlines()
-    assert "6 conform, 1 do not, 1 regressed" in lines[0]
+    assert "7 conform, 1 do not, 1 regressed" in lines[0]
     assert {line.count("|") for line in lines[2:]} == {8}
     assert "<" not in "".join(lines)
     assert "fail" in lines[4]

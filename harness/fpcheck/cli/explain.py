@@ -42,8 +42,8 @@ def explain_command(given: Given, inputs: list[str], executor: Executor) -> None
     }
     console = make_console()
 
-    def subject(check: Check) -> tuple[str, ...]:
-        return *check.key[:3], check.key.rounding
+    def subject(check: Check) -> tuple[str | bool, ...]:
+        return *check.key[:3], check.key.rounding, check.job.result.saturates
 
     for _, group in groupby(sorted(plan.checks, key=subject), subject):
         alike = list(group)
@@ -57,7 +57,8 @@ def explain_command(given: Given, inputs: list[str], executor: Executor) -> None
                 exact = job.reference.exact(*job.operands.values(key), thorough=True)
                 rounded = spelt_out(job.result, job.result.round(exact))
                 table.add_row("exact", _digits(exact))
-                table.add_row(f"correctly rounded{_MANNERS[job.result.rounding]}", rounded)
+                manner = _MANNERS[job.result.rounding] + ", saturating" * job.result.saturates
+                table.add_row(f"correctly rounded{manner}", rounded)
             for check in alike:
                 table.add_row(*rows[check, key])
             arguments = ", ".join(

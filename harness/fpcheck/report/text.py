@@ -18,7 +18,7 @@ def ulps(error: float) -> str:
 
 def spelt_out(fmt: Format, bits: int) -> str:
     as_hex_float = [] if fmt.is_integer else [text.hex_float(fmt, bits)]
-    return " = ".join([text.decimal(fmt, bits), *as_hex_float, fmt.hex(bits)])
+    return " = ".join(dict.fromkeys([text.decimal(fmt, bits), *as_hex_float, fmt.hex(bits)]))
 
 
 def brief(fmt: Format, *patterns: str | None) -> str:

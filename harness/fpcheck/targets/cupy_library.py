@@ -17,6 +17,9 @@ class CupyArrays(Arrays):
             "cuda": str(cupy.cuda.runtime.runtimeGetVersion()),
         }
 
+    def fill_and_free(self, size: int, byte: int) -> None:
+        self._cupy.full(size, byte, "uint8")
+
     def wrap(self, bits: Any, fmt: Format) -> Any:
         return bits.view(fmt.dtype)
 

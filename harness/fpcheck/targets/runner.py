@@ -134,6 +134,11 @@ class Runner:
         ours = sys.getrefcount(last) <= _UNSHARED and isinstance(last, np.ndarray)
         if ours and last.flags.owndata and last.flags.carray:
             last.view(np.uint8).fill(POISON)
+        elif self._request.target.kind != "library":
+            # Whose it is cannot be told, but once it is free an array of its size takes its place.
+            size = last.nbytes
+            del last
+            self._arrays.fill_and_free(size, POISON)
 
 
 def shape_of(arguments: Sequence[Any]) -> tuple[int, ...]:

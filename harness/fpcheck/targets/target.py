@@ -106,6 +106,10 @@ class Arrays(Protocol):
         """The SIMD paths up to the one in use, each with the variables that select it."""
         return {}
 
+    def fill_and_free(self, size: int, byte: int) -> None:
+        """An array of so many bytes, if the library can leave one unwritten."""
+        return
+
     def wrap(self, bits: Any, fmt: Format) -> Any: ...
 
     def unwrap(self, output: Any) -> tuple[str, Any]:

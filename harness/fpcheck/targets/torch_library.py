@@ -29,6 +29,9 @@ class TorchArrays(Arrays):
         names = _PATHS[: _PATHS.index(best) + 1] if best in _PATHS else ("default", best)
         return {} if self._gpu else {name: {"ATEN_CPU_CAPABILITY": name} for name in names}
 
+    def fill_and_free(self, size: int, byte: int) -> None:
+        self._torch.full((size,), byte, dtype=self._torch.uint8, device=self._device)
+
     def wrap(self, bits: Any, fmt: Format) -> Any:
         # By way of integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
         integers = self._torch.from_dlpack(bits.view(f"i{bits.itemsize}"))
