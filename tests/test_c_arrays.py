@@ -2,6 +2,7 @@
 
 import pytest
 
+from fpcheck.results.suggest import suggest_entries
 from support import check, compile_c, faults
 
 pytestmark = pytest.mark.needs("cc")
@@ -69,3 +70,14 @@ def test_unwritten_output_fails_whatever_belongs_there(library):
 def test_writing_past_the_end_is_a_crash(library):
     (crash,) = check("sqrt", f"{library}:too_far[]", listed=("0",)).crashes
     assert "past the end" in crash.cause
+
+
+def test_a_write_past_the_end_is_a_crash_in_place_too(library):
+    result = check("sqrt", f"{library}:too_far[]", listed=("0",), layout="inplace")
+    assert faults(result) == {"crash": 1}
+
+
+def test_unwritten_output_gets_a_suggestion_that_excuses_it(library):
+    options = "sqrt", f"{library}:no_nans[]"
+    entries = "\n".join(suggest_entries(check(*options, range="-1e-42:1e-42")))
+    assert check(*options, range="-1e-42:1e-42", issues=entries).verdict == "known"

@@ -132,3 +132,18 @@ def test_diff_shows_where_layouts_differ():
     assert found == {
         name: [["0x3fc00000"]] * (name == "reversed") for name in LAYOUTS[1:] if name != "inplace"
     }
+
+
+def test_an_entry_that_only_another_layout_needs_is_not_called_stale():
+    write("k.py", "def f(x): return x + (x.strides[0] > 4)")
+    write(
+        "known_issues.yaml",
+        """
+        - {op: abs, target: "k.py:f", range: [1, 1.0001], reason: r}
+        - {op: cast, target: "k.py:f", range: [1, 2], reason: r}
+        """,
+    )
+    layout, cast = fpcheck("issues", "check", status=1).stdout.splitlines()[1:]
+    assert "too wide" in layout
+    assert "fails only for strided" in layout
+    assert "not checked" in cast

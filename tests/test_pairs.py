@@ -293,3 +293,19 @@ def test_diff_of_pairs():
     different = np.count_nonzero(x / y != x * (1 / y))
     assert found["counts"]["different"] == different == sum(r["different"] for r in found["ranges"])
     assert found["nearer"] == {"first": different, "other": 0, "neither": 0}
+
+
+def test_nextafter_steps_in_the_wider_format():
+    assert check("nextafter", "numpy", dtype="float16", to="float32", range="1:1.01").conforms
+
+
+def test_the_nan_of_an_fnuz_format_is_negative():
+    assert all(
+        check(op, "numpy", dtype="float8_e4m3fnuz").conforms for op in ("copysign", "signbit")
+    )
+
+
+def test_an_infinite_pair_that_special_passes_over_is_left_to_the_expression():
+    op = Op("product", lambda x, y: x * y, arguments=2, special=lambda x, y: None)
+    result = check(op, np.multiply, listed=("inf,-2", "inf,0", "nan,1"), steps=0)
+    assert (result.verdict, result.counts.checked) == ("pass", 3)

@@ -10,7 +10,8 @@ from fpcheck.errors import UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BLOCK
-from fpcheck.spec.catalogue import all_ops
+from fpcheck.runs.selection import Selection
+from fpcheck.spec.catalogue import all_ops, find_op
 from support import bits_of, check, fpcheck, lookup, rounded, run_json, stepped, timeless, write
 
 tanh = rounded(np.tanh)
@@ -160,3 +161,54 @@ def test_violations_merge_regress_and_can_be_excused():
     write("k.py", source.format(99))
     fpcheck("run", *options, "--out", "good")
     assert "bounded violations 0 -> 1" in fpcheck("compare", "good", "bad", status=1).stdout
+
+
+@pytest.mark.parametrize(("dtype", "sample"), [("float32", 300_000), ("float64", 1500)])
+def test_a_samples_counts_are_those_of_its_sorted_inputs(dtype, sample):
+    fmt, op = FORMATS[dtype], find_op("tanh")
+    space = Selection(sample=sample).inputs(op, fmt, fmt)
+    bits = np.concatenate([space.block(index) for index in range(space.block_count)])
+    assert len(np.unique(bits)) == sample
+
+    def target(x):
+        noise = x.view(fmt.unsigned) % 1021 % 5
+        return (np.tanh(x) * (1 + noise * np.finfo(x.dtype).eps)).astype(x.dtype)
+
+    x = bits.view(dtype)[~np.isnan(bits.view(dtype))]
+    x = x[np.lexsort((~np.signbit(x), x))]
+    falls = np.count_nonzero(np.diff(target(x)) < 0)
+    lopsided = len(np.unique(np.abs(x[target(x) != -target(-x)])))
+    result = check("tanh", target, dtype=dtype, sample=sample, require="monotonic symmetric")
+    assert violations(result) == {"monotonic": falls, "symmetric": lopsided}
+
+
+def test_a_fall_across_a_zero_that_has_no_sign():
+    def target(x):
+        return np.where(x.view(np.uint8) == 0x81, 1.25, np.exp(x.astype(float))).astype(x.dtype)
+
+    result = check("exp", target, dtype="float8_e4m3fnuz", ulp=9.0, require="monotonic")
+    assert violations(result) == {"monotonic": 1}
+
+
+def test_a_nan_or_a_wrong_zero_is_a_fault_and_not_inexact():
+    def target(x):
+        return np.where(x == 4, np.nan, np.abs(np.sqrt(x)))
+
+    result = check("sqrt", target, listed=("-0", "4", "9"), require="exact")
+    assert (result.counts.failed, violations(result)) == (2, {"exact": 0})
+
+
+@pytest.mark.parametrize(
+    ("within", "verdict"), [((1.49, 1.51), "incomplete"), ((1.49, 1.51, -1.49, -1.51), "fail")]
+)
+def test_a_crash_at_a_mirror_image_is_named(within, verdict):
+    def target(x):
+        assert not (x == -1.5).any()
+        return tanh(x)
+
+    ends = [*map(bits_of, within)]
+    result = check(
+        "tanh", target, within=tuple(map(Span, ends[::2], ends[1::2])), require="symmetric"
+    )
+    assert (result.verdict, result.counts.skipped) == (verdict, 0)
+    assert [crash.first for crash in result.crashes] == ["0xbfc00000"]

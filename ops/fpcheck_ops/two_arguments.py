@@ -119,9 +119,8 @@ def _on_floats(name: str, function: Callable[[float, float], float], **more: Any
 
 @cache
 def _next_after(source: Format, result: Format) -> Op:
-    least_normal = source.smallest_normal
-    largest = source.largest
-    epsilon = 2.0 ** (1 - source.precision)
+    grid = result if result.width > source.width else source  # That in which a library works.
+    least_normal, largest, epsilon = grid.smallest_normal, grid.largest, 2.0 ** (1 - grid.precision)
 
     def next_after(x: float, y: float) -> float:
         size, outwards = abs(x), (y > x) == (x > 0) or x == 0

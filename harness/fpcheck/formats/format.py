@@ -201,7 +201,7 @@ class Format:
         values = np.concatenate(
             [positive, -positive, np.full(max(256 - 2 * len(positive), 0), np.nan)]
         )
-        values[self.nan_bits] = np.nan
+        values[self.nan_bits] = np.nan if self.has_negative_zero else -np.nan  # As its sign bit is.
         return values
 
 

@@ -54,6 +54,11 @@ class Operands:
         parts = [keys >> width, keys & (1 << width) - 1] if self.count > 1 else [keys]
         return [part.astype(self.format.unsigned, copy=False) for part in parts]
 
+    def mirror(self, arguments: Sequence[Bits]) -> list[Bits]:
+        """A pair swapped, or a single float negated."""
+        sign = self.format.unsigned.type(self.format.sign_bit)
+        return [*arguments[::-1]] if self.count > 1 else [np.bitwise_xor(arguments[0], sign)]
+
     def box(self, keys: Span) -> Box:
         """The smallest that holds a span of keys."""
         first, last = self.patterns(keys.first), self.patterns(keys.last)

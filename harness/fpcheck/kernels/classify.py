@@ -178,7 +178,8 @@ def classify(
     inaccurate = fault == ACCURACY
     unexcused = (smaller(distance, MAX_ERROR) - rule.excused_ulp) - inward
     excused = ((fault & rule.excused_faults) != 0) | (inaccurate & (unexcused <= 0))
-    suspect = rule.exact & (not (right | flushed)) & (abs(nearest) <= grid.largest)
+    differs = (got < nearest) | (got > nearest)
+    suspect = rule.exact & differs & (not flushed) & (abs(nearest) <= grid.largest)
     undecided = (
         (truth.slack == math.inf)
         | ((not (right | few_steps)) & (abs(excess) < truth.slack))

@@ -39,7 +39,7 @@ from fpcheck.kernels.records import (
     UNDECIDED,
     UNMEASURED,
 )
-from fpcheck.kernels.tally import COARSE_EDGES, coarse, digest_term, rounded
+from fpcheck.kernels.tally import digest_term, misrounded_bin, rounded
 
 # A thread keeps six counters in one register, since an array would live in slow memory.
 _FIELD, _FIELDS = 10, 6
@@ -136,9 +136,7 @@ def judge_strips(batch_address: int, thread: int) -> None:
             misrounded += 1
             digest += widen(digest_term(bits, result))
             digest += 4 * grid.paired * widen(digest_term(partner, result))
-            histogram_bin = 1
-            for edge in range(1, len(COARSE_EDGES)):
-                histogram_bin += coarse(error) > COARSE_EDGES[edge]
+            histogram_bin = misrounded_bin(error)
         if not outcome & UNMEASURED:
             low_bins += choose(histogram_bin < _FIELDS, 1, 0) << _FIELD * (histogram_bin % _FIELDS)
             high_bins += choose(histogram_bin < _FIELDS, 0, 1) << _FIELD * (histogram_bin % _FIELDS)

@@ -65,6 +65,15 @@ def rounded(error: float) -> float:
 
 
 @inline
+def misrounded_bin(error: float) -> int:
+    """Bin 0 of the histogram is for right results."""
+    index = 1
+    for edge in range(1, len(COARSE_EDGES)):
+        index += coarse(error) > COARSE_EDGES[edge]
+    return index
+
+
+@inline
 def pattern(column: Record, i: int) -> int:
     low, high = words_at(column.low_at, i)[0], words_at(column.high_at, i)[0]
     bits: int = column.base + u64(low) + (u64(high) << u64(32))

@@ -29,7 +29,7 @@ from fpcheck.kernels.locate import store_truth
 from fpcheck.kernels.measure import truth_at_input
 from fpcheck.kernels.records import MISROUNDED, RESOLUTION, STICKY, TILE, WORST, offset_of
 from fpcheck.kernels.screen import INFINITY, MAGNITUDE
-from fpcheck.kernels.tally import COARSE_EDGES, coarse, offer, rounded, tally_misrounded
+from fpcheck.kernels.tally import misrounded_bin, offer, rounded, tally_misrounded
 
 # The specimens stand in the padding after a tile.
 _FIRST, _FURTHEST, _LAST, _END = range(TILE, TILE + 4)
@@ -100,12 +100,7 @@ def clear_uniform_run(work: Record, piece: Record, rule: Record, count: int) -> 
 def _tally(work: Record, count: int, misrounded: bool, error: float, ulp: float) -> None:
     region, totals = region_at(work.region_at, 0), totals_at(work.totals_at, 0)
     region.checked += count
-    histogram_bin = 0
-    if misrounded:
-        histogram_bin = 1
-        for edge in range(1, len(COARSE_EDGES)):
-            histogram_bin += coarse(error) > COARSE_EDGES[edge]
-    totals.histogram[histogram_bin] += count
+    totals.histogram[misrounded_bin(error) if misrounded else 0] += count
     if error > 0:
         region.max_error = larger(region.max_error, error)
         totals.max_absolute_error = larger(totals.max_absolute_error, error * ulp)

@@ -36,7 +36,7 @@ class Side(NamedTuple):
 
 
 def evaluate(op: Op, x: Point, precision: int, expression: Expression | None = None) -> Value:
-    """The op's expression, or another that belongs to it, at a finite input."""
+    """The op's expression, or another that belongs to it."""
     with mpmath.workprec(precision):
         try:
             return _normalise((expression or op.exact)(*map(mpmath.mpf, x)))
@@ -76,7 +76,8 @@ def special_value(op: Op, *x: float) -> Value | None:
         with mpmath.workprec(AUDIT_PRECISION):
             return _normalise(result() if callable(result) else result)
     low, high = op.domain or (-math.inf, math.inf)
-    return None if all(math.isfinite(value) and low <= value <= high for value in x) else math.nan
+    left_to_expression = callable(op.special) or all(map(math.isfinite, x))
+    return None if left_to_expression and all(low <= value <= high for value in x) else math.nan
 
 
 def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> Real:
@@ -87,7 +88,7 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
     """
     if (special := special_value(op, *x)) is not None:
         return to_real(special)
-    if op.rational:
+    if op.rational and all(map(math.isfinite, x)):
         rational = op.exact(*map(Fraction, x))
         return rational if isinstance(rational, float) else Fraction(rational) or 0.0
     cap = max(PRECISION_CAP, 2 * precision)

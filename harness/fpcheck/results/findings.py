@@ -42,7 +42,7 @@ def findings(
     whole = shard_size is None and not counts.skipped
     properties = {name: _property(name, operands, result, summary) for name in ledger.properties}
     return {
-        "verdict": _verdict(counts, summary, may_be_empty=shard_size is not None),
+        "verdict": _verdict(counts, summary, crashes, is_shard=shard_size is not None),
         "exhaustive": ledger.every_input and whole,
         "max_ulp": worst[0].ulp if worst else 0.0,
         "max_abs_error": min(float(summary.totals["max_absolute_error"]), sys.float_info.max),
@@ -82,10 +82,16 @@ def _counts(ledger: model.Ledger, summary: Summary, size: int) -> model.Counts:
     )
 
 
-def _verdict(counts: model.Counts, summary: Summary, may_be_empty: bool) -> model.Verdict:
+def _verdict(
+    counts: model.Counts, summary: Summary, crashes: Sequence[model.Crash], is_shard: bool
+) -> model.Verdict:
     if counts.failed > counts.excused or summary.has_unexcused_failure:
         return "fail"
-    if counts.skipped or not (counts.checked or may_be_empty):
+    # A crash at a mirror image from outside the run is no input's fault, but hides a comparison.
+    hidden = (
+        sum(crash.proved for crash in crashes) > summary.totals["faults"][FAULTS.index("crash")]
+    )
+    if counts.skipped or (not is_shard and (hidden or not counts.checked)):
         return "incomplete"
     return (
         "known" if counts.clamped or counts.excused or summary.violations["count"].any() else "pass"

@@ -31,9 +31,11 @@ def covering_error(max_ulp: float) -> str:
 def suggest_entries(result: Result) -> Iterator[str]:
     yield from suggest_clamps(result)
     library = " ".join(next(iter(result.environment.versions.items())))
-    clusters = [c for c in unexcused_clusters(result.failing_ranges) if c.faults != {"crash"}]
+    # An unwritten result is a crash too, but there is nothing to keep the target from.
+    clamped = {"crash"} if result.crashes else set()
+    clusters = [c for c in unexcused_clusters(result.failing_ranges) if c.faults != clamped]
     for cluster in gather(stored_format(result.dtype), clusters, _MOST_ENTRIES):
-        faults = [name for name in FAULTS if name in cluster.faults - {"accuracy", "crash"}]
+        faults = [name for name in FAULTS if name in cluster.faults - {"accuracy", *clamped}]
         yield _entry(
             result,
             cluster.box,

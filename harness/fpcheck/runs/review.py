@@ -15,6 +15,7 @@ from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
+from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import PROPERTIES, Op
 from fpcheck.spec.target_name import LAYOUTS, TargetName
@@ -40,12 +41,14 @@ def review(
     progress: Progress,
 ) -> Review:
     """With no `only` target, the entry runs on the settings' targets."""
+    if find_op(op).kind == "cast" and not issue.to:
+        return Review(issue, "not checked", "give the entry a `to`")
     rerun = replace(
         settings,
         ops=[op],
         formats=[issue.format],
         to=[issue.to] if issue.to else [],
-        # An entry that names none is tried in the default one.
+        # An entry that names none is tried in the default one first.
         layouts=settings.layouts if issue.layouts == LAYOUTS else issue.layouts,
         roundings=settings.roundings if issue.roundings == ROUNDINGS else issue.roundings,
         properties=[name for name in issue.faults if name in PROPERTIES],
@@ -63,8 +66,26 @@ def review(
             )
         ],
     )
+    targets = [only] if only else settings.targets
+    found, results = _try(issue, targets, rerun, executor, progress)
+    everyhow = replace(rerun, layouts=issue.layouts, roundings=issue.roundings)
+    if found.state == "stale" and results and everyhow != rerun:
+        results = _try(issue, targets, everyhow, executor, progress)[1]
+        if manners := {", ".join(r.key.manner): None for r in results if _failures(r)}:
+            advice = "name its `layout` or `rounding`: it fails only for"
+            return Review(issue, "too wide", f"{advice} {'; '.join(manners)}")
+    return found
+
+
+def _try(
+    issue: KnownIssue,
+    targets: Sequence[TargetName],
+    rerun: Settings,
+    executor: Executor,
+    progress: Progress,
+) -> tuple[Review, list[Result]]:
     results, obstacles = [], []
-    for target in [only] if only else settings.targets:
+    for target in targets:
         try:
             checks = make_plan(replace(rerun, targets=[target]), executor, progress).checks
             if issue.allows_version(version := checks[0].origin.version):
@@ -72,16 +93,24 @@ def review(
             else:
                 obstacles.append(f"it is for versions {issue.versions}, not {version}")
         except NothingToCheckError:
-            return Review(issue, "stale", "a clamp or the tolerance already leaves its inputs out")
+            return Review(
+                issue, "stale", "a clamp or the tolerance already leaves its inputs out"
+            ), []
         except UsageError as error:
             if target.kind != "library" and not (target.on_gpu or target.dispatch or target.python):
-                return Review(issue, "stale", str(error))
+                return Review(issue, "stale", str(error)), []
             obstacles.append(str(error))
     if not results:
-        return Review(issue, "not checked", obstacles[0])
-    failed = sum(
-        r.counts.failed + sum(p.violations for p in r.properties.values()) for r in results
-    )
+        return Review(issue, "not checked", obstacles[0]), []
+    return _conclude(issue, results), results
+
+
+def _failures(result: Result) -> int:
+    return result.counts.failed + sum(found.violations for found in result.properties.values())
+
+
+def _conclude(issue: KnownIssue, results: Sequence[Result]) -> Review:
+    failed = sum(map(_failures, results))
     sampled = " in a sample" if results[0].sampled else ""
     if any(result.counts.skipped for result in results):
         return Review(issue, "needed", "the target crashes there too often to try every input")

@@ -67,8 +67,9 @@ class Op:
         special: Results that the expression cannot give, such as `{"-0": -0.0, "inf": 1}`.
             A result may be a function that returns an mpmath number. Infinite inputs that are
             not listed are unspecified, and NaN gives NaN. With two arguments, this is a function
-            of two floats, which gives None to leave a finite pair to the expression.
-        signed_zeros: Whether the sign of every zero result is checked, not only of special ones.
+            of two floats, which gives None to leave a pair to the expression.
+        signed_zeros: Whether the sign of every zero result is checked, not only of those in a
+            mapping of special ones.
         estimates: What to use where no table fits.
         formula: With two arguments, the estimate: like a Formula's, but for any two floats, and
             returning (anchor, remainder, bound). Without it, every pair goes to mpmath.

@@ -1,6 +1,5 @@
 """Calls a target on blocks, with the inputs that it must not see replaced."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from fpcheck.sweep import heartbeat
 from fpcheck.sweep.inputs import Block, InputSpace, Rectangle, all_patterns
 from fpcheck.sweep.withheld import Withheld
 from fpcheck.targets.guard import Output, Target
-from fpcheck.targets.memory import aligned_bytes
+from fpcheck.targets.memory import aligned_bytes, aligned_copy
 from fpcheck.targets.target import Request
 
 _STRANGERS = 61
@@ -79,16 +78,13 @@ class Feeder:
         kept = withheld.kept(space.operands, np.concatenate(keys))
         return space.operands.split(kept) if len(kept) else []
 
-    def feed(
-        self, block: Block, position: int, mirror: Callable[[list[Bits]], list[Bits]] | None = None
-    ) -> Fed:
-        """`mirror` turns the block's arguments into those that the target gets instead."""
-        x = self._arguments(block)
-        x, hidden = mirror(x) if mirror else x, None
+    def feed(self, block: Block, position: int, mirrored: bool = False) -> Fed:
+        x, hidden = self._arguments(block), None
+        if mirrored:
+            x = [*map(aligned_copy, self._operands.mirror(x))]
         if self._withheld:
-            hidden = self._withheld.mask(
-                self._operands, x, None if mirror else self._space.hull(block)
-            )
+            hull = None if mirrored else self._space.hull(block)
+            hidden = self._withheld.mask(self._operands, x, hull)
         if hidden is None:
             return Fed(call(self.target, x, position), None)
         if hidden.all():

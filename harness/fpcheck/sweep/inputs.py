@@ -53,6 +53,7 @@ class InputSpace(ABC):
     seed: int | None = None
     size: int
     block_count: int
+    searchable = True  # Whether a key's block is quickly found. In a sample of pairs it is not.
 
     def __init__(self, operands: Operands, axes: Axes, block_size: int = BLOCK) -> None:
         self.operands, self.format, self.axes = operands, operands.format, axes
@@ -83,6 +84,20 @@ class InputSpace(ABC):
                 *map(self.operands.key, zip(block.rows, spans.hull(block.columns), strict=True))
             )
         return block if isinstance(block, Span) else Span(int(block[0]), int(block[-1]))
+
+    def block_near(self, key: int) -> int:
+        """If it is searchable, the only one that can hold a key."""
+        ends = range(self.block_count - 1)
+        return bisect.bisect_left(ends, key, key=lambda index: self.hull(self.block(index)).last)
+
+    def surely_holds(self, keys: Bits) -> NDArray[np.bool_]:
+        """False throughout unless it is searchable."""
+        found = np.zeros(len(keys), bool)
+        if self.searchable and len(keys):
+            first, last = (self.block_near(int(key)) for key in (keys.min(), keys.max()))
+            for held in (self.keys(self.block(index)) for index in range(first, last + 1)):
+                found |= held[held.searchsorted(keys) % len(held)] == keys
+        return found
 
     def keys(self, block: Block, places: NDArray[np.intp] | None = None) -> Bits:
         """All, or those at some places."""
@@ -135,6 +150,10 @@ class Enumerated(InputSpace):
         # A row that is longer than a block is cut up too.
         self._columns = _Chunks(axes[1], block_size) if width > block_size else None
         self.block_count = len(self._rows) * len(self._columns or [axes])
+
+    def surely_holds(self, keys: Bits) -> NDArray[np.bool_]:
+        inside = map(spans.among, self.operands.split(keys), self.axes)
+        return np.asarray(np.all([*inside], axis=0))
 
     def block(self, index: int) -> Span | Rectangle:
         if self.operands.count == 1:

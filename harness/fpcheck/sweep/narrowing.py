@@ -44,9 +44,12 @@ class Narrower:
     def narrow(self, suspects: Sequence[int], trouble: Trouble) -> list[CrashRange]:
         """What to avoid in the first of these blocks that crashes again. Empty if none does."""
         self._trouble, self._cause = trouble, ""
-        block = self._crashing_block(suspects)
-        if block is None:
-            return []
+        with suppress(_OutOfTime):
+            block = self._crashing_block(suspects)
+            return self._among_mirror_images(suspects[0]) if block is None else self._around(block)
+        return []
+
+    def _around(self, block: int) -> list[CrashRange]:
         cause, space = self._cause, self._job.inputs
         proved: list[int] = []
         # All that must be avoided, should time run out now.
@@ -67,6 +70,19 @@ class Narrower:
         if unsure:
             return [CrashRange(unsure, singles, cause)]
         return [CrashRange(span, (span,), cause) for span in singles]
+
+    def _among_mirror_images(self, block: int) -> list[CrashRange]:
+        """A check of symmetry calls the target on these too, and they need not be the run's."""
+        space, operands = self._job.inputs, self._job.operands
+        if "symmetric" not in self._job.properties:
+            return []
+        images = operands.mirror(operands.split(space.keys(space.block(block))))
+        for key in self._crashing_input(self._kept(np.sort(operands.join(images)))):
+            if space.surely_holds(np.array([key], operands.dtype)):
+                home = self._crashing_block([space.block_near(key)])
+                return [] if home is None else self._around(home)
+            return [CrashRange(Span(key, key), (Span(key, key),), self._cause)]
+        return []
 
     def _list_between(self, ends: Span, blocks: set[int], proved: list[int]) -> bool:
         """Whether all were found in time."""
@@ -108,8 +124,10 @@ class Narrower:
         return near
 
     def _inputs(self, block: int) -> Bits:
-        space, withheld = self._job.inputs, self._job.rules.left_out.plus(self._trouble.avoided)
-        return withheld.kept(space.operands, space.keys(space.block(block)))
+        return self._kept(self._job.inputs.keys(self._job.inputs.block(block)))
+
+    def _kept(self, keys: Bits) -> Bits:
+        return self._job.rules.left_out.plus(self._trouble.avoided).kept(self._job.operands, keys)
 
     def _crashing_input(self, inputs: Bits) -> list[int]:
         """The first that crashes on its own, if one does."""

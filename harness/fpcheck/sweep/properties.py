@@ -80,31 +80,20 @@ class PropertyChecker:
         if (places := np.flatnonzero((ours.values < low) | (ours.values > high))).size:
             self._record("bounded", self._arguments(ours, places), ours.bits[places])
 
-    def _mirror(self, x: list[Bits]) -> list[Bits]:
-        if len(x) == 2:
-            return x[::-1]
-        x[0] ^= self._job.source.sign_bit
-        return x
-
     def _check_symmetry(self, index: int, ours: _Results) -> None:
         """A pair that disagrees counts once, at the first of its inputs that the run has."""
         space, block, sign_bit = self._space, ours.block, self._job.source.sign_bit
         positives = isinstance(block, Span) and (Span(*(end - sign_bit for end in block)),)
         if positives and spans.intersection(positives, space.axes[0]) == positives:
             return
-        theirs = self._kept(block, self._feeder.feed(block, index, self._mirror))
+        theirs = self._kept(block, self._feeder.feed(block, index, mirrored=True))
         expected = -theirs.values if self._op.symmetry == "odd" else theirs.values
         places = np.flatnonzero((ours.values < expected) | (ours.values > expected))
         x = self._arguments(ours, places)
-        mirrored = self._mirror([bits.copy() for bits in x])
+        mirrored = space.operands.mirror(x)
         keys, mirrored_keys = space.operands.join(x), space.operands.join(mirrored)
-        if space.kind == "range":
-            in_run = np.all(
-                [spans.among(*pair) for pair in zip(mirrored, space.axes, strict=True)], axis=0
-            )
-        else:
-            in_run = np.isin(mirrored_keys, space.keys(block)) if len(places) else np.zeros(0, bool)
-        counted = (keys <= mirrored_keys) | ~in_run
+        counted = keys <= mirrored_keys
+        counted[~counted] = ~space.surely_holds(mirrored_keys[~counted])
         if len(x) == 1 and not self._job.source.has_negative_zero:
             counted &= keys % sign_bit != 0  # Zero and NaN are each other's mirror images.
         self._record(
@@ -134,7 +123,8 @@ class PropertyChecker:
 
         The other block is called whole, since a result may depend on its place in the array.
         """
-        space, sign_bit = self._space, self._job.source.sign_bit
+        space, source = self._space, self._job.source
+        below_zero = source.sign_bit + (not source.has_negative_zero)  # Else that is the NaN.
         first, last = space.hull(ours.block)
         end_before = space.hull(space.block(index - 1)).last if index else -1
         for _, span, direction in self._slopes:
@@ -142,13 +132,13 @@ class PropertyChecker:
                 before = self._results_of(index - 1)
                 self._check_step(ours, 0, before, len(before.bits) - 1, direction)
         lowest = space.hull(space.block(0)).first
-        if max(lowest, end_before if end_before < first else -1) < sign_bit <= last:
+        if max(lowest, end_before) < below_zero <= last:
             keys = space.keys(ours.block)
-            place = int(keys.searchsorted(keys.dtype.type(sign_bit)))
+            place = int(keys.searchsorted(keys.dtype.type(below_zero)))
             for (low, high), span, direction in self._slopes:
                 if (
                     span.first <= int(keys[place]) <= span.last
-                    and low < 0 <= self._job.source.value(lowest) <= high > 0
+                    and low < 0 <= source.value(lowest) <= high > 0
                 ):
                     self._check_step(
                         ours, place, self._results_of(0) if index else ours, 0, direction

@@ -1,8 +1,8 @@
-"""Seeded samples: the edge values first, then random inputs from all over, none of them twice."""
+"""Seeded samples: the edge values, and random inputs from all over, none of them twice."""
 
+import bisect
 import itertools
 import math
-from abc import abstractmethod
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -75,45 +75,15 @@ class _Line:
         )
 
 
-class _Sample(InputSpace):
-    kind = "sample"
-
-    def _plan(self, edges: Bits, size: int, seed: int) -> None:
-        self.seed, self._edges, self._draws = seed, edges, max(size - len(edges), 0)
-        self.size = len(edges) + self._draws
-        self._edge_blocks, self._drawn_blocks = (
-            -(-n // self.block_size) for n in (len(edges), self._draws)
-        )
-        self.block_count = self._edge_blocks + self._drawn_blocks
-
-    def _size_of(self, index: int) -> int:
-        drawn = index - self._edge_blocks
-        left = (
-            len(self._edges) - index * self.block_size
-            if drawn < 0
-            else self._draws - drawn * self.block_size
-        )
-        return min(self.block_size, left)
-
-    def count(self, blocks: Iterable[int]) -> int:
-        return sum(map(self._size_of, blocks))
-
-    def block(self, index: int) -> Bits:
-        if index < self._edge_blocks:
-            return self._edges[index * self.block_size :][: self.block_size]
-        return self._draw(index - self._edge_blocks, self._size_of(index))
-
-    @abstractmethod
-    def _draw(self, index: int, count: int) -> Bits: ...
-
-
 def _edges_within(axis: Spans, edges: Iterable[int], dtype: np.dtype[np.unsignedinteger]) -> Bits:
     patterns = np.array(sorted({*edges, *itertools.chain(*axis)}), dtype)
     return patterns[spans.among(patterns, axis)]
 
 
-class Sampled(_Sample):
-    """One random pattern from each of many equal stretches, so every binade gets its share."""
+class Sampled(InputSpace):
+    """The edges, and a random pattern from each of many equal stretches, all in rising order."""
+
+    kind = "sample"
 
     def __init__(
         self,
@@ -125,31 +95,72 @@ class Sampled(_Sample):
         block_size: int = BLOCK,
     ) -> None:
         super().__init__(Operands(fmt), (axis,), block_size)
-        self._plan(_edges_within(axis, edges, fmt.unsigned), size, seed)
+        self.seed, self._edges = seed, _edges_within(axis, edges, fmt.unsigned)
+        self.size = max(size, len(self._edges))
+        self._draws, self.block_count = self.size - len(self._edges), -(-self.size // block_size)
         self._rest = _Line(spans.without(axis, (Span(bits, bits) for bits in self._edges.tolist())))
 
-    def _draw(self, index: int, count: int) -> Bits:
+    def count(self, blocks: Iterable[int]) -> int:
+        return sum(min(self.block_size, self.size - index * self.block_size) for index in blocks)
+
+    def block(self, index: int) -> Bits:
+        start, stop = index * self.block_size, min((index + 1) * self.block_size, self.size)
+        if not self._draws:
+            return self._edges[start:stop]
+        stretches = range(self._draws + 1)
+        low = bisect.bisect_right(stretches, start, key=self._inputs_before) - 1
+        high = bisect.bisect_left(stretches, stop, key=self._inputs_before)
+        before, drawn = self._inputs_before(low), self._draw(low, high - low)
+        edges = self._edges[before - low : self._inputs_before(high) - high]
+        return np.insert(drawn, drawn.searchsorted(edges), edges)[start - before : stop - before]
+
+    def _inputs_before(self, stretch: int) -> int:
+        if stretch in (0, self._draws):
+            return stretch and self.size
+        length, longer = divmod(self._rest.size, self._draws)
+        first = self._rest.patterns(np.array([stretch * length + min(stretch, longer)], np.uint64))
+        return stretch + int(self._edges.searchsorted(first.astype(self._edges.dtype))[0])
+
+    def _draw(self, first: int, count: int) -> Bits:
         places = np.empty(count, np.uint64)
         stretches = *divmod(self._rest.size, self._draws), int(checksum(self.seed), 16)
-        load_kernels()["draw_sample"](
-            places.ctypes.data, index * self.block_size, count, *stretches
-        )
+        load_kernels()["draw_sample"](places.ctypes.data, first, count, *stretches)
         return self._rest.rising_patterns(places).astype(self.format.unsigned)
 
 
-class SampledPairs(_Sample):
+class SampledPairs(InputSpace):
     """Every pair of edge values. Then each block takes a stretch of the longer axis."""
+
+    kind, searchable = "sample", False
 
     def __init__(
         self, fmt: Format, axes: Axes, size: int, seed: int, block_size: int = BLOCK
     ) -> None:
         super().__init__(Operands(fmt, 2), axes, block_size)
         self._corners = [_edges_within(axis, edge_values(fmt), fmt.unsigned) for axis in axes]
-        self._plan(_crossed(self.operands, *self._corners), size, seed)
+        self.seed, self._edges = seed, _crossed(self.operands, *self._corners)
+        self.size = max(size, len(self._edges))
+        self._draws = self.size - len(self._edges)
+        self._edge_blocks = -(-len(self._edges) // block_size)
+        self._drawn_blocks = -(-self._draws // block_size)
+        self.block_count = self._edge_blocks + self._drawn_blocks
         self._lines = [_Line(axis) for axis in axes]
         self._lead = int(self._lines[1].size > self._lines[0].size)
         if (most := self._lines[self._lead].size * block_size) < self._draws:
             raise UsageError(f"a sample of these pairs can have {most:,} at most")
+
+    def count(self, blocks: Iterable[int]) -> int:
+        return sum(map(self._size_of, blocks))
+
+    def block(self, index: int) -> Bits:
+        if index < self._edge_blocks:
+            return self._edges[index * self.block_size :][: self.block_size]
+        return self._draw(index - self._edge_blocks, self._size_of(index))
+
+    def _size_of(self, index: int) -> int:
+        if index < self._edge_blocks:
+            return len(self.block(index))
+        return min(self.block_size, self._draws - (index - self._edge_blocks) * self.block_size)
 
     def _draw(self, index: int, count: int) -> Bits:
         lead, other = self._lead, 1 - self._lead
@@ -228,7 +239,7 @@ def _crossed(operands: Operands, rows: Bits, columns: Bits) -> Bits:
 class CrossedSample(InputSpace):
     """A sample of the first argument against one of the second, as broadcasting needs."""
 
-    kind = "sample"
+    kind, searchable = "sample", False
 
     def __init__(
         self, fmt: Format, axes: Axes, size: int, seed: int, block_size: int = BLOCK
@@ -256,4 +267,4 @@ def _sample_of(fmt: Format, axis: Spans, size: int, seed: int) -> Bits:
     if size >= spans.size(axis):
         return all_patterns(axis, fmt.unsigned)
     sample = Sampled(fmt, axis, size, seed, edge_values(fmt))
-    return np.sort(np.concatenate([sample.block(index) for index in range(sample.block_count)]))
+    return np.concatenate([sample.block(index) for index in range(sample.block_count)])

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -126,16 +127,15 @@ def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
     memory, filler = aligned_bytes((BLOCK + 1) * dtype.itemsize + _MARGIN), bytearray(1)
     memory = memory[dtype.itemsize * (request.layout == "unaligned") :]
 
-    def write(out: Any, *x: Any) -> Any:
-        call(*(argument.ctypes.data for argument in x), out.ctypes.data, len(out))
-        return out
-
-    def apply(*x: Any) -> Any:
+    def apply(*x: Any, in_place: bool = False) -> Any:
         size = len(x[0]) * dtype.itemsize
         memory[: size + _MARGIN] = filler[0]
-        out = write(memory[:size].view(dtype), *x)
+        out = memory[:size].view(dtype)
+        if in_place:
+            out[:], x = x[0], (out, *x[1:])
+        call(*(argument.ctypes.data for argument in x), out.ctypes.data, len(out))
         if memory[size : size + _MARGIN].tobytes() != filler * _MARGIN:
             raise TargetError(f"wrote past the end of an output of {len(out)} elements")
         return out
 
-    return Function(apply, origin, lambda *x: write(x[0], *x), _ARRAY_LAYOUTS, filler)
+    return Function(apply, origin, partial(apply, in_place=True), _ARRAY_LAYOUTS, filler)
