@@ -1,7 +1,9 @@
 """`nox` runs every check that CI does. `nox -s bench` runs the benchmarks."""
 
+import argparse
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 import sys
@@ -57,32 +59,38 @@ NIGHTLY_TARGETS = os.environ.get("FPCHECK_TARGETS", PINNED_NUMPY)
 BASELINE, TONIGHT = os.environ.get("FPCHECK_BASELINE", "reports/baseline"), "reports/nightly"
 
 
-def fpcheck(*arguments: str) -> int:
-    """The exit status, so that a failing step does not cost the night its report."""
-    print("fpcheck", *arguments, flush=True)
-    return subprocess.run([sys.executable, "-m", "fpcheck", *arguments]).returncode
+Statuses = dict[str, int]  # By command.
 
 
-def sweep(*options: str) -> list[int]:
+def fpcheck(*arguments: str) -> Statuses:
+    """It does not raise, so that a failing step does not cost the night its report."""
+    print(command := shlex.join(["fpcheck", *arguments]), flush=True)
+    return {command: subprocess.run([sys.executable, "-m", "fpcheck", *arguments]).returncode}
+
+
+def sweep(*options: str) -> Statuses:
     common = "run", "--target", NIGHTLY_TARGETS, "--out", TONIGHT, *options
+    statuses = fpcheck(*common, "--op", "all", "--skip-op", "erfinv")
     # SciPy's erfinv takes microseconds for each input outside its domain: hours in all.
-    return [
-        fpcheck(*common, "--op", "all", "--skip-op", "erfinv"),
-        fpcheck(*common, "--op", "erfinv", "--range", "-1.01:1.01"),
-        fpcheck(*common, "--op", "cast", "--to", "bfloat16,float8_e4m3fn"),
-        fpcheck(*common, "--op", "binary", "--dtype", "int16"),
-    ]
+    statuses |= fpcheck(*common, "--op", "erfinv", "--range", "-1.01:1.01")
+    statuses |= fpcheck(*common, "--op", "cast", "--to", "bfloat16,float8_e4m3fn")
+    return statuses | fpcheck(*common, "--op", "binary", "--dtype", "int16")
 
 
-def conclude(session: nox.Session, statuses: list[int]) -> None:
+def conclude(session: nox.Session, statuses: Statuses, *sample: str) -> None:
     outputs = "--junit", f"{TONIGHT}/junit.xml", "--markdown", f"{TONIGHT}/summary.md"
-    statuses.append(fpcheck("issues", "check", "--target", NIGHTLY_TARGETS))
+    statuses |= fpcheck("issues", "check", "--target", NIGHTLY_TARGETS, *sample)
     compared = ["--baseline", BASELINE] if BASELINE else []
     if compared:
-        statuses.append(fpcheck("compare", BASELINE, TONIGHT))
-    statuses.append(fpcheck("report", TONIGHT, *compared, *outputs))
-    if any(statuses):
-        session.error(f"the steps ended with {statuses}")
+        statuses |= fpcheck("compare", BASELINE, TONIGHT)
+    fail_above(0, session, statuses | fpcheck("report", TONIGHT, *compared, *outputs))
+
+
+def fail_above(allowed: int, session: nox.Session, statuses: Statuses) -> None:
+    if failed := [
+        f"status {n} from {command}" for command, n in statuses.items() if not 0 <= n <= allowed
+    ]:
+        session.error("\n".join(failed))
 
 
 @nox.session
@@ -91,17 +99,19 @@ def nightly(session: nox.Session) -> None:
     if "--resume" not in session.posargs:
         # Last night's results would hide an op that has vanished since.
         shutil.rmtree(TONIGHT, ignore_errors=True)
-    conclude(session, sweep(*session.posargs))
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    parser.add_argument("--sample")
+    sample = parser.parse_known_args(session.posargs)[0].sample
+    conclude(session, sweep(*session.posargs), *(["--sample", sample] if sample else []))
 
 
 @nox.session
 def nightly_shard(session: nox.Session) -> None:
     """One machine's part: `nox -s nightly_shard -- --shard 3 --shards 8`."""
-    if max(statuses := sweep(*session.posargs)) > 1:  # The merge gives the verdict.
-        session.error(f"the steps ended with {statuses}")
+    fail_above(1, session, sweep(*session.posargs))  # The merge gives the verdict.
 
 
 @nox.session
 def nightly_merge(session: nox.Session) -> None:
     """The rest of the nightly, from folders of shards: `nox -s nightly_merge -- DIR...`."""
-    conclude(session, [fpcheck("merge", *session.posargs, "--out", TONIGHT)])
+    conclude(session, fpcheck("merge", *session.posargs, "--out", TONIGHT))

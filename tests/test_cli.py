@@ -141,7 +141,7 @@ def test_explain():
     assert "0.00408677143846406699346470268472" in output
     assert "2.7182817 = 0x1.5bf0a8p+1 = 0x402df854" in output
     assert "0.346233 ULP, right" in output
-    assert output.count("accuracy fault under 3 ULP") == 3
+    assert output.count("accuracy fault (tolerance: 3 ULP)") == 3
     assert "just below 1.0" in fpcheck("explain", "--op", "tanh", "1e38").stdout
 
 

@@ -167,3 +167,10 @@ def test_one_ops_trouble_does_not_stop_the_others():
     done = fpcheck("run", "--op", "spike.py:op,abs", "--target", "spike.py:f", *SOME, status=3)
     assert "spike float32 on spike.py:f: audit failed" in done.stderr
     assert "abs float32 on spike.py:f" in done.stdout
+
+
+def test_a_sample_that_raises_throughout_is_one_range_with_a_hint():
+    result = check("abs", lambda x: x.abs(), sample=200)
+    (crash,) = result.crashes
+    assert (crash.proved, result.counts.failed) == (200, 200)
+    assert "see --arrays" in crash.cause

@@ -12,7 +12,7 @@ from fpcheck.errors import UsageError
 from fpcheck.spec.target_name import TargetName
 from support import check, fpcheck, run_json, write
 
-OTHER_NUMPY = "2.1.3"
+OTHER_NUMPY = "1.26.4" if sys.version_info < (3, 13) else "2.3.5"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86's paths")
 
 
@@ -156,3 +156,7 @@ def test_torchs_path():
 def test_spellings(spelling, parts):
     name = TargetName.parse(spelling)
     assert (name.place, name.symbol, name.dispatch, name.python) == parts
+
+
+def test_a_predicate_there_needs_no_ml_dtypes(other_python):
+    assert check("isnan", f"numpy@{other_python}", dtype="float16").verdict == "pass"

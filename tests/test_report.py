@@ -117,7 +117,8 @@ def test_an_ops_page_zooms_and_follows_the_colour_scheme(page):
     page.wait_for_load_state()
     assert "<b>why</b>" in page.locator(".card").first.inner_text()
     plot = page.locator(".line").first
-    assert plot.locator(".shapelayer path").count() == 2
+    assert plot.locator(".shapelayer path").count() > 2
+    assert page.locator(".changed-range").count() == 0  # A function has no command.
     assert any(
         name.startswith("</script>") for name in plot.locator(".legendtext").all_text_contents()
     )
@@ -144,6 +145,30 @@ def test_a_heat_map_marks_the_cell_that_fails(page):
     assert np.shape(cells["z"]) == (32, 32)
     (label,) = (cells["text"][y][x] for x, y in zip(marks["x"], marks["y"], strict=True))
     assert label.startswith("x 2 to 7, y -1.75 to -0.5<br>2 ULP, 1 failed")
+
+
+@pytest.mark.needs(*BROWSERS)
+def test_float64_ranges_keep_their_sign_up_to_the_last_pattern(page):
+    result = check("abs", np.ones_like, dtype="float64", sample=2000)
+    page.goto(write_report([result], Path("wide").resolve()).with_name("op-abs.html").as_uri())
+    shapes = page.evaluate("document.querySelector('.line').layout.shapes")
+    ends = [shape[end] for shape in shapes for end in ("x0", "x1")]
+    assert all(shape["x0"] * shape["x1"] >= 0 for shape in shapes)
+    assert min(ends) < -9e18 < 9e18 < max(ends)
+
+
+def test_the_report_leads_to_a_change_inside_the_tolerance():
+    options = "run", "--op", "sqrt", "--target", "k.py:f", "--range", "1:4", "--ulp", 9
+    source = "import numpy as np\ndef f(x): return np.sqrt(x) + np.float32({}) * (x == 1.1) + np.float32(4e-7) * (x == 3)"
+    write("k.py", source.format(0))
+    fpcheck(*options, "--out", "old")
+    write("k.py", source.format(2e-7))
+    fpcheck(*options, "--baseline", "old", status=1)
+    page = Path("reports/latest/op-sqrt.html").read_text()
+    (command,) = re.findall('<pre class="changed-range">(.*?)</pre>', page)
+    assert (
+        "worst input 1.1 = " in fpcheck(*shlex.split(html.unescape(command))[1:], status=1).stdout
+    )
 
 
 def test_the_reproducers_work():
@@ -179,7 +204,7 @@ def test_junit_and_markdown_keep_text_as_text(results):
     assert suite.find("testcase/failure/..").get("classname").startswith(HOSTILE[:-1])
     lines = ci.markdown(results).decode().splitlines()
     assert "7 conform, 1 do not, 1 regressed" in lines[0]
-    assert {line.count("|") for line in lines[2:]} == {8}
+    assert {line.count("|") for line in lines[2:]} == {9}
     assert "<" not in "".join(lines)
     assert "fail" in lines[4]
 

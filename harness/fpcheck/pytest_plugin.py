@@ -47,6 +47,9 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
             options.setdefault("out", config.invocation_params.dir / folder)
             number = next(calls)
             options.setdefault("name", request.node.nodeid + f" ({number})" * (number > 1))
-        return fpcheck.assert_conforms(op, target, **options)
+        try:
+            return fpcheck.assert_conforms(op, target, **options)
+        except fpcheck.UsageError as error:  # Its message says all there is to say.
+            raise error.with_traceback(None) from None
 
     return run

@@ -41,6 +41,11 @@ def diff_command(given: Given, executor: Executor) -> int:
                 console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
     if given.json:
         print_bytes(store.encode(results, left_out))
+    elif len(results) > 1:
+        differing = [r for r in results if r.counts["different"]]
+        ops = ", ".join(dict.fromkeys(r.op for r in differing if r.op))
+        summary = f"{len(differing)} of {len(results)} comparisons differ"
+        console.print(f"\n{summary}: {ops}." if ops else f"\n{summary}.", soft_wrap=True)
     if left_out:
         make_console(stderr=given.json).print(
             f"\nLeft out: {'; '.join(left_out)}.", style="dim", soft_wrap=True
@@ -53,6 +58,10 @@ def _details(result: DiffResult) -> Iterator[tuple[str, str]]:
     kind = "every input" if result.exhaustive else "sampled" if result.sampled else "a subset"
     clamped = f", {counts['clamped']:,} clamped" * bool(counts["clamped"])
     yield "different", f"{counts['different']:,} of {counts['inputs']:,} ({kind}{clamped})"
+    first, other = (environment.versions for environment in result.environments)
+    for name in sorted(first.keys() & other.keys()):
+        if first[name] != other[name]:
+            yield "versions", f"{name} {other[name]} against {first[name]}"
     if counts["nan_payloads"]:
         yield "NaNs", f"{counts['nan_payloads']:,} more differ only in which NaN they give"
     if not counts["different"]:
@@ -74,8 +83,8 @@ def _details(result: DiffResult) -> Iterator[tuple[str, str]]:
     for found in sorted(result.ranges, key=lambda found: -found.different)[:_SHOWN]:
         yield "where", f"{box_text(source, found.box)}: {found.different:,}"
     if len(result.ranges) > _SHOWN:
-        yield "", f"and {len(result.ranges) - _SHOWN} more ranges, which --json lists"
+        yield "", f"--json lists all {len(result.ranges)} ranges"
     for example in result.examples[:_SHOWN]:
-        outputs = f"{brief(to, example.first)} against {brief(to, example.other)}"
+        outputs = f"{brief(to, example.other)} against {brief(to, example.first)}"
         side = f"; {example.nearer} is nearer" if example.nearer else ""
         yield "furthest", f"at {brief(source, *example.input)}: {outputs}{side}"

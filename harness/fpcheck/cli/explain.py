@@ -97,7 +97,7 @@ def _target_row(check: Check, key: int, executor: Executor) -> tuple[str, str, s
         notes += [f"{ulps(found.error)} ULP"]
         notes += [f"{steps:,} step{'s' * (steps != 1)}" if found.outcome & MISROUNDED else "right"]
     if found.fault:
-        notes.append(f"{found.fault} fault under {check.tolerance}")
+        notes.append(f"{found.fault} fault (tolerance: {check.tolerance})")
     elif found.outcome & MISROUNDED:
         notes.append("flushed" if found.outcome & FLUSHED else f"within {check.tolerance}")
     return *shown, ", ".join(notes)

@@ -78,6 +78,7 @@ def run(
 def diff(
     target: o.Targets = None,
     op: o.DiffOps = None,
+    skip_op: o.SkipOps = None,
     arrays: o.Arrays = "numpy",
     nvrtc_flags: o.NvrtcFlags = "",
     dtype: o.Dtypes = None,
@@ -122,6 +123,11 @@ def explain(
     layout: o.Layouts = None,
     rounding: o.Roundings = None,
     dispatch: o.Dispatch = None,
+    ulp: o.Ulp = None,
+    steps: o.Steps = None,
+    atol: o.Atol = None,
+    rtol: o.Rtol = None,
+    allow_flush: o.AllowFlush = False,
     profile: o.Profile = None,
 ) -> None:
     """Show the exact value at an input, and each target's result and error."""
@@ -202,6 +208,7 @@ def check(
     target: o.StarTargets = None,
     arrays: o.Arrays = "numpy",
     nvrtc_flags: o.NvrtcFlags = "",
+    sample: o.Sample = None,
     ulp: o.Ulp = None,
     steps: o.Steps = None,
     atol: o.Atol = None,
@@ -257,7 +264,8 @@ def main() -> None:
     try:
         app(prog_name="fpcheck")
     except Interrupted:
-        print("fpcheck: interrupted; `run --resume` goes on from here", file=sys.stderr)
+        advice = "; with --resume, the same command goes on" if sys.argv[1:2] == ["run"] else ""
+        print(f"fpcheck: interrupted{advice}", file=sys.stderr)
     except (FpcheckError, OSError) as error:
         print(f"fpcheck: {error}", file=sys.stderr)
         sys.exit(getattr(error, "exit_status", FpcheckError.exit_status))

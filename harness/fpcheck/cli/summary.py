@@ -11,6 +11,7 @@ from fpcheck.results.compare import FailOn, counts_as_regression
 from fpcheck.results.model import Result
 from fpcheck.results.suggest import suggest_clamps
 
+_SHOWN_CLAMPS = 8
 _STYLES = {"pass": "bold green", "known": "bold yellow"}
 
 
@@ -45,7 +46,9 @@ def _print_results(results: Sequence[Result]) -> None:
             console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
     if clamps := [entry for result in results for entry in suggest_clamps(result)]:
         console.print("\nTo keep the crashes from the target, add to known_issues.yaml:")
-        console.print(*clamps, sep="\n", soft_wrap=True)
+        console.print(*clamps[:_SHOWN_CLAMPS], sep="\n", soft_wrap=True)
+        if len(clamps) > _SHOWN_CLAMPS:
+            console.print(f"# `fpcheck issues suggest` prints all {len(clamps)}.")
 
 
 def exit_status(results: Sequence[Result], fail_on: FailOn = "any") -> int:

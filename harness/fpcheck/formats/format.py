@@ -107,7 +107,7 @@ class Format:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        if hasattr(np, self.name):
+        if self.name in np.sctypeDict:
             return np.dtype(self.name)
         import ml_dtypes
 

@@ -41,13 +41,19 @@ def markdown(results: Sequence[Result]) -> bytes:
     lines = [
         f"## fpcheck: {good} conform, {bad} do not, {regressed} regressed",
         "",
-        "| op | format | target | verdict | max ULP | tolerance | against the baseline |",
-        "|---|---|---|---|--:|---|---|",
+        "| op | format | target | verdict | faults | max ULP | tolerance | against the baseline |",
+        "|---|---|---|---|---|--:|---|---|",
     ]
     for result in sorted(results, key=lambda result: (text.severity(result), result.key)):
         names = result.op, result.key.formats, result.key.runner, text.verdict(result)
         change = dict(text.details(result)).get("baseline", "")
-        cells = *names, text.ulps(result.max_ulp), result.tolerance.text, change
+        cells = (
+            *names,
+            text.troubles(result),
+            text.ulps(result.max_ulp),
+            result.tolerance.text,
+            change,
+        )
         lines.append(f"| {' | '.join(map(_as_text, cells))} |")
     return "\n".join([*lines, ""]).encode(errors="replace")
 

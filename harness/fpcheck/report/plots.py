@@ -58,12 +58,13 @@ def _line(result: Result) -> dict[str, Any]:
     return {
         "spans": result.inputs.spans,
         "shift": result.regions.shift,
-        "first": result.regions.first,
+        "first": str(result.regions.first),  # It may be too long for a JavaScript number.
         "errors": _errors(result),
         "bounds": [_bound_line(result, bound) for bound in result.tolerance.bounds],
         "shaded": [
             *((r.first, r.last, "excused" if r.excused else "failing") for r in ranges),
             *((*ends, "clamped") for ends in clamps),
+            *((place.first, place.last, "changed") for place in result.changed_places),
         ],
     }
 
@@ -94,7 +95,7 @@ def _bands(
             [Span(first + index << shift, (first + index + 1 << shift) - 1)], axis
         ):
             ends = sorted(spans.hull(held), key=lambda bits: spans.ordinal(fmt, bits))
-            low, high = (f"{fmt.value(bits):.4g}" for bits in ends)
+            low, high = (f"{fmt.value(bits):.3g}" for bits in ends)
             bands.append((spans.ordinal(fmt, ends[0]), -ends[0], index, (low, high)))
     return {index: ends for *_, index, ends in sorted(bands)}
 

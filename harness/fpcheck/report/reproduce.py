@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from fpcheck.formats.names import stored_format
-from fpcheck.results.model import Result
+from fpcheck.results.model import Bounded, Result
 
 # A library may treat a short array apart, so the input gets company.
 _COPIES = 64
@@ -37,18 +37,29 @@ def _options(result: Result) -> dict[str, Any]:
 
 
 def command(result: Result, patterns: list[str]) -> str | None:
+    return _command("explain", result, ",".join(patterns))
+
+
+def command_for(result: Result, place: Bounded) -> str | None:
+    """It finds the worst input of one range, and leaves the result's own folder alone."""
+    ends = filter(None, ((place.first, place.last), place.second))
+    return _command(
+        "run", result, "--bits", ",".join(map(":".join, ends)), "--out", "reports/range"
+    )
+
+
+def _command(name: str, result: Result, *rest: str) -> str | None:
     """None for a function or an op that was passed to `fpcheck.check`."""
     how = result.invocation
     if how.op.startswith(":") or how.target is None:
         return None
-    words = ["fpcheck", "explain", "--op", how.op, "--target", how.target]
-    for name, value in _options(result).items():
-        words += (
-            [f"--nvrtc-flags={shlex.join(value)}"]
-            if name == "nvrtc_flags"
-            else [f"--{name}", value]
-        )
-    return shlex.join([*words, ",".join(patterns)])
+    words = ["fpcheck", name, "--op", how.op, "--target", how.target]
+    for option, value in _options(result).items():
+        if option == "nvrtc_flags":
+            words.append(f"--nvrtc-flags={shlex.join(value)}")
+        else:
+            words += [f"--{option}", value]
+    return shlex.join([*words, *rest])
 
 
 def python(result: Result, patterns: list[str]) -> str:

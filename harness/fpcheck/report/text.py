@@ -67,14 +67,20 @@ def verdict(result: Result) -> str:
     return f"{result.verdict} ({coverage(result)})" if coverage(result) else result.verdict
 
 
+def troubles(result: Result) -> str:
+    """The classes of fault and the properties that it fails by, excused or not."""
+    broken = [name for name, found in result.properties.items() if found.violations]
+    return ", ".join([*(name for name, count in result.faults.items() if count), *broken])
+
+
 def regressed(result: Result) -> bool:
     return result.baseline is not None and result.baseline.status in ("regressed", "vanished")
 
 
 def severity(result: Result) -> int:
-    """Lower is worse. A regression comes right after the failures."""
+    """Lower is worse. Regressions come before all but the failures."""
     rank = 2 * _SEVERITY.index(result.verdict)
-    return min(rank, 3) if regressed(result) else rank
+    return min(rank - 1, 3) if regressed(result) else rank
 
 
 def headline(result: Result) -> str:
@@ -105,7 +111,7 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
             "worst input",
             ", ".join(spelt_out(source, int(bits, 16)) for bits in result.worst[0].input),
         )
-        yield "abs. error", f"at most {result.max_abs_error:.4g}"
+        yield "abs. error", f"up to {result.max_abs_error:.4g}"
     yield "tolerance", result.tolerance.source
     for fault, count in result.faults.items():
         if first := next((f for f in result.failures if f.fault == fault), None):
@@ -117,7 +123,7 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     for found in ranges[:_SHOWN_RANGES]:
         yield "fails on", f"{text.box_text(source, found.box)}: {found.failed:,}"
     if len(ranges) > _SHOWN_RANGES:
-        yield "", f"and {len(ranges) - _SHOWN_RANGES} more ranges, which the report lists"
+        yield "", f"the report lists all {len(ranges)} ranges"
     for crash in result.crashes[:_SHOWN_RANGES]:
         yield "crashes on", f"{text.box_text(source, crash.box)}: {crash.cause}"
     if counts.failed and (widest := result.widest_passing):

@@ -10,7 +10,8 @@ from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box, Span, Spans
-from fpcheck.results.model import Change, Comparison, Inputs, Result, Subject
+from fpcheck.results.model import Bounded, Change, Comparison, Inputs, Result, Subject
+from fpcheck.results.ranges import bounded
 
 FailOn: TypeAlias = Literal["any", "max", "tolerance"]
 _REGRESSIONS = {
@@ -18,7 +19,7 @@ _REGRESSIONS = {
     "max": {"tolerance", "max"},
     "tolerance": {"tolerance"},
 }
-_SHOWN_PLACES = 3
+_SHOWN_PLACES, _STORED_PLACES = 3, 64
 
 
 def counts_as_regression(comparison: Comparison, fail_on: FailOn) -> bool:
@@ -142,7 +143,8 @@ def _places(old: Result, new: Result) -> Iterator[Change]:
     if fresh := [r.box for r in new.failing_ranges if not all(map(failed_before, product(*r.box)))]:
         yield Change(kind="other", text=f"now fails on {listed(fresh)}")
     if boxes := _changed_regions(old, new):
-        yield Change(kind="outputs", text=f"outputs changed within {listed(boxes)}")
+        places = [Bounded(**bounded(fmt, box)) for box in boxes[:_STORED_PLACES]]
+        yield Change(kind="outputs", text=f"outputs changed within {listed(boxes)}", places=places)
 
 
 def _changed_regions(old: Result, new: Result) -> list[Box]:

@@ -234,6 +234,7 @@ class Shard(Struct, kw_only=True):
 class Change(Struct, kw_only=True):
     kind: Literal["tolerance", "max", "other", "improvement", "outputs", "context"]
     text: str
+    places: list[Bounded] = field(default_factory=list)  # Where outputs changed.
 
 
 class Comparison(Struct, kw_only=True):
@@ -293,6 +294,12 @@ class Result(Struct, kw_only=True):
     @property
     def title(self) -> str:
         return self.key.title
+
+    @property
+    def changed_places(self) -> list[Bounded]:
+        """Where its outputs are not the baseline's."""
+        changes = self.baseline.changes if self.baseline else []
+        return [place for change in changes for place in change.places]
 
     @property
     def conforms(self) -> bool:

@@ -52,7 +52,7 @@ def review(
         layouts=settings.layouts if issue.layouts == LAYOUTS else issue.layouts,
         roundings=settings.roundings if issue.roundings == ROUNDINGS else issue.roundings,
         properties=[name for name in issue.faults if name in PROPERTIES],
-        selection=Selection(within=_inputs(issue)),
+        selection=Selection(within=_inputs(issue), sample=settings.selection.sample),
         # Other clamps stay, since they may keep the target from crashing.
         issues=[
             other

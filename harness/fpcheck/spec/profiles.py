@@ -202,7 +202,7 @@ class ToleranceChoice:
                 + f", rounding {result.rounding}" * (result.rounding != "nearest")
                 + "; give one with --ulp or --steps"
             )
-        chosen = Tolerance((self.bound,), "options") if self.bound else published
+        chosen = Tolerance((self.bound,), "as given in the options") if self.bound else published
         tolerance = chosen or _fallback(op, result)
         if profile:
             tolerance = profile.with_policies(tolerance, result)

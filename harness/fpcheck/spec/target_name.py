@@ -86,6 +86,10 @@ class TargetName:
             raise unknown_name("target", text, LIBRARIES)
         if not place or not symbol:
             raise UsageError(f"the target {text} must be file:function or module:function")
+        if place.endswith((".c", ".cc", ".cpp")):
+            raise UsageError(
+                f"{place} is source; build it with `cc -shared -fPIC`, and name the .so"
+            )
         path = str((folder / Path(place).expanduser()).resolve())
         if place.endswith(".cu"):
             return cls(text, "cuda", path, symbol, "cupy", nvrtc_flags)

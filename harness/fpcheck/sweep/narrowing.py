@@ -69,7 +69,15 @@ class Narrower:
         singles = spans.union(Span(bits, bits) for bits in proved)
         if unsure:
             return [CrashRange(unsure, singles, cause)]
-        return [CrashRange(span, (span,), cause) for span in singles]
+        if space.kind == "range" or not space.searchable:
+            return [CrashRange(span, (span,), cause) for span in singles]
+        # Neighbours in a sample or a list make one range.
+        keys = space.keys(space.block(block))
+        places = keys.searchsorted(np.array(proved, keys.dtype)).tolist()
+        hulls = [
+            Span(int(keys[a]), int(keys[b])) for a, b in spans.union(map(Span, places, places))
+        ]
+        return [CrashRange(hull, spans.intersection([hull], singles), cause) for hull in hulls]
 
     def _among_mirror_images(self, block: int) -> list[CrashRange]:
         """A check of symmetry calls the target on these too, and they need not be the run's."""

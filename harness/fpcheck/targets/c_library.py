@@ -18,7 +18,7 @@ from fpcheck.native.machine import cpu_features
 from fpcheck.spec.user_code import local_path
 from fpcheck.storage import checksum
 from fpcheck.targets.memory import aligned_bytes
-from fpcheck.targets.target import Function, Origin, Request
+from fpcheck.targets.target import POISON, Function, Origin, Request
 
 SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
 # glibc's `gamma` is lgamma, and `abs` is for integers. The predicates are macros in C.
@@ -124,7 +124,7 @@ def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
         None, *[ctypes.c_void_p] * (request.arguments + 1), ctypes.c_size_t
     )
     call, dtype = prototype(ctypes.cast(function, ctypes.c_void_p).value or 0), request.result.dtype
-    memory, filler = aligned_bytes((BLOCK + 1) * dtype.itemsize + _MARGIN), bytearray(1)
+    memory, filler = aligned_bytes((BLOCK + 1) * dtype.itemsize + _MARGIN), bytearray([POISON])
     memory = memory[dtype.itemsize * (request.layout == "unaligned") :]
 
     def apply(*x: Any, in_place: bool = False) -> Any:

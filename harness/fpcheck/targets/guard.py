@@ -16,8 +16,8 @@ from fpcheck.native.machine import cpu_features, host_processor
 from fpcheck.targets.layouts import arrange
 from fpcheck.targets.memory import View, aligned_copy
 from fpcheck.targets.remote import RemoteRunner
-from fpcheck.targets.runner import POISON, Runner
-from fpcheck.targets.target import Request
+from fpcheck.targets.runner import Runner
+from fpcheck.targets.target import POISON, Request
 
 # The CPU features by which math libraries choose their code.
 _NOTABLE_FEATURES = "sse4.*|avx.*|fma.*|f16c|neon|sve.*|fullfp16"

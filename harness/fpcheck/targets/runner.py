@@ -19,7 +19,7 @@ from fpcheck.targets import gpu
 from fpcheck.targets.cupy_library import CupyArrays
 from fpcheck.targets.jax_library import JaxArrays
 from fpcheck.targets.numpy_library import NumpyArrays
-from fpcheck.targets.target import Arrays, Function, Request
+from fpcheck.targets.target import POISON, Arrays, Function, Request
 from fpcheck.targets.torch_library import TorchArrays
 
 ARRAYS: dict[str, Callable[[], Arrays]] = {
@@ -39,7 +39,6 @@ _ADAPTERS = {
     "callable": ("python_function", "load"),
     "cuda": ("cuda_source", "load"),
 }
-POISON = 0x5A  # In every byte, this is an ordinary number in each format.
 
 
 class Runner:
@@ -108,7 +107,8 @@ class Runner:
         except TargetError:
             raise
         except (Exception, SystemExit) as error:
-            raise TargetRaised(f"raised {type(error).__name__}: {error}") from error
+            hint = " (see --arrays)" if "ndarray" in str(error) else ""
+            raise TargetRaised(f"raised {type(error).__name__}{hint}: {error}") from error
         if dtype != result.name:
             raise UsageError(
                 f"{name} returned {dtype} for {source.name} input, where "

@@ -9,6 +9,7 @@ from fpcheck.formats.format import BOOL, Format
 from fpcheck.formats.operands import Operands
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 
+POISON = 0x5A  # In every byte, this is an ordinary number in each format.
 # In every array library `round` takes halves to even, which is C's `rint`. The op is C's `round`.
 _FALSE_FRIENDS = {"round"}
 

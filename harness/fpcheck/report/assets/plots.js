@@ -1,6 +1,6 @@
 // Draws an op's plots. A place on the x axis is a float's ordinal, so each binade is equally wide.
-const COLOURS = ["#2f7ed8", "#e07b1a", "#9467d8", "#14a38b", "#d6539b", "#8a9a1b"];
-const SHADES = { failing: "--bad", excused: "--warn", clamped: "--quiet" };
+const COLOURS = ["#2f7ed8", "#e07b1a", "#9467d8", "#14a38b", "#d6539b", "#8a9a1b", "#a8683c", "#22b8dc", "#d4b106", "#7a8694"];
+const SHADES = { failing: "--bad", excused: "--warn", clamped: "--quiet", changed: "--link" };
 const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
 const tone = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 // Plotly reads tags and entities in its labels.
@@ -8,11 +8,12 @@ const asText = (text) => text.replace(/[&<>]/g, (c) => ({ "&": "&amp;", "<": "&l
 const short = (value, digits = 3) => String(Number(value.toPrecision(digits))).replace(/^(-?\d{6,})$/, (v) => Number(v).toExponential());
 
 function axisOf({ width, precision, emin, largest }) {
-  const [sign, binade] = [2 ** (width - 1), 2 ** (precision - 1)];
+  // Patterns are BigInts, since a Number would round float64's across the sign bit.
+  const [sign, binade] = [1n << BigInt(width - 1), 2 ** (precision - 1)];
   return {
     sign,
     // Infinities and NaNs share one place, just past the largest float.
-    place: (bits) => (bits >= sign ? -1 : 1) * Math.min(bits % sign, largest + 1),
+    place: (bits) => (bits >= sign ? -1 : 1) * Math.min(Number(bits % sign), largest + 1),
     isNumber: (bits) => bits % sign <= largest,
     value(place) {
       const field = Math.floor(Math.abs(place) / binade);
@@ -25,6 +26,8 @@ function axisOf({ width, precision, emin, largest }) {
     },
   };
 }
+
+const overlap = ([a, b], [c, d]) => [a > c ? a : c, b < d ? b : d];
 
 // The roundest number in each of about ten equal parts of the view.
 function ticks(axis, [low, high]) {
@@ -43,9 +46,9 @@ function ticks(axis, [low, high]) {
 function points(axis, series) {
   const found = [];
   series.errors.forEach((error, index) => {
-    const start = (series.first + index) * 2 ** series.shift;
-    for (const [first, last] of series.spans) {
-      const ends = [Math.max(start, Number(first)), Math.min(start + 2 ** series.shift - 1, Number(last))];
+    const [start, stop] = [index, index + 1].map((i) => (BigInt(series.first) + BigInt(i)) << BigInt(series.shift));
+    for (const span of series.spans) {
+      const ends = overlap([start, stop - 1n], span.map(BigInt));
       if (ends[0] > ends[1] || !axis.isNumber(ends[0])) continue;
       const [from, to] = ends.map(axis.place).sort((a, b) => a - b);
       const label = `${short(axis.value(from), 6)} to ${short(axis.value(to), 6)}`;
@@ -108,16 +111,16 @@ function drawLine(element, plot) {
       },
     ];
   });
+  const faint = 0.2 / Math.sqrt(plot.series.filter((series) => series.shaded.length).length);
   const shapes = plot.series.flatMap((series) =>
     series.shaded.flatMap(([first, last, kind]) => {
-      const [low, high] = [Number(first), Number(last)];
-      const sides = [[low, Math.min(high, axis.sign - 1)], [Math.max(low, axis.sign), high]];
+      const sides = [0n, axis.sign].map((zero) => overlap([BigInt(first), BigInt(last)], [zero, zero + axis.sign - 1n]));
       const color = tone(SHADES[kind]);
       // The outline keeps a single input visible.
       const look = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", fillcolor: color, line: { color, width: 2 } };
       return sides
         .filter(([a, b]) => a <= b)
-        .map(([a, b]) => ({ ...look, x0: axis.place(a), x1: axis.place(b), opacity: b - a < (view[1] - view[0]) / 200 ? 0.7 : 0.18 }));
+        .map(([a, b]) => ({ ...look, x0: axis.place(a), x1: axis.place(b), opacity: b - a < (view[1] - view[0]) / 200 ? 0.7 : faint }));
     }),
   );
   const yaxis = { title: { text: "ULP" }, type: logarithmic ? "log" : "linear", rangemode: "tozero" };
@@ -145,7 +148,7 @@ function drawHeatMap(element, series, largest) {
       hovertemplate: "%{text}<extra></extra>",
       zmin: logarithmic ? -1 : 0,
       zmax: drawn(largest),
-      colorscale: [[0, tone("--rule")], [0.5, COLOURS[0]], [1, COLOURS[1]]],
+      colorscale: [[0, tone("--rule")], [0.35, "#8fc1ee"], [0.7, "#2f7ed8"], [1, "#5b2fb0"]],
       colorbar: { title: { text: "ULP" }, thickness: 12, outlinewidth: 0, tickprefix: logarithmic ? "1e" : "", dtick: logarithmic ? Math.ceil(drawn(largest) / 6) : undefined },
     },
     { x: failing.map(({ x }) => x), y: failing.map(({ y }) => y), mode: "markers", hoverinfo: "skip", marker: { symbol: "x", size: 6, color: tone("--bad") } },
