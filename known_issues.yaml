@@ -223,3 +223,10 @@
   action: expect
   faults: [zero_sign]
   reason: scipy.special.i1e gives +0 for -0.
+
+- op: logaddexp
+  target: numpy
+  range: [[-104, -1e-45], [-104, -1e-45]]
+  action: expect
+  max_ulp: 1.83e+06  # The largest in the default sample.
+  reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.

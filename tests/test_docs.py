@@ -21,7 +21,7 @@ def blocks(page):
 def with_commands():
     """The README's install fpcheck, which .ci/run and test_packaging.py do."""
     for page in PAGES[1:]:
-        if any(language == "sh" for language, _ in blocks(page)):
+        if page.stem == "findings" or any(language == "sh" for language, _ in blocks(page)):
             slow = page.stem in ("findings", "architecture")
             yield pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * slow)
 
@@ -31,7 +31,8 @@ def with_commands():
 def test_the_commands_run(page):
     """A block that begins with a file's name is that file."""
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for language, text in blocks(page):
+    in_tables = "\n".join(re.findall(r"\| `(fpcheck [^`]*)` \|$", page.read_text(), re.MULTILINE))
+    for language, text in [*blocks(page), ("sh", in_tables)]:
         if name := re.match(r"(?:#|//) (\w+\.\w+)\n", text):
             write(name[1], text)
         for command in text.splitlines() if language == "sh" else ():

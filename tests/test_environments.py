@@ -158,5 +158,5 @@ def test_spellings(spelling, parts):
     assert (name.place, name.symbol, name.dispatch, name.python) == parts
 
 
-def test_a_predicate_there_needs_no_ml_dtypes(other_python):
-    assert check("isnan", f"numpy@{other_python}", dtype="float16").verdict == "pass"
+def test_a_predicate_there_needs_no_ml_dtypes(python):
+    assert check("isnan", f"numpy@{python}", dtype="float16").verdict == "pass"

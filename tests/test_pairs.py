@@ -309,3 +309,13 @@ def test_an_infinite_pair_that_special_passes_over_is_left_to_the_expression():
     op = Op("product", lambda x, y: x * y, arguments=2, special=lambda x, y: None)
     result = check(op, np.multiply, listed=("inf,-2", "inf,0", "nan,1"), steps=0)
     assert (result.verdict, result.counts.checked) == ("pass", 3)
+
+
+def test_a_policy_of_flushing_holds_for_a_comparisons_arguments():
+    def flushing(x, y):
+        return np.less(*(np.where(np.abs(a) < 2.0**-126, 0, a) for a in (x, y)))
+
+    pairs = {"listed": ("0,1e-40", "0,1", "1e-40,0")}
+    assert faults(check("less", flushing, **pairs)) == {"flush": 1}
+    assert check("less", flushing, profile="jax", **pairs).counts.flushed == 1
+    assert check("less", np.greater, profile="jax", **pairs).counts.failed == 2

@@ -176,3 +176,8 @@ def test_a_result_that_only_just_misses_does_not_pass(rounding, bound, any_targe
                 )
                 passes = error(values[place], float(got[place])) <= bound.get("ulp", 0)
                 assert (result.counts.misrounded, result.counts.failed) == (1, not passes)
+
+
+@pytest.mark.parametrize("rounding", DIRECTED)
+def test_rint_follows_the_mode(rounding):
+    assert check("rint", "libm", sample=20_000, rounding=rounding).verdict == "pass"

@@ -1,6 +1,7 @@
 """Roots, reciprocals, sign operations, rounding to integers, and predicates."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import inf, nan
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import mpmath as mp
 import numpy as np
 
-from fpcheck import Formula, Op
+from fpcheck import Format, Formula, Op
 from fpcheck_ops.common import (
     EVEN_VALLEY,
     EVERYWHERE,
@@ -58,6 +59,19 @@ def _exact_cube_root(x: Any) -> tuple[Any, Any]:
     fraction, exponent = np.frexp(np.cbrt(x))
     root = np.ldexp(np.rint(fraction * 256) / 256, exponent)
     return root, np.where(root * root * root == x, 0, inf)
+
+
+_DIRECTED = {
+    "down": _to_integer("floor", mp.floor, np.floor),
+    "up": _to_integer("ceil", mp.ceil, np.ceil),
+    "zero": _to_integer("trunc", lambda x: mp.sign(x) * mp.floor(abs(x)), np.trunc, symmetry="odd"),
+}
+
+
+def _rint_in_a_mode(source: Format, result: Format) -> Op | None:
+    """C's rint rounds as the mode does."""
+    op = _DIRECTED.get(result.rounding)
+    return op and replace(op, name="rint")
 
 
 _RECIPROCAL = {"+0": inf, "-0": -inf, "inf": 0.0}
@@ -128,10 +142,8 @@ OPS = [
         bounds=(-1, 1),
         **ODD_RISING,
     ),
-    _to_integer("floor", mp.floor, np.floor),
-    _to_integer("ceil", mp.ceil, np.ceil),
-    _to_integer("trunc", lambda x: mp.sign(x) * mp.floor(abs(x)), np.trunc, symmetry="odd"),
-    _to_integer("rint", mp.nint, np.rint, symmetry="odd"),
+    *_DIRECTED.values(),
+    _to_integer("rint", mp.nint, np.rint, symmetry="odd", variant=_rint_in_a_mode),
     # C's round, which takes halves away from zero. In float64, adding the half is exact.
     _to_integer(
         "round",

@@ -23,6 +23,7 @@ from fpcheck.spec.yaml_file import convert, located, names, read_yaml, truth
 
 # What processors and libraries are known to do. MIN / -1 may give anything.
 _USUAL_OUTCOMES = (tuple(name for name in OUTCOMES if name != "other"), OUTCOMES)
+_EXACT = (Bound(steps=0),)
 
 
 class _BoundEntry(msgspec.Struct):
@@ -179,22 +180,20 @@ class ToleranceChoice:
     profile: Profile | None = None
     allow_flush: bool = False
 
-    def resolve(self, op: Op, result: Format, target_profile: str | None) -> Tolerance:
-        if result.is_integer:
-            policy = self.profile or (load_profile(target_profile) if target_profile else None)
-            source = "integers are compared exactly" + (
-                f"; open cases by {policy.name}" if policy else ""
-            )
-            return Tolerance(
-                (Bound(steps=0),),
-                source,
-                open_cases=policy.open_cases if policy else _USUAL_OUTCOMES,
-            )
-        if op.kind == "predicate":
-            return Tolerance((Bound(steps=0),), "a predicate is compared exactly")
+    def resolve(
+        self, op: Op, result: Format, target_profile: str | None, source: Format = FLOAT32
+    ) -> Tolerance:
         profile = self.profile
-        if not (profile or self.bound) and target_profile:
+        if target_profile and not profile and (result.is_integer or not self.bound):
             profile = load_profile(target_profile)
+        if result.is_integer:
+            origin = f"; open cases by {profile.name}" if profile else ""
+            outcomes = profile.open_cases if profile else _USUAL_OUTCOMES
+            return Tolerance(_EXACT, f"integers are compared exactly{origin}", open_cases=outcomes)
+        if op.kind == "predicate":
+            flushes = self.allow_flush or (profile and _lists(profile.flushed_dtypes, source.name))
+            exact = Tolerance(_EXACT, "a predicate is compared exactly")
+            return exact.allowing_flush() if flushes else exact
         published = profile.tolerance(op, result) if profile else None
         if self.profile and not (published or self.bound):
             raise UnavailableError(
@@ -211,7 +210,7 @@ class ToleranceChoice:
 
 def _fallback(op: Op, result: Format) -> Tolerance:
     if op.correctly_rounded:
-        return Tolerance((Bound(steps=0),), "IEEE 754 arithmetic is correctly rounded")
+        return Tolerance(_EXACT, "IEEE 754 arithmetic is correctly rounded")
     ulp = 16.0 if result.width >= FLOAT32.width else 1.0
     last_resort = Tolerance((Bound(ulp=ulp),), "fpcheck's default, as no bound is published")
     return load_profile("opencl").tolerance(op, result) or last_resort
