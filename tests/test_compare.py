@@ -106,4 +106,4 @@ def test_accept_compare_and_run_against_a_baseline():
 def test_the_committed_baseline_opens_and_conforms():
     results = store.load_folder(ROOT / "reports/baseline")
     assert len(results) > 50
-    assert all(result.conforms and result.target == "numpy" for result in results)
+    assert all(result.conforms and result.target == "numpy[avx2]" for result in results)

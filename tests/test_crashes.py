@@ -90,7 +90,7 @@ def test_a_crash_that_no_single_input_causes_earns_no_pass():
         ("*(volatile int *)0 = 0", "died of SIGSEGV"),
         ("abort()", "died of SIGABRT"),
         ("exit(0)", "died with status 0"),
-        ("for (;;)", "hung for over 1 s"),
+        ("for (;;)", "hung for over 0.5 s"),
     ],
 )
 @pytest.mark.needs("cc")
@@ -103,7 +103,7 @@ def test_a_c_function_that_takes_its_process_down(statement, cause):
         f"{compile_c('lib', source)}:f,libm",
         *SOME,
         "--timeout",
-        1,
+        0.5,
     )
     crashing, other = run_json(*options, status=1)
     assert crashing["crashes"] == [

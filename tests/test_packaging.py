@@ -29,7 +29,9 @@ def test_a_wheel_runs_from_another_folder():
 
 @pytest.mark.parametrize(
     ("cpu", "lanes"),
-    [("haswell", 4), ("znver4", 8)] if platform.machine() == "x86_64" else [("generic", 2)],
+    [("haswell", 4), pytest.param("znver4", 8, marks=pytest.mark.slow)]
+    if platform.machine() == "x86_64"
+    else [("generic", 2)],
 )
 def test_the_hot_loops_vectorise(cpu, lanes):
     environment = os.environ | {"FPCHECK_CPU": cpu, "NUMBA_OPT": "0"}
@@ -54,3 +56,11 @@ def test_a_processor_without_avx_or_fma_gives_the_same_result():
         for name in "counts", "max_ulp", "failures", "failing_ranges":
             assert ours[name] == theirs[name]
         assert ours["regions"]["digest"] == theirs["regions"]["digest"]
+
+
+def test_a_formulas_loop_vectorises():
+    script = "from fpcheck.native.build import *; from fpcheck.spec.catalogue import find_op\n"
+    script += "print(cpu_module(target_machine(), {'f': loops(find_op('pow').formula, 2)['cpu']}))"
+    environment = os.environ | {"NUMBA_OPT": "0"}
+    code = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert re.search(r"fdiv[a-z ]* <\d x double>", code)

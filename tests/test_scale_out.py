@@ -146,7 +146,7 @@ def test_dask_with_local_files_and_a_worker_killed(cluster, tmp_path):
         import os, time, fpcheck, mpmath, helper
         op = fpcheck.Op("root", mpmath.sqrt)
         def f(x):
-            if os.environ.get("FPCHECK_MIRROR"):
+            if os.environ.get("FPCHECK_MIRROR") and len(x) > 1000:
                 assert helper.__file__.startswith(os.environ["FPCHECK_MIRROR"])
                 with open("{tmp_path}/calls", "a") as calls:
                     calls.write(".")

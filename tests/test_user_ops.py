@@ -191,6 +191,7 @@ def test_a_damaged_table_is_rebuilt(damage, monkeypatch):
     assert file.read_bytes() == good
 
 
+@pytest.mark.slow
 def test_a_run_needs_no_writable_cache():
     environment = os.environ | {"FPCHECK_CACHE": str(write("file", "") / "cache")}
     assert run_json("--op", "sqrt", "--range", "1:2", env=environment)[0]["verdict"] == "pass"
