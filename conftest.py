@@ -19,6 +19,8 @@ def pytest_configure(config):
     os.environ["FPCHECK_CACHE"] = str(config.cache.mkdir("fpcheck"))
     for name in "FORCE_COLOR", "TTY_COMPATIBLE", "COLUMNS", "TEST_TOTAL_SHARDS":
         os.environ.pop(name, None)
+    # Hundreds of commands would each compile fpcheck's source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Each test process has a core, so more workers than one for each run would only cost start-ups.
     if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 HERE = Path(__file__).parent
 CORES = len(os.sched_getaffinity(0))
 FPCHECK = str(Path(sys.executable).with_name("fpcheck"))

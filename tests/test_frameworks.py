@@ -79,6 +79,7 @@ def test_torchs_sinh_is_right_in_its_tail():
     assert check("sinh", "torch", range="89:89.001", layout="tail").verdict == "pass"
 
 
+@pytest.mark.slow
 def test_torch_dies_of_min_over_minus_one():
     options = "--op", "trunc_divide", "--dtype", "int32", "--range", "-inf:-2147483640,-2:-1"
     (result,) = run_json(*options, "--target", "torch", status=(0, 1))
@@ -100,6 +101,7 @@ def test_each_library_keeps_its_own_overflow_policy_in_a_cast():
     assert "correctly rounded, saturating  57344.0" in explained.stdout
 
 
+@pytest.mark.slow
 def test_jaxs_tanh_falls():
     (result,) = run_json(
         *[

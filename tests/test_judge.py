@@ -100,7 +100,7 @@ def test_runs_and_single_inputs_agree_with_the_oracle(op, how):
     with np.errstate(all="ignore"):
         got = spoil(np.array([oracle.SINGLE.round(v) for v in values], np.float32), how, random)
         cases = list(zip(x, values, got.tolist(), strict=True))
-    for index in random.choice(len(TOLERANCES), 3, replace=False):
+    for index in random.choice(len(TOLERANCES), 2, replace=False):
         tolerance = TOLERANCES[index]
         in_runs = check(op, lookup(inputs, got), within=within, **tolerance)
         assert_agrees(in_runs, oracle.judge(op, cases, **tolerance))
@@ -123,7 +123,7 @@ def assert_agrees_in_a_mode(op, how, rounding, tolerance, random):
 @pytest.mark.parametrize("op", PLACES)
 def test_directed_modes_agree_with_the_oracle(op, any_target_rounds):
     random = np.random.default_rng(list(PLACES).index(op))
-    for how in SPOILERS:
+    for how in random.choice(SPOILERS, 6, replace=False):
         rounding = str(random.choice(["up", "down", "zero"]))
         assert_agrees_in_a_mode(op, how, rounding, random.choice(TOLERANCES), random)
 

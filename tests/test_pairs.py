@@ -53,7 +53,10 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
     assert result.counts.failed == result.counts.misrounded == spoilt.sum()
 
 
-@pytest.mark.parametrize("op", OPS)
+# Each formula takes a second to compile, so the slow test has the mirror images of others.
+@pytest.mark.parametrize(
+    "op", sorted({*OPS} - {"greater", "greater_equal", "not_equal", "maximum"})
+)
 def test_exactly_the_misrounded_pairs_are_found(op, any_target_rounds):
     assert_agrees_with_mpfr(op, "float32", sample=5000)
     assert_agrees_with_mpfr(
