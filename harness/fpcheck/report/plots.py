@@ -95,7 +95,7 @@ def _bands(
             [Span(first + index << shift, (first + index + 1 << shift) - 1)], axis
         ):
             ends = sorted(spans.hull(held), key=lambda bits: spans.ordinal(fmt, bits))
-            low, high = (f"{fmt.value(bits):.3g}" for bits in ends)
+            low, high = (f"{fmt.value(bits):.6g}" for bits in ends)
             bands.append((spans.ordinal(fmt, ends[0]), -ends[0], index, (low, high)))
     return {index: ends for *_, index, ends in sorted(bands)}
 

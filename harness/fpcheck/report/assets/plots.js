@@ -156,7 +156,9 @@ function drawHeatMap(element, series, largest) {
   // A tick stands at a cell's lower edge.
   const axis = (bands, text) => {
     const places = [...bands.keys()].filter((index) => index % Math.ceil(bands.length / 8) === 0 && bands[index][0] !== "nan");
-    const ticks = { tickvals: places.map((index) => index - 0.5), ticktext: places.map((index) => bands[index][0]) };
+    const labels = (digits) => places.map((index) => (Number.isFinite(+bands[index][0]) ? short(+bands[index][0], digits) : bands[index][0]));
+    const digits = [1, 2, 3, 4, 5].find((n) => new Set(labels(n)).size === places.length) ?? 6;
+    const ticks = { tickvals: places.map((index) => index - 0.5), ticktext: labels(digits) };
     return { ...ticks, title: { text }, range: [-0.5, bands.length - 0.5], showgrid: false, zeroline: false };
   };
   Plotly.newPlot(element, traces, layout({ showlegend: false, xaxis: axis(series.x, "x"), yaxis: axis(series.y, "y") }), { ...CONFIG, displayModeBar: false });
