@@ -8,6 +8,7 @@ subtraction: it is timed by checking.py, on all cores at once.
 """
 
 import multiprocessing
+import os
 import subprocess
 import sys
 from statistics import fmean, geometric_mean
@@ -60,6 +61,7 @@ def our_checking(op: str, target: str) -> float:
 
 
 become_like_a_worker()
+os.environ["OMP_NUM_THREADS"] = str(CORES)  # For the C checker, which that would hold to one.
 for target in TARGETS:
     name, baseline = ("C checker", c_checker) if target == "libm" else ("script", numpy_script)
     header(
