@@ -39,7 +39,7 @@ class Measured(NamedTuple):
     ulp: float  # 0 if it varies.
     least: float  # The exact magnitudes lie between these.
     most: float
-    elbow_room: float  # So many floats on each side of the exact value are evenly spaced.
+    elbow_room: float  # Within so many floats of the exact value, results are evenly spaced.
 
 
 @kernel
@@ -79,9 +79,13 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
     in_range = (abs(low.units) * ulp <= largest) & (abs(high.units) * ulp <= largest)
     done = uniform & in_range & (curve.bound <= MAX_SLACK * ulp)
     directed, bias = is_directed(work), _bias(work, math.copysign(1.0, low.units))
-    if directed & (least * work.grid.epsilon == 1):
-        # The float just below a power of two would have a miss of under a half too.
-        done &= not _has_result_below(work, least * ulp)
+    below, above = least - 1 / work.grid.epsilon, 2 / work.grid.epsilon - most
+    if done & (below >= 0) & (below < 4):
+        # Below the power of two, floats are closer, which matters only if a result is there.
+        if not _has_result_below(work, ulp / work.grid.epsilon):
+            below = math.inf
+        elif directed & (below == 0):
+            done = False  # The first of them would have a miss of under a half too.
     if done:
         dx = single_value(first | 1) - single_value(first & ~1)
         anchor, rest, _ = anchor_value(anchor_terms(piece), x)
@@ -100,7 +104,7 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
             work.error[i], work.coarse_error[i] = abs(gap), coarse(abs(gap))
             if directed:
                 work.coarse_miss[i] = coarse(abs(gap - bias))
-    room = smaller(least - 1 / work.grid.epsilon, 2 / work.grid.epsilon - most) - 1
+    room = smaller(below, above) - 1
     return Measured(done, curve.bound * scale + _ROUNDING, ulp, least * ulp, most * ulp, room)
 
 

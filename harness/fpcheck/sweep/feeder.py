@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 from fpcheck.formats import spans
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
 from fpcheck.sweep import heartbeat
 from fpcheck.sweep.inputs import Block, InputSpace, Rectangle, all_patterns
 from fpcheck.sweep.withheld import Withheld
 from fpcheck.targets.guard import Output, Target
-from fpcheck.targets.memory import aligned_bytes, aligned_copy
+from fpcheck.targets.memory import aligned_copy
 from fpcheck.targets.target import Request
 
 _STRANGERS = 61
@@ -43,10 +42,7 @@ class Feeder:
     def __init__(self, request: Request, space: InputSpace) -> None:
         self.target, self._request, self._space = load_target(request), request, space
         self._fill_run, self._operands = load_kernels()["fill_run"], space.operands
-        unsigned = request.source.unsigned
-        self._buffers = [
-            aligned_bytes(BLOCK * unsigned.itemsize).view(unsigned) for _ in space.axes
-        ]
+        self._buffers = [*map(self.target.input_buffer, range(space.operands.count))]
         self._buffer_at = self._buffers[0].ctypes.data
         self._withheld: Withheld | None = None
 

@@ -12,9 +12,10 @@ from fpcheck import __version__
 from fpcheck.errors import TargetRaised
 from fpcheck.formats.format import Bits
 from fpcheck.formats.integers import open_cases
+from fpcheck.kernels.records import BLOCK
 from fpcheck.native.machine import cpu_features, host_processor
 from fpcheck.targets.layouts import arrange
-from fpcheck.targets.memory import View, aligned_copy
+from fpcheck.targets.memory import View, aligned_bytes, aligned_copy
 from fpcheck.targets.remote import RemoteRunner
 from fpcheck.targets.runner import Runner
 from fpcheck.targets.target import POISON, Request
@@ -55,6 +56,13 @@ class Target:
             cpu_features=origin.cpu_features or cpu_features(_NOTABLE_FEATURES),
         )
         self.strangers: Sequence[Bits] = ()
+
+    def input_buffer(self, argument: int) -> Bits:
+        """The best place for a block. It may be overwritten by any call."""
+        unsigned = self._request.source.unsigned
+        if isinstance(self.runner, RemoteRunner) and self._request.layout == "contiguous":
+            return np.frombuffer(self.runner.input_memory[argument], unsigned, BLOCK)
+        return aligned_bytes(BLOCK * unsigned.itemsize).view(unsigned)
 
     def __call__(self, *x: Bits) -> Output:
         """With the patterns on the host, wherever the target runs."""

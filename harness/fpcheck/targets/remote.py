@@ -146,6 +146,11 @@ class RemoteRunner:
                 f"{request.target}: the library says that it runs {self.origin.dispatch}"
             )
 
+    @property
+    def input_memory(self) -> Any:
+        """Bytes for each argument. One that is made there need not be copied."""
+        return self._guest.slots
+
     def departures(self) -> list[str]:
         return list(self._guest.ask("departures", self._subject))
 
@@ -153,7 +158,8 @@ class RemoteRunner:
         slots, views, shape = self._guest.slots, [], shape_of(arguments)
         for slot, argument in zip(slots, arguments, strict=False):
             view, content = View.of(argument)
-            slot[view.low : view.high] = content
+            if not np.may_share_memory(slot, content):  # As one of `input_memory` does.
+                slot[view.low : view.high] = content
             views.append(tuple(view))
         self._guest.ask("call", self._subject, views)
         results: Bits = slots[-1].view(self._unsigned)[: math.prod(shape)].reshape(shape)
