@@ -241,6 +241,12 @@ def test_layouts_casts_and_properties_on_a_gpu_target(layout, simulated):
     assert check("cast", lambda x: x.astype(np.float16), to="float16", **options).verdict == "pass"
 
 
+def test_a_formula_may_take_a_square_root_on_the_device_but_call_no_library():
+    assert assembled(formula_code(find_op("hypot").formula, 2, "gpu"))
+    with pytest.raises(HarnessError, match="a GPU has no exp"):
+        formula_code(lambda x: (np.exp(x), 0.0), 1, "gpu")
+
+
 @pytest.mark.slow
 def test_every_formula_assembles_for_sm_90():
     for op in all_ops():

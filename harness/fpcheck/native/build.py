@@ -61,8 +61,13 @@ def ptx(functions: Functions) -> str:
         thread = _lowered(function, f"{name}_thread")
         # The host never touches memory while a kernel runs, and a call spills registers.
         thread = re.sub("( monotonic)+", r' syncscope("device")\g<0>', thread)
+        # A GPU has no math library, but it has a correctly rounded square root.
+        thread = thread.replace("@sqrt(", "@llvm.sqrt.f64(")
         parts.append(thread.replace("noinline", "alwaysinline"))
-    return str(machine.emit_assembly(_optimised(parts, functions, machine)))
+    code = str(machine.emit_assembly(_optimised(parts, functions, machine)))
+    if missing := re.findall(r"^\.extern .* (\w+)$", code, re.MULTILINE):
+        raise RuntimeError(f"a GPU has no {', '.join(missing)}")
+    return code
 
 
 def _lowered(function: Callable[..., Any], name: str) -> str:
