@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fpcheck import Formula, Op
-from fpcheck.errors import UsageError
+from fpcheck.errors import HarnessError, UsageError
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.kernels import device
 from fpcheck.kernels.formula import loops
