@@ -243,8 +243,8 @@ def test_layouts_casts_and_properties_on_a_gpu_target(layout, simulated):
 
 def test_a_formula_may_take_a_square_root_on_the_device_but_call_no_library():
     assert assembled(formula_code(find_op("hypot").formula, 2, "gpu"))
-    with pytest.raises(HarnessError, match="a GPU has no exp"):
-        formula_code(lambda x: (np.exp(x), 0.0), 1, "gpu")
+    with pytest.raises(HarnessError, match="a GPU has no log1p"):
+        formula_code(lambda x: (np.log1p(x), 0.0), 1, "gpu")
 
 
 @pytest.mark.slow
