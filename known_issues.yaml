@@ -1,4 +1,4 @@
-# Real faults of the libraries, each confirmed with `fpcheck explain` and MPFR. They were found with
+# Real faults of the libraries, each confirmed with mpmath or MPFR. They were found with
 # NumPy 2.4.6 and SciPy 1.17.1 on x86-64 with AVX2. `fpcheck issues check` says when one expires.
 
 - op: erfinv
