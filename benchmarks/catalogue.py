@@ -1,6 +1,6 @@
 """For each unary op: the time to build its table, and its costs. Usage: catalogue.py [OP...]
 
-Full sweeps of the catalogue take over half an hour, so this times about one block in a hundred.
+Full sweeps of the catalogue take many minutes, so this times about one block in a hundred.
 Where no library has the op, the target is its rounded estimate.
 """
 

@@ -72,7 +72,7 @@ def explain_command(given: Given, inputs: list[str], executor: Executor) -> None
 
 def _rule(job: Job, key: int) -> np.void:
     x = job.operands.split(np.array([key], job.operands.dtype))
-    rule: np.void = job.rules.records[job.rules.index_of(x)[0]]
+    rule: np.void = job.rules.at(x)[0]
     return rule
 
 

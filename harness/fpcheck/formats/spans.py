@@ -30,6 +30,11 @@ Axes: TypeAlias = tuple[Spans, ...]  # Spans for each argument, taken in every c
 _BEYOND = 1 << 128  # Every pattern, and every pair of them.
 
 
+def region(number: int, shift: int) -> Span:
+    """The patterns p with p >> shift == number."""
+    return Span(number << shift, (number + 1 << shift) - 1)
+
+
 def everything(fmt: Format) -> Spans:
     return (Span(0, (1 << fmt.width) - 1),)
 

@@ -180,7 +180,7 @@ def _mark_by_error(work: Record) -> int:
 def clear_right_tile(work: Record, rule: Record) -> bool:
     """Tally a tile of estimates if every result is surely the right one, ties included.
 
-    This takes a quarter of `locate`'s time, because it gives up wherever the last bits of
+    This is quicker than `locate`, because it gives up wherever the last bits of
     anchor + remainder could matter. In a directed mode it clears only exact results.
     """
     grid, signed_zeros, directed = read_grid(work.grid), rule.signed_zeros != 0, is_directed(work)

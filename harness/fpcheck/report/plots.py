@@ -7,7 +7,7 @@ from fpcheck.formats import spans
 from fpcheck.formats import text as numbers
 from fpcheck.formats.format import Format
 from fpcheck.formats.names import stored_format
-from fpcheck.formats.spans import Span, Spans
+from fpcheck.formats.spans import Spans
 from fpcheck.report import text
 from fpcheck.results.model import BoundUsed, Result
 
@@ -91,9 +91,7 @@ def _bands(
     """The regions that hold an input, by rising value, each with its lowest and highest."""
     bands = []
     for index in range(count):
-        if held := spans.intersection(
-            [Span(first + index << shift, (first + index + 1 << shift) - 1)], axis
-        ):
+        if held := spans.intersection([spans.region(first + index, shift)], axis):
             ends = sorted(spans.hull(held), key=lambda bits: spans.ordinal(fmt, bits))
             low, high = (f"{fmt.value(bits):.6g}" for bits in ends)
             bands.append((spans.ordinal(fmt, ends[0]), -ends[0], index, (low, high)))

@@ -24,10 +24,7 @@ def _options(result: Result) -> dict[str, Any]:
     """Those that are not the defaults, by their keywords."""
     how = result.invocation
     options = {
-        "dtype": result.dtype != "float32" and result.dtype,
-        "to": result.key.needs_to and result.to,
-        "layout": result.layout != "contiguous" and result.layout,
-        "rounding": result.rounding != "nearest" and result.rounding,
+        **result.key.options,
         "arrays": how.arrays != "numpy"
         and not (how.target or "").startswith(how.arrays)
         and how.arrays,

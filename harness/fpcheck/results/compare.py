@@ -155,17 +155,13 @@ def _changed_regions(old: Result, new: Result) -> list[Box]:
     digests = enumerate(zip(old.regions.digest, regions.digest, strict=True))
     changed = (index for index, (before, after) in digests if before != after)
     for row, indices in groupby(changed, lambda index: index // columns):
-        across = spans.union(_region(first + index % columns, shift) for index in indices)
-        rows.setdefault(across, []).append(_region(regions.first + row, regions.shift))
+        across = spans.union(spans.region(first + index % columns, shift) for index in indices)
+        rows.setdefault(across, []).append(spans.region(regions.first + row, regions.shift))
     return sorted(
         box
         for across, down in rows.items()
         for box in product(*map(spans.intersection, (spans.union(down), across), axes))
     )
-
-
-def _region(number: int, shift: int) -> Span:
-    return Span(number << shift, (number + 1 << shift) - 1)
 
 
 def _context(old: Result, new: Result) -> Iterator[Change]:

@@ -35,6 +35,17 @@ class Subject(NamedTuple):
         return self.to not in (self.dtype, "bool")
 
     @property
+    def options(self) -> dict[str, str]:
+        """Those of its formats and manner that are not the defaults, by their keywords."""
+        options = {
+            "dtype": self.dtype != "float32" and self.dtype,
+            "to": self.needs_to and self.to,
+            "layout": self.layout != "contiguous" and self.layout,
+            "rounding": self.rounding != "nearest" and self.rounding,
+        }
+        return {name: value for name, value in options.items() if value}
+
+    @property
     def formats(self) -> str:
         return f"{self.dtype} to {self.to}" if self.needs_to else self.dtype
 

@@ -79,12 +79,12 @@ def decode(path: Path, kind: type[Stored]) -> Stored:
 
 def load_file(path: Path) -> list[Result]:
     results = decode(path, Document).results
+    sealed = any(result.shard for result in results)
+    as_written = msgspec.json.decode(path.read_bytes())["results"] if sealed else []
     for place, result in enumerate(results):
         with located(f"{path} is damaged"):
             stored_format(result.dtype), stored_format(result.to)
-            if result.shard and result.shard.checksum != _seal(
-                msgspec.json.decode(path.read_bytes())["results"][place]
-            ):
+            if result.shard and result.shard.checksum != _seal(as_written[place]):
                 raise UsageError(f"shard {result.shard.index} does not match its checksum")
     return results
 

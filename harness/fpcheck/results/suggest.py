@@ -66,10 +66,7 @@ def _entry(result: Result, box: Box, reason: str, **excuses: object) -> str:
     lines = {
         "op": result.op if ours else json.dumps(USER_PREFIX + result.op),
         "target": result.target if result.target in LIBRARIES else json.dumps(result.target),
-        "dtype": result.dtype != "float32" and result.dtype,
-        "to": result.key.needs_to and result.to,
-        "layout": result.layout != "contiguous" and result.layout,
-        "rounding": result.rounding != "nearest" and result.rounding,
+        **result.key.options,
         "bits": f"{ends[0] if len(box) == 1 else '[' + ', '.join(ends) + ']'}  # {values}",
         **excuses,
         "reason": json.dumps(reason),

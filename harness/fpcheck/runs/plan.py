@@ -106,7 +106,7 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
     request, lane = case.request(target, layout), Lane((target,), settings.timeout)
     origin = describe(request, executor, lane)
     tolerance = settings.tolerance.resolve(op, case.result, origin.profile, case.source)
-    if tolerance.saturate and not case.result.is_integer:
+    if tolerance.saturate:
         request = replace(request, result=replace(case.result, saturates=True))
     properties = tuple(name for name in _declared(case) if {name, "all"} & {*settings.properties})
     for name in settings.properties:

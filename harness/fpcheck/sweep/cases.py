@@ -10,8 +10,7 @@ from fpcheck.formats.integers import OUTCOMES, Integers, outcomes
 from fpcheck.kernels.records import CASE, CRASH, TRUTH
 from fpcheck.reference.truths import truth_of
 from fpcheck.sweep.job import Job
-
-Records = NDArray[np.void]
+from fpcheck.sweep.summary import Records
 
 
 def _bare_cases(x: Sequence[Bits], wide_results: Bits) -> tuple[Records, Records]:
@@ -67,7 +66,7 @@ def open_divisions(
 ) -> tuple[Records, Records, NDArray[np.intp]]:
     """With each one's kind of case and its outcome, as a place in `Summary.open_outcomes`."""
     cases, truths = _bare_cases(x, job.result.widen(results))
-    kinds = job.rules.records["open_case"][job.rules.index_of(x)] - 1
+    kinds = job.rules.at(x)["open_case"] - 1
     allowed = np.array(
         [[name in names for name in OUTCOMES] for names in job.rules.allowed_outcomes]
     )

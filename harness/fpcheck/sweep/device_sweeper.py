@@ -167,8 +167,8 @@ class DeviceSweeper:
     def _add_tallies(self, strips: Records) -> None:
         summary, regions = self._judge.summary, strips["region"]
         rows, columns = self._job.inputs.rows, self._job.inputs.columns
-        places = ((strips["first"] >> rows.shift) - rows.first) * columns.regions
-        places += (strips["partner"] >> columns.shift) - columns.first
+        places = rows.region_of(strips["first"]) * columns.regions
+        places += columns.region_of(strips["partner"])
         strips["totals"]["unexcused"] = regions["failures"]["count"]
         fold(summary.regions, places, regions)
         fold(summary.totals.reshape(1), np.zeros(len(strips), np.intp), strips["totals"])

@@ -146,9 +146,9 @@ def _steps_apart(fmt: Format, a: Bits, b: Bits) -> Bits:
 
 
 def _tally_regions(space: InputSpace, tally: Differences, x: list[Bits]) -> None:
-    regions = ((x[0] >> space.rows.shift) - space.rows.first).astype(np.uint16)
+    regions = space.rows.region_of(x[0]).astype(np.uint16)
     if len(x) > 1:
-        columns = ((x[1] >> space.columns.shift) - space.columns.first).astype(np.uint16)
+        columns = space.columns.region_of(x[1]).astype(np.uint16)
         order = (regions := regions * space.columns.regions + columns).argsort(kind="stable")
         regions, x = regions[order], [bits[order] for bits in x]
     starts = np.flatnonzero(np.concatenate([[True], regions[1:] != regions[:-1]]))

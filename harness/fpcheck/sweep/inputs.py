@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,10 @@ class Cut(NamedTuple):
         first, last = axis[0].first, axis[-1].last
         shift = next(s for s in range(65) if (last >> s) - (first >> s) < most)
         return cls(shift, first >> shift, (last >> shift) - (first >> shift) + 1)
+
+    def region_of(self, patterns: NDArray[Any]) -> NDArray[Any]:
+        regions: NDArray[Any] = (patterns >> self.shift) - self.first
+        return regions
 
 
 class InputSpace(ABC):

@@ -12,10 +12,10 @@ from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BLOCK, EXAMPLE, TILE
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import make_grid
-from fpcheck.sweep.cases import Records, crashed_cases, exact_cases, open_divisions
+from fpcheck.sweep.cases import crashed_cases, exact_cases, open_divisions
 from fpcheck.sweep.inputs import Rectangle
 from fpcheck.sweep.job import Job
-from fpcheck.sweep.summary import Summary
+from fpcheck.sweep.summary import Records, Summary
 
 # More close calls than this in one task would take mpmath minutes, and a sweep hours.
 MOST_CLOSE_CALLS = 1 << 15
@@ -108,7 +108,7 @@ class Judge:
         if self._uses_estimates:
             self.judge_widened(x, results)
             return
-        rules = self._job.rules.records[self._job.rules.index_of(x)]
+        rules = self._job.rules.at(x)
         left_out, wanted = rules["judged"] == 0, (rules["judged"] != 0) & (rules["open_case"] == 0)
         self._judge(*crashed_cases([bits[left_out] for bits in x]))  # Which only counts them.
         self._judge(*exact_cases(self._job, [bits[wanted] for bits in x], results[wanted], False))
@@ -135,7 +135,7 @@ class Judge:
         """One `records.CASE` by mpmath alone, and the right result if there is just one."""
         job, x = self._job, self._operands.split(np.array([key], self._operands.dtype))
         got = np.array([result], job.result.unsigned)
-        if job.rules.records["open_case"][job.rules.index_of(x)][0]:
+        if job.rules.at(x)["open_case"][0]:
             return self._judge(*open_divisions(job, x, got, np.zeros(1, bool))[:2])[0], None
         cases, truths = exact_cases(job, x, job.result.widen(got), thorough=True)
         right = (
@@ -167,7 +167,7 @@ class Judge:
         if len(x) == 1:
             return slice(None)
         cut, starts = self._job.inputs.columns, self._job.rules.starts[1]
-        columns = ((x[1] >> cut.shift) - cut.first).astype(np.uint16)
+        columns = cut.region_of(x[1]).astype(np.uint16)
         if len(starts) > 1:
             columns += starts.searchsorted(x[1], "right").astype(np.uint16)
         return columns.argsort(kind="stable")

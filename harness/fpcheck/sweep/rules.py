@@ -39,6 +39,10 @@ class Rules:
         ]
         return np.ravel_multi_index(places, [*map(len, self.starts)])
 
+    def at(self, x: Sequence[Bits]) -> NDArray[np.void]:
+        """The rule of each input."""
+        return self.records[self.index_of(x)]
+
 
 def resolve_rules(
     op: Op,
