@@ -215,6 +215,7 @@ def same(a, b):
 class Opinion:
     misrounded: int = 0
     flushed: int = 0
+    right: int = 0
     faults: Counter = field(default_factory=Counter)
     errors: list = field(default_factory=list)
 
@@ -240,6 +241,7 @@ def judge(
         expected = fmt.round(value, rounding)
         right = same(got, expected)
         opinion.misrounded += not right
+        opinion.right += right
         error = None
         if right:
             fault, error = None, 0
@@ -250,14 +252,14 @@ def judge(
         elif abs(value) >= limit:
             fault = "overflow"
         elif got == 0 == expected:
-            fault = "zero_sign"
+            fault, error = "zero_sign", abs(Fraction(value)) / fmt.ulp(Fraction(value))
         else:
             value = Fraction(value)
             distance = abs(
                 (Fraction(got) if math.isfinite(got) else limit * int(np.sign(got))) - value
             )
             error = distance / fmt.ulp(value)
-            more = growth and Fraction(growth) * Fraction(min(abs(x), 1e308))
+            more = growth and Fraction(growth) * Fraction(abs(x) if math.isfinite(x) else 0)
             passes = (
                 (ulp not in (None, 0.5) and error <= ulp + more)
                 or (
@@ -267,20 +269,22 @@ def judge(
                 or distance <= Fraction(atol) + Fraction(rtol) * abs(value)
             )
             fault = None if passes else "accuracy" if math.isfinite(got) else "overflow"
+            error = error if math.isfinite(got) else None
 
-        if fault and fault != "zero_sign":
+        if not right and fault != "zero_sign":
             flushed = []
             if 0 < abs(x) < smallest_input:
                 flushed.append(fmt.round(exact(op, math.copysign(0, x)), rounding))
             if abs(value) < smallest:
                 flushed.append(math.copysign(0, expected))
             if any(got == f or same(got, f) for f in flushed):
-                kept_sign = any(same(got, f) for f in flushed)
-                fault = "flush" if not allow_flush else None if kept_sign else "zero_sign"
                 error = None
-                opinion.flushed += fault is None
+                if fault:
+                    kept_sign = any(same(got, f) for f in flushed)
+                    fault = "flush" if not allow_flush else None if kept_sign else "zero_sign"
+                    opinion.flushed += fault is None
         if fault:
             opinion.faults[fault] += 1
-        if error is not None and fault in (None, "accuracy"):
+        if error is not None:
             opinion.errors.append(float(min(error, 10**300)))
     return opinion

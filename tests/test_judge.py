@@ -85,11 +85,12 @@ def assert_agrees(result, opinion):
     largest = sorted((error for error in opinion.errors if error >= 5e-7), reverse=True)[:10]
     assert [worst.ulp for worst in result.worst] == pytest.approx(largest, abs=2e-6, rel=1e-9)
     assert sum(result.histogram.counts) == len(opinion.errors)
-    directed = result.rounding != "nearest"  # Bin 0 holds the right results, whatever their error.
+    assert result.histogram.counts[0] == opinion.right  # Whatever their error.
+    directed = result.rounding != "nearest"
     for index, edge in enumerate(result.histogram.edges):
         above = sum(result.histogram.counts[index + 1 :])
         assert sum(e > edge * 1.00001 for e in opinion.errors) <= above or (directed and edge < 1)
-        assert above <= sum(e > edge * 0.99999 for e in opinion.errors) or (directed and not index)
+        assert above <= sum(e > edge * 0.99999 for e in opinion.errors) or not index
 
 
 @pytest.mark.parametrize("how", SPOILERS)

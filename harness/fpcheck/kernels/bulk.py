@@ -7,7 +7,7 @@ about a specimen of each kind and not about every result.
 
 import math
 
-from fpcheck.kernels.classify import MAX_ERROR, classify_tile
+from fpcheck.kernels.classify import MAX_ERROR, classify_tile, growth_size
 from fpcheck.kernels.compiler import (
     Record,
     choose,
@@ -46,7 +46,7 @@ def _failing_error(work: Record, rule: Record, tile: Measured) -> float:
     # Above a power of two a step is two ULP.
     right = 0.5 + 0.5 * is_directed(work)
     allowed = choose(steps <= tile.elbow_room, steps + right, 2 * steps + 2)
-    allowed = larger(allowed, rule.ulp + rule.ulp_growth * abs(single_value(last)))
+    allowed = larger(allowed, rule.ulp + rule.ulp_growth * growth_size(single_value(last)))
     mixed = choose(rule.atol > 0, rule.atol / tile.ulp, 0.0) + 2 * rule.rtol / work.grid.epsilon
     failing: float = larger(larger(allowed, mixed), right) * (1 + 2.0**-22) + tile.margin
     return failing

@@ -24,6 +24,7 @@ from fpcheck.kernels.records import (
     INEXACT,
     MISROUNDED,
     NAN,
+    NOT_FLUSHABLE,
     OVERFLOW,
     UNDECIDED,
     UNMEASURED,
@@ -44,7 +45,8 @@ class Rule(NamedTuple):
     steps_growth: float
     atol: float
     rtol: float
-    allow_flush: bool
+    flush_inputs: bool
+    flush_results: bool
     signed_zeros: bool
     exact: bool
     excused_ulp: float
@@ -60,7 +62,8 @@ def read_rule(rule: Record) -> Rule:
         rule.steps_growth,
         rule.atol,
         rule.rtol,
-        rule.allow_flush != 0,
+        rule.flush_inputs != 0,
+        rule.flush_results != 0,
         rule.signed_zeros != 0,
         rule.exact != 0,
         rule.excused_ulp,
@@ -122,6 +125,13 @@ def unary_flush(x: float, grid: Grid) -> Flush:
 
 
 @inline
+def growth_size(x: float) -> float:
+    """The |x| that a growing tolerance is multiplied by. It is 0 for an infinity or a NaN."""
+    size: float = choose(abs(x) < math.inf, abs(x), 0.0)
+    return size
+
+
+@inline
 def classify(
     x: float, got: float, truth: Truth, flush: Flush, rule: Rule, grid: Grid
 ) -> tuple[float, int]:
@@ -140,7 +150,7 @@ def classify(
     inward = choose(gap == 0, -abs(truth.tail), math.copysign(1.0, gap) * truth.tail)
     error = smaller(abs(distance - inward), MAX_ERROR)
 
-    size = smaller(abs(x), 1.7976931348623157e308)
+    size = growth_size(x)
     exact_units = abs(truth.units + truth.offset + truth.tail)
     allowed = larger(
         rule.ulp + rule.ulp_growth * size, rule.atol / truth.ulp + rule.rtol * exact_units
@@ -162,17 +172,20 @@ def classify(
     )
     flushed_result = (got == 0) & subnormal
     flush_like = (not within) & (flushed_input | flushed_result)
-    kept_sign = (flushed_input & matches(got, flush.result, rule.signed_zeros)) | (
-        flushed_result & (same_sign(got, nearest) | (not rule.signed_zeros))
+    allowed_input = flushed_input & rule.flush_inputs
+    allowed_result = flushed_result & rule.flush_results
+    kept_sign = (allowed_input & matches(got, flush.result, rule.signed_zeros)) | (
+        allowed_result & (same_sign(got, nearest) | (not rule.signed_zeros))
     )
+    zero_for_zero = (got == 0) & (truth.expected == 0)
 
     # Later lines take precedence.
     fault = choose(infinite | beyond_limit, OVERFLOW, ACCURACY)
     fault = choose(one_nan, NAN, fault)
     fault = choose(within, 0, fault)
-    flush_fault = choose(rule.allow_flush, choose(kept_sign, 0, ZERO_SIGN), FLUSH)
+    flush_fault = choose(allowed_input | allowed_result, choose(kept_sign, 0, ZERO_SIGN), FLUSH)
     fault = choose(flush_like, flush_fault, fault)
-    fault = choose((got == 0) & (truth.expected == 0) & (not right), ZERO_SIGN, fault)
+    fault = choose(zero_for_zero & (not right), ZERO_SIGN, fault)
     flushed = flush_like & (fault == 0)
 
     inaccurate = fault == ACCURACY
@@ -186,7 +199,9 @@ def classify(
         | (inaccurate & (abs(unexcused) < truth.slack))
         | (suspect & (abs(outward) < truth.slack))
     )
-    measured = inaccurate | ((fault == 0) & (not flushed))
+    # The rule has no say in this, so that the largest error is the same under any tolerance.
+    ordinary = comparable & (not (infinite | flushed_input | flushed_result))
+    measured = right | zero_for_zero | ordinary
     # A right NaN or overflow has no error, however far the exact value is from it.
     has_error = measured & ((not right) | (abs(nearest) <= grid.largest))
     outcome = (
@@ -226,7 +241,7 @@ def classify_tile(work: Record, stored_rule: Record, start: int, stop: int) -> N
         )
         flush = unary_flush(work.x[i], grid)
         flush = Flush(
-            choose(grid.paired, work.flushable[i] != 0, flush.possible),
+            choose(grid.paired, work.flushable[i] != NOT_FLUSHABLE, flush.possible),
             choose(grid.paired, work.if_flushed[i], flush.result),
         )
         work.error[i], work.outcome[i] = classify(work.x[i], work.got[i], truth, flush, rule, grid)

@@ -125,7 +125,8 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
         | ((2 * binade - magnitude) - outward < bound)
     )
     finite = past_limit < 0
-    unsure = (finite & unsure) | (abs(past_limit) < bound)
+    # A bound that is infinite or NaN says nothing, even of an anchor that is infinite or NaN too.
+    unsure = (finite & unsure) | (abs(past_limit) < bound) | (not bound < math.inf)
     # Otherwise the offset of a value far below one ULP would vanish beside a whole step.
     short = np.rint(offset * _OFFSET_SCALE) / _OFFSET_SCALE
     offset, tail = short, tail + (offset - short)

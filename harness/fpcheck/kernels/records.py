@@ -48,6 +48,10 @@ MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
     1 << FAULT_CLASSES + i for i in range(6)
 )
 
+# For the pairs of a tile: no argument is subnormal; one is, and the right result with a zero in its
+# place is known; or the estimate of that result is too rough to round.
+NOT_FLUSHABLE, FLUSHABLE, FLUSH_UNDECIDED = range(3)
+
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
 
@@ -139,6 +143,7 @@ GRID = _record(
     at_negative_zero="f8",
     wide="i8",  # Whether inputs or results have more than 32 bits.
     paired="i8",  # Whether the op has two arguments.
+    listed_zero_signs="i8",  # See `Op.lists_zero_signs`.
 )
 
 # What is demanded of a span of inputs. A result passes if it meets any bound; an absent one is -1.
@@ -155,7 +160,8 @@ RULE = _record(
     steps_growth="f8",
     atol="f8",
     rtol="f8",
-    allow_flush="i8",
+    flush_inputs="i8",  # Whether a subnormal argument may be taken for zero.
+    flush_results="i8",  # Whether a subnormal result may be given as zero.
     signed_zeros="i8",
     exact="i8",  # Whether to look for results that miss a representable value.
     excused_ulp="f8",

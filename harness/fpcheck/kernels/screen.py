@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from fpcheck.kernels.classify import matches
+from fpcheck.kernels.classify import growth_size, matches, unary_flush
 from fpcheck.kernels.compiler import (
     Record,
     bits_of_double,
@@ -23,6 +23,7 @@ from fpcheck.kernels.compiler import (
     larger,
     region_at,
     single_value,
+    singles_at,
     smaller,
     u32,
     widen,
@@ -55,7 +56,7 @@ def near_limit(work: Record) -> float:
 
 @inline
 def steps_allowed(rule: Record, bits: int) -> float:
-    steps: float = np.floor(rule.steps + rule.steps_growth * abs(single_value(bits)))
+    steps: float = np.floor(rule.steps + rule.steps_growth * growth_size(single_value(bits)))
     return steps
 
 
@@ -75,7 +76,8 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
     mixed = rule.rtol / work.grid.epsilon
     if tile.ulp:
         mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
-    by_error = larger(rule.ulp + rule.ulp_growth * abs(single_value(work.inputs.base)), mixed)
+    size = growth_size(single_value(work.inputs.base))
+    by_error = larger(rule.ulp + rule.ulp_growth * size, mixed)
     edge, error_edge = _surely_within(work, by_steps, tile), _surely_within(work, by_error, tile)
     edge = larger(edge, over_half)
     if not directed:
@@ -134,6 +136,21 @@ def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
 
 
 @kernel
+def _has_flushed_result(work: Record, tile: Measured, over_half: int) -> bool:
+    """Whether a misrounded result may be what flushing gives, whose error is not measured."""
+    grid = read_grid(work.grid)
+    flush = unary_flush(single_value(work.inputs.base), grid)
+    if not (flush.possible or tile.least <= grid.smallest_normal):
+        return False
+    results, misses = singles_at(work.results.low_at, 0), ints_at(work.misses_at, 0)
+    at_zero, found = f32(choose(flush.possible, flush.result, 0.0)), i32(0)
+    for i in range(work.count):
+        flush_like = (results[i] == f32(0)) | (results[i] == at_zero)
+        found = i32(found + (flush_like & (misses[i] > i32(over_half))))
+    return bool(found)
+
+
+@kernel
 def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measured) -> bool:
     """Tally a measured tile if all but a few inputs surely pass. Those few are set aside."""
     count, passing = work.count, passing_edge(work, rule, tile)
@@ -144,6 +161,8 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
     if not is_few(doubtful, count):
         return False
     if (tile.least == 0) and rule.signed_zeros and _has_zero_of_wrong_sign(work, piece):
+        return False
+    if surely > beyond and _has_flushed_result(work, tile, over_half):
         return False
 
     i = -1

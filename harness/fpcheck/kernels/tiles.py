@@ -1,5 +1,7 @@
 """Judges one tile, by the quickest way that is sure."""
 
+import math
+
 from fpcheck.kernels.bulk import classify_by_kind
 from fpcheck.kernels.classify import classify_tile, is_subnormal
 from fpcheck.kernels.compiler import (
@@ -18,7 +20,18 @@ from fpcheck.kernels.compiler import (
 from fpcheck.kernels.estimate import apply_formula, curve_value
 from fpcheck.kernels.locate import locate, locate_tile, read_grid
 from fpcheck.kernels.measure import measure_polynomial, measure_values, truth_at_input
-from fpcheck.kernels.records import FORMULA, POLYNOMIAL, REGION
+from fpcheck.kernels.records import (
+    FLUSH_UNDECIDED,
+    FLUSHABLE,
+    FORMULA,
+    MISROUNDED,
+    NOT_FLUSHABLE,
+    POLYNOMIAL,
+    REGION,
+    UNDECIDED,
+    UNMEASURED,
+    ZERO_SIGN,
+)
 from fpcheck.kernels.run_estimate import estimate_polynomial, estimate_wave
 from fpcheck.kernels.screen import clear_measured_tile, clear_right_tile, steps_allowed
 from fpcheck.kernels.tally import set_undecided_aside, tally_outcomes
@@ -96,12 +109,16 @@ def judge_pair_tile(work: Record, rule: Record) -> None:
         return
     flushable = 0
     for i in range(count):
-        work.flushable[i] = is_subnormal(work.x[i], grid) | is_subnormal(work.y[i], grid)
-        flushable |= work.flushable[i]
+        subnormal = is_subnormal(work.x[i], grid) | is_subnormal(work.y[i], grid)
+        work.flushable[i] = choose(subnormal, FLUSHABLE, NOT_FLUSHABLE)
+        flushable |= subnormal
     if flushable:
         _round_with_flushed_arguments(work)
         apply_formula(work, 0, count)
-    classify_estimates(work, rule)
+    _classify_against_estimates(work, rule)
+    if flushable or work.grid.listed_zero_signs:
+        _reopen_doubtful_pairs(work)
+    _tally_decided(work, 0.0)
 
 
 @kernel
@@ -115,17 +132,34 @@ def _round_with_flushed_arguments(work: Record) -> None:
     locate_tile(work)
     for i in range(count):
         work.if_flushed[i], work.x[i], work.y[i] = work.expected[i], work.got[i], work.error[i]
+        undecided = (work.flushable[i] == FLUSHABLE) & (work.slack[i] == math.inf)
+        work.flushable[i] = choose(undecided, FLUSH_UNDECIDED, work.flushable[i])
+
+
+@kernel
+def _reopen_doubtful_pairs(work: Record) -> None:
+    """Make close calls of the wrong results whose outcome rests on more than their estimate."""
+    for i in range(work.count):
+        maybe_flushed = (work.flushable[i] == FLUSH_UNDECIDED) & (work.outcome[i] & MISROUNDED != 0)
+        maybe_open = (work.grid.listed_zero_signs != 0) & (work.outcome[i] & ZERO_SIGN != 0)
+        if maybe_flushed | maybe_open:
+            work.error[i], work.outcome[i] = 0.0, UNDECIDED | UNMEASURED
 
 
 @kernel
 def classify_estimates(work: Record, rule: Record) -> None:
     """Classify and tally each result against its estimate. Close calls become leftovers."""
+    _classify_against_estimates(work, rule)
+    _tally_decided(work, 0.0)
+
+
+@kernel
+def _classify_against_estimates(work: Record, rule: Record) -> None:
     results = words_at(work.results.low_at, 0)
     for i in range(work.count):
         work.got[i] = single_value(results[i])
     locate_tile(work)
     classify_tile(work, rule, 0, work.count)
-    _tally_decided(work, 0.0)
 
 
 @kernel

@@ -39,7 +39,7 @@ class PairReference(Reference):
             if not self._is_specified(x):
                 continue
             exact = self.exact(*x, thorough=True)
-            if not self._agrees(exact, *estimate):
+            if not self._agrees(exact, self.op.demands_zero_sign(*x), *estimate):
                 shown = exact if isinstance(exact, float) or abs(exact) < 1e308 else math.inf
                 raise AuditError(
                     f"audit failed: {self.op.name}{x!r} is {float(shown)!r}, but its formula gives "
@@ -67,11 +67,13 @@ class PairReference(Reference):
         )
         return inside or (callable(self.op.special) and not self.op.domain)
 
-    def _agrees(self, exact: Real, anchor: float, remainder: float, bound: float) -> bool:
+    def _agrees(
+        self, exact: Real, signed: bool, anchor: float, remainder: float, bound: float
+    ) -> bool:
         head = anchor + remainder if remainder else anchor
         if isinstance(exact, float) or not math.isfinite(head):
             same_sign = math.copysign(1, head) == math.copysign(1, exact) if exact == 0 else True
-            alike = head == exact and (same_sign or not self.op.signed_zeros)
+            alike = head == exact and (same_sign or not signed)
             return alike or (head != head and exact != exact) or abs(head) <= bound > 0 == exact
         total = Fraction(anchor) + Fraction(remainder)
         sizes = abs(exact), abs(total)

@@ -23,6 +23,7 @@ def make_grid(reference: Reference, source: Format, result: Format) -> NDArray[n
     grid["smallest_normal_input"] = source.smallest_normal
     grid["wide"] = FLOAT64.width in (source.width, result.width)
     grid["paired"] = reference.op.arguments > 1
+    grid["listed_zero_signs"] = reference.op.lists_zero_signs
     if not grid["paired"]:
         for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):
             grid[field] = result.value(result.round(reference.exact(zero)))

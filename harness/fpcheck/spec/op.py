@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -68,8 +68,8 @@ class Op:
             A result may be a function that returns an mpmath number. Infinite inputs that are
             not listed are unspecified, and NaN gives NaN. With two arguments, this is a function
             of two floats, which gives None to leave a pair to the expression.
-        signed_zeros: Whether the sign of every zero result is checked, not only of those in a
-            mapping of special ones.
+        signed_zeros: True checks the sign of every zero result. By default only the zeros that
+            `special` gives as floats have a sign. With two arguments, False leaves those open too.
         estimates: What to use where no table fits.
         formula: With two arguments, the estimate: like a Formula's, but for any two floats, and
             returning (anchor, remainder, bound). Without it, every pair goes to mpmath.
@@ -97,7 +97,7 @@ class Op:
     special: Mapping[Any, SpecialResult] | Callable[[float, float], SpecialResult | None] = field(
         default_factory=dict
     )
-    signed_zeros: bool = False
+    signed_zeros: bool | None = None
     estimates: Sequence[Formula | Wave] = ()
     formula: Callable[[float, float], tuple[float, float, float]] | None = None
     absorbing: Sequence[Sequence[float]] = ()
@@ -154,6 +154,30 @@ class Op:
             self.kind in ("function", "cast"),
         )
         return [name for name, held in zip(PROPERTIES, declared, strict=True) if held]
+
+    @property
+    def lists_zero_signs(self) -> bool:
+        """Whether only a call of `special` can tell if the sign of a pair's zero is demanded."""
+        return callable(self.special) and self.signed_zeros is None and self.kind != "predicate"
+
+    def demands_zero_sign(self, *pair: float) -> bool:
+        """Whether a zero that is the result for this pair must have the right sign."""
+        if not (self.lists_zero_signs and callable(self.special)):
+            return bool(self.signed_zeros)
+        listed = self.special(*pair)
+        return isinstance(listed() if callable(listed) else listed, float)
+
+    def with_special(self, results: Mapping[str, float]) -> "Op":
+        """This op of one argument, with other results for some special inputs."""
+        if not results or callable(self.special):
+            return self
+        inputs = [*map(parse_float, results)]
+        kept = {
+            key: y
+            for key, (x, y) in zip(self.special, self.special_cases, strict=True)
+            if not any(same_input(x, replaced) for replaced in inputs)
+        }
+        return replace(self, special={**kept, **results})
 
     def between(self, source: Format, result: Format) -> "Op":
         return (self.variant and self.variant(source, result)) or self

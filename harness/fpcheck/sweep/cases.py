@@ -61,6 +61,15 @@ def exact_cases(
     return cases, truths
 
 
+def has_open_zero_sign(job: Job, x: Sequence[Bits], cases: Records) -> NDArray[np.bool_]:
+    """Which pairs gave a zero where the op, which lists the signs of some, lists none."""
+    op, found = job.reference.op, np.zeros(len(cases), bool)
+    if op.lists_zero_signs:
+        for i in np.flatnonzero(cases["got"] == 0):
+            found[i] = not op.demands_zero_sign(*(job.source.value(int(bits[i])) for bits in x))
+    return found
+
+
 def open_divisions(
     job: Job, x: Sequence[Bits], results: Bits, raised: NDArray[np.bool_]
 ) -> tuple[Records, Records, NDArray[np.intp]]:

@@ -5,7 +5,7 @@ results or the first failures.
 """
 
 import math
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,9 +33,8 @@ _LEFTOVER_CAPACITY = 1 << 20
 
 def suits_device(job: Job) -> bool:
     whole_rows = job.operands.count == 1 or job.source.width <= 16
-    return (
-        job.takes_runs and whole_rows and job.request.layout == "contiguous" and not job.properties
-    )
+    needs_host = job.properties or job.reference.op.lists_zero_signs
+    return job.takes_runs and whole_rows and job.request.layout == "contiguous" and not needs_host
 
 
 class DeviceSweeper:
@@ -155,13 +154,12 @@ class DeviceSweeper:
         return named
 
     def _perhaps_flushed(self, strips: Records) -> NDArray[np.bool_]:
-        """Pairs that failed where an argument may be subnormal. A region has one sign."""
-        source, regions = self._job.source, strips["region"]
-        found = np.zeros(len(strips), bool)
+        """Which strips have a misrounded pair and a subnormal argument. A strip has one sign."""
+        source, found = self._job.source, np.zeros(len(strips), bool)
         if self._job.operands.count == 2 and not source.is_integer:
-            for kind, end in product(("failures", "excused"), ("first", "partner_first")):
-                subnormal = regions[kind][end] % source.sign_bit < 1 << source.precision - 1
-                found |= (regions[kind]["count"] > 0) & subnormal
+            for start in strips["first"], strips["partner"]:
+                found |= start % source.sign_bit < 1 << source.precision - 1
+            found &= strips["region"]["misrounded"] > 0
         return found
 
     def _add_tallies(self, strips: Records) -> None:

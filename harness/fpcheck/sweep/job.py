@@ -1,6 +1,7 @@
 """One op on one target: all that a worker needs to judge any of its blocks."""
 
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,6 +32,7 @@ class Job:
     rules: Rules
     fail_fast: bool = False
     properties: tuple[str, ...] = ()  # Those that are demanded.
+    special: Mapping[str, float] = field(default_factory=dict)  # A profile's, over the op's own.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Lets a worker keep the job.
 
     @property
@@ -57,7 +59,7 @@ class Job:
 
     @cached_property
     def reference(self) -> Reference:
-        op = find_op(self.op).between(self.source, self.result)
+        op = find_op(self.op).between(self.source, self.result).with_special(self.special)
         return reference_from(op, self.pieces, self.kernels)
 
     def empty_summary(self) -> Summary:

@@ -12,7 +12,7 @@ from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BLOCK, EXAMPLE, TILE
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import make_grid
-from fpcheck.sweep.cases import crashed_cases, exact_cases, open_divisions
+from fpcheck.sweep.cases import crashed_cases, exact_cases, has_open_zero_sign, open_divisions
 from fpcheck.sweep.inputs import Rectangle
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.summary import Records, Summary
@@ -111,7 +111,7 @@ class Judge:
         rules = self._job.rules.at(x)
         left_out, wanted = rules["judged"] == 0, (rules["judged"] != 0) & (rules["open_case"] == 0)
         self._judge(*crashed_cases([bits[left_out] for bits in x]))  # Which only counts them.
-        self._judge(*exact_cases(self._job, [bits[wanted] for bits in x], results[wanted], False))
+        self._judge_exactly([bits[wanted] for bits in x], results[wanted])
 
     def judge_widened(self, x: Sequence[Bits], results: Bits) -> None:
         """With an estimate for each input, and then mpmath for the close calls."""
@@ -143,7 +143,8 @@ class Judge:
             if job.source.is_integer
             else float(truths["expected"][0])
         )
-        return self._judge(cases, truths)[0], job.result.round(right)
+        signed_zeros = not has_open_zero_sign(job, x, cases)[0]
+        return self._judge(cases, truths, signed_zeros)[0], job.result.round(right)
 
     def _estimate(
         self, x: Sequence[Bits], results: Bits, given: Records | None = None
@@ -188,27 +189,42 @@ class Judge:
             (self.judge_widened if len(x) == 1 else self._settle)(*part)
 
     def _settle(self, x: Sequence[Bits], results: Bits) -> None:
-        self._close_calls += len(results)
+        # Where an op lists the signs of its zeros, a zero comes here however good its estimate is.
+        zeros = np.count_nonzero(results << 1 == 0) if self._reference.op.lists_zero_signs else 0
+        self._close_calls += len(results) - int(zeros)
         if self._close_calls > MOST_CLOSE_CALLS:
             raise too_many_close_calls(self._job, x[0])
         if len(results):
-            self._judge(*exact_cases(self._job, x, results, thorough=False))
+            self._judge_exactly(x, results)
+
+    def _judge_exactly(self, x: Sequence[Bits], results: Bits) -> None:
+        cases, truths = exact_cases(self._job, x, results, thorough=False)
+        open_signs = has_open_zero_sign(self._job, x, cases)
+        self._judge(cases[~open_signs], truths[~open_signs])
+        if open_signs.any():
+            self._judge(cases[open_signs], truths[open_signs], signed_zeros=False)
 
     def _settle_open(self) -> None:
         if self._open:
             keys, results, raised = map(np.concatenate, zip(*self._open, strict=True))
             order, self._open = keys.argsort(kind="stable"), []
             x = self._operands.split(keys[order])
-            *judged, places = open_divisions(self._job, x, results[order], raised[order])
+            cases, truths, places = open_divisions(self._job, x, results[order], raised[order])
             np.add.at(self.summary.open_outcomes.reshape(-1), places, 1)
-            self._judge(*judged)
+            self._judge(cases, truths)
 
-    def _judge(self, cases: Records, truths: Records) -> Records:
+    def _judge(self, cases: Records, truths: Records, signed_zeros: bool = True) -> Records:
+        """Without `signed_zeros`, either zero will do, whatever the rules say."""
         order = self._tile_order([cases["input"], cases["partner"]][: self._operands.count])
-        cases, truths = cases[order], truths[order]
+        cases, truths, rules = cases[order], truths[order], self._job.rules.records
+        if not signed_zeros:
+            rules = rules.copy()
+            rules["signed_zeros"] = False
+        self._point_at(rules=rules)
         self._kernels["judge_cases"](
             self._work_at, cases.ctypes.data, truths.ctypes.data, len(cases)
         )
+        self._point_at(rules=self._job.rules.records)
         return cases
 
 

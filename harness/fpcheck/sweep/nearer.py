@@ -31,6 +31,7 @@ def nearer_side(
         if (nans := np.flatnonzero(np.isnan(past_middle))).size:
             wanted = np.isnan(anchor[nans])
             side[nans] = 1.0 * (np.isnan(p[nans]) == wanted) - (np.isnan(q[nans]) == wanted)
+        close |= ~(estimates["bound"] < np.inf)
     if source.is_integer:
         undefined = np.logical_or(*open_cases(source, *x))
         side[undefined], close[undefined] = 0, False

@@ -95,7 +95,7 @@ def resolve_rules(
             left_out.append(box)
             continue
         governing.append(tuple(here))
-        signed = op.signed_zeros or _holds((with_signed_zero,), box[:1])
+        signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), box[:1])
         rule["signed_zeros"] = signed and tolerance.signed_zeros and result.has_negative_zero
         rule["exact"] = exact
         _set_bound(rule, bound)
@@ -148,7 +148,8 @@ def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
 
 
 def _set_bound(rule: np.void, bound: Bound) -> None:
-    rule["judged"], rule["allow_flush"] = True, bound.allow_flush
+    rule["judged"] = True
+    rule["flush_inputs"] = rule["flush_results"] = bound.allow_flush
     rule["atol"], rule["rtol"] = bound.atol or 0, bound.rtol or 0
     # An error of a half is also that of a tie broken the wrong way, which must not pass.
     ulp = None if bound.ulp == 0.5 and not bound.growth else bound.ulp
