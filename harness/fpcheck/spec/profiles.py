@@ -86,10 +86,12 @@ class Profile:
         bounds = tuple(entry.bound for entry in entries)
         return Tolerance(bounds, f"{self.name}: {sources}")
 
-    def with_policies(self, tolerance: Tolerance, result: Format) -> Tolerance:
+    def with_policies(self, tolerance: Tolerance, source: Format, result: Format) -> Tolerance:
         """These hold for all of a library's ops, whether or not it publishes a bound for them."""
-        if _lists(self.flushed_dtypes, result.name):
-            tolerance = tolerance.allowing_flush()
+        tolerance = tolerance.allowing_flush(
+            inputs=_lists(self.flushed_dtypes, source.name),
+            results=_lists(self.flushed_dtypes, result.name),
+        )
         saturate = _lists(self.saturated_dtypes, result.name)
         return replace(tolerance, saturate=saturate, signed_zeros=self.signed_zeros)
 
@@ -181,9 +183,10 @@ class ToleranceChoice:
     allow_flush: bool = False
 
     def resolve(
-        self, op: Op, result: Format, target_profile: str | None, source: Format = FLOAT32
+        self, op: Op, result: Format, target_profile: str | None, source: Format | None = None
     ) -> Tolerance:
-        profile = self.profile
+        """The tolerance of one check. The input's format, `source`, is by default the result's."""
+        profile, source = self.profile, source or result
         if target_profile and not profile and (result.is_integer or not self.bound):
             profile = load_profile(target_profile)
         if result.is_integer:
@@ -204,7 +207,7 @@ class ToleranceChoice:
         chosen = Tolerance((self.bound,), "as given in the options") if self.bound else published
         tolerance = chosen or _fallback(op, result)
         if profile:
-            tolerance = profile.with_policies(tolerance, result)
+            tolerance = profile.with_policies(tolerance, source, result)
         return tolerance.allowing_flush() if self.allow_flush else tolerance
 
 

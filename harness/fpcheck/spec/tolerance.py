@@ -64,9 +64,17 @@ class Tolerance:
     signed_zeros: bool = True
     # For each of `integers.OPEN_CASES`, the outcomes that are allowed.
     open_cases: tuple[tuple[str, ...], ...] = ()
+    # These hold for every input. A bound's `allow_flush` allows both, within that bound's range.
+    flush_inputs: bool = False  # Whether a subnormal argument may be taken for zero.
+    flush_results: bool = False  # Whether a subnormal result may be given as zero.
 
-    def allowing_flush(self) -> "Tolerance":
-        return replace(self, bounds=tuple(replace(b, allow_flush=True) for b in self.bounds))
+    def allowing_flush(self, *, inputs: bool = True, results: bool = True) -> "Tolerance":
+        """This tolerance with flushing allowed too, of subnormal inputs, results or both."""
+        inputs, results = inputs or self.flush_inputs, results or self.flush_results
+        bounds = self.bounds
+        if inputs and results:
+            bounds = tuple(replace(bound, allow_flush=True) for bound in bounds)
+        return replace(self, bounds=bounds, flush_inputs=inputs, flush_results=results)
 
     def __str__(self) -> str:
         return "exact" if self.open_cases else "; ".join(map(str, self.bounds))

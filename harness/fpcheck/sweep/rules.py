@@ -98,7 +98,7 @@ def resolve_rules(
         signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), box[:1])
         rule["signed_zeros"] = signed and tolerance.signed_zeros and result.has_negative_zero
         rule["exact"] = exact
-        _set_bound(rule, bound)
+        _set_bound(rule, bound, tolerance)
         _set_excuses(rule, here)
     if op.kind == "integer division":
         for number, mask in enumerate(
@@ -147,9 +147,10 @@ def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
     return (*inside, *nans) if result.has_nan else inside
 
 
-def _set_bound(rule: np.void, bound: Bound) -> None:
+def _set_bound(rule: np.void, bound: Bound, tolerance: Tolerance) -> None:
     rule["judged"] = True
-    rule["flush_inputs"] = rule["flush_results"] = bound.allow_flush
+    rule["flush_inputs"] = bound.allow_flush or tolerance.flush_inputs
+    rule["flush_results"] = bound.allow_flush or tolerance.flush_results
     rule["atol"], rule["rtol"] = bound.atol or 0, bound.rtol or 0
     # An error of a half is also that of a tie broken the wrong way, which must not pass.
     ulp = None if bound.ulp == 0.5 and not bound.growth else bound.ulp
