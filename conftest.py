@@ -4,9 +4,9 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from fpcheck.errors import UsageError
 from fpcheck.spec.target_name import TargetName
-from fpcheck.targets.gpu import visible_gpus
+
+pytest_plugins = ["gpu_markers"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
@@ -31,11 +31,6 @@ def pytest_runtest_setup(item):
     for marker in item.iter_markers("needs"):
         if not any(map(shutil.which, marker.args)):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {marker.args[0]}")
-    if item.get_closest_marker("gpu"):
-        try:
-            visible_gpus()
-        except UsageError as error:
-            pytest.skip(f"needs a GPU: {error}")
 
 
 @pytest.fixture

@@ -15,5 +15,5 @@ if ! python -c "import fpcheck_ops" 2>/dev/null; then
 fi
 # Without this, a broken GPU would skip every test.
 python -c "from fpcheck.targets.gpu import visible_gpus; visible_gpus()"
-timeout 420 python -m pytest -m gpu tests/test_gpu.py examples
+timeout 420 python -m pytest -m "gpu or real_gpu" tests/test_gpu.py examples
 timeout 170 python benchmarks/gpu.py

@@ -1,6 +1,5 @@
 """On a real GPU. `scripts/gpu.sh` runs these."""
 
-import importlib
 import json
 
 import numpy as np
@@ -9,12 +8,7 @@ import pytest
 from parity import OPS, PAIRS, WITHIN, assert_alike, faulty, faulty_pairs
 from support import check, faults, fpcheck, run_json, write
 
-pytestmark = pytest.mark.gpu
-
-
-@pytest.fixture
-def cupy():
-    return importlib.import_module("cupy")
+pytestmark = pytest.mark.real_gpu
 
 
 @pytest.mark.parametrize("op", ["exp", "sin", "floor"])
