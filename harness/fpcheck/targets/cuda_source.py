@@ -1,77 +1,110 @@
 """A device function from a user's .cu file, compiled by NVRTC with the user's flags."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from fpcheck.errors import UsageError
+from fpcheck.formats.format import Format
 from fpcheck.spec.user_code import local_path
-from fpcheck.targets.gpu import current_gpu, require
+from fpcheck.targets.gpu import current_gpu
+from fpcheck.targets.nvrtc import Compiled, NvrtcError, compile_source
 from fpcheck.targets.target import Function, Origin, Request
 
+_INTEGERS = {8: ["char"], 16: ["short"], 32: ["int"], 64: ["long long", "long"]}
 _TYPES = {
-    "float64": ("double", ""),
-    "float32": ("float", ""),
-    "float16": ("__half", "#include <cuda_fp16.h>"),
-    "bfloat16": ("__nv_bfloat16", "#include <cuda_bf16.h>"),
-    "bool": ("bool", ""),
+    "float64": "double",
+    "float32": "float",
+    "float16": "__half",
+    "bfloat16": "__nv_bfloat16",
+    "bool": "bool",
 } | {
-    f"{prefix}int{width}": (f"{sign} {name}", "")
+    f"{prefix}int{width}": f"{sign} {names[0]}"
     for prefix, sign in (("", "signed"), ("u", "unsigned"))
-    for width, name in ((8, "char"), (16, "short"), (32, "int"), (64, "long long"))
+    for width, names in _INTEGERS.items()
 }
+_HEADERS = {"float16": "cuda_fp16.h", "bfloat16": "cuda_bf16.h"}
 _THREADS = 256
 _WRAPPER = """
 #line 1 "fpcheck's wrapper"
+template <class A, class B> struct fpcheck_same {{ enum {{ value = false }}; }};
+template <class A> struct fpcheck_same<A, A> {{ enum {{ value = true }}; }};
+
 extern "C" __global__ void fpcheck_apply(
     const {source} *x, const {source} *y, {result} *out, long long count) {{
   long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-  static_assert(sizeof({call}) == sizeof(*out), "it must return {result}; see --to");
-  if (i < count) out[i] = {call};
+  if (i >= count) return;
+  auto result = {call};
+  static_assert({is_right_type}, "it must return {result}; see --to");
+  out[i] = result;
 }}
 """
 
 
-def compile_function(request: Request, architecture: str) -> tuple[bytes, str]:
-    """A cubin, and the PTX that it came from. This needs no GPU."""
-    target, nvrtc = request.target, require("cupy_backends.cuda.libs.nvrtc", "gpu")
-    if not {request.source.name, request.result.name} <= _TYPES.keys():
+def compile_function(request: Request, architecture: str) -> Compiled:
+    """This compiles the function into a kernel that applies it to arrays. It needs no GPU."""
+    target, formats = request.target, (request.source.name, request.result.name)
+    if not {*formats} <= _TYPES.keys():
         raise UsageError(f"{target}: a CUDA function takes one of {', '.join(_TYPES)}")
-    (source, source_header), (result, result_header) = (
-        _TYPES[fmt.name] for fmt in (request.source, request.result)
-    )
     path = local_path(target.place)
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"cannot load {target}: {error}") from None
-    call = f"{target.symbol}({', '.join(('x[i]', 'y[i]')[: request.arguments])})"
-    wrapper = _WRAPPER.format(source=source, result=result, call=call)
-    whole = "\n".join([source_header, result_header, "#line 1", text, wrapper])
-    # The first says only which GPU to compile for, and the others where headers are.
-    flags = [f"--gpu-architecture={architecture}", f"-I{path.parent}", *_toolkit_headers()]
-    program = nvrtc.createProgram(whole, path.name, [], [])
+    wrapper = _WRAPPER.format(
+        source=_TYPES[request.source.name],
+        result=_TYPES[request.result.name],
+        call=f"{target.symbol}({', '.join(('x[i]', 'y[i]')[: request.arguments])})",
+        is_right_type=" || ".join(
+            f"fpcheck_same<decltype(result), {name}>::value"
+            for name in _return_types(request.result)
+        ),
+    )
+    flags = [f"--gpu-architecture={architecture}", f"-I{path.parent}", *target.nvrtc_flags]
+
+    def compiled_after(*headers: str) -> Compiled:
+        includes = [f"#include <{header}>" for header in headers]
+        return compile_source("\n".join([*includes, "#line 1", text, wrapper]), path.name, flags)
+
+    needed = [_HEADERS[name] for name in formats if name in _HEADERS]
+    # A file for nvcc may rely on math.h without naming it, and one for NVRTC may have its own
+    # INFINITY, which math.h would break. So each kind of file gets an attempt.
+    with suppress(NvrtcError):
+        return _loadable(compiled_after(*needed), request)
     try:
-        nvrtc.compileProgram(program, [*flags, *target.nvrtc_flags])
-        return nvrtc.getCUBIN(program), nvrtc.getPTX(program).decode()
-    except nvrtc.NVRTCError:
-        raise UsageError(f"cannot compile {target}:\n{nvrtc.getProgramLog(program)}") from None
-    finally:
-        nvrtc.destroyProgram(program)
+        return _loadable(compiled_after(*needed, "cmath"), request)
+    except NvrtcError as error:
+        raise UsageError(f"cannot compile {target}:\n{error}") from None
 
 
-def _toolkit_headers() -> list[str]:
-    folder = require("cuda.pathfinder", "gpu").find_nvidia_header_directory("cudart")
-    return [f"-I{folder}"] if folder else []
+def _return_types(result: Format) -> list[str]:
+    """These are the C++ types whose values are stored in the result's format with no rounding."""
+    if not (result.is_integer or result.name == "bool"):
+        return [_TYPES[result.name]]
+    names = _INTEGERS[8 * result.dtype.itemsize]
+    signed = [f"{sign}{name}" for sign in ("", "signed ", "unsigned ") for name in names]
+    return [*signed, "bool"] if result.dtype.itemsize == 1 else signed
+
+
+def _loadable(compiled: Compiled, request: Request) -> Compiled:
+    if not compiled.cubin:
+        raise UsageError(
+            f"cannot load {request.target}: with these --nvrtc-flags NVRTC makes no machine code; "
+            "leave out -dlto"
+        )
+    return compiled
 
 
 def load(request: Request) -> Function:
     gpu = current_gpu()
-    kernel = gpu.load(compile_function(request, gpu.architecture)[0]).get_function("fpcheck_apply")
+    cubin = compile_function(request, gpu.architecture).cubin
+    gpu.kernel(cubin, "fpcheck_apply")  # A failure to load is not the fault of any input.
 
     def apply(*x: Any) -> Any:
         out = gpu.xp.empty(len(x[0]), request.result.dtype)
-        kernel((-(-len(out) // _THREADS),), (_THREADS,), (x[0], x[-1], out, np.int64(len(out))))
+        groups = -(-len(out) // _THREADS)
+        gpu.launch(cubin, "fpcheck_apply", groups, _THREADS, x[0], x[-1], out, np.int64(len(out)))
         return out
 
     flags = " ".join(request.target.nvrtc_flags)

@@ -1,4 +1,7 @@
-"""Whether there is a GPU, and the few things that fpcheck asks of it through CuPy."""
+"""This finds the GPUs, and does the few things that fpcheck asks of one.
+
+Arrays and streams are CuPy's. Code is loaded and launched by the driver, through cuda.bindings.
+"""
 
 import ctypes
 import importlib
@@ -7,14 +10,20 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from fpcheck.errors import UsageError
+
+# CUDA 13 needs a driver of its own generation, and dropped every GPU before compute capability 7.5.
+_CUDA_13, _OLDEST_FOR_CUDA_13 = 13000, 75
 
 
 def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise UsageError(f"{error}; fpcheck's [{extra}] extra installs it") from None
+        other = ", or [gpu-cuda12] for CUDA 12" if extra == "gpu" else ""
+        raise UsageError(f"{error}; fpcheck's [{extra}] extra installs it{other}") from None
 
 
 def driver_problem() -> str | None:
@@ -27,26 +36,69 @@ def driver_problem() -> str | None:
 
 
 def visible_gpus() -> list[str]:
-    """What CUDA_VISIBLE_DEVICES must be for each GPU. Raises if none works."""
+    """This gives what CUDA_VISIBLE_DEVICES must be for each GPU to use. It raises if none works.
+
+    Only GPUs of the first one's model are used, since a result describes one kind of hardware.
+    """
+    gpus = _models_of_gpus()
+    return [gpu for gpu, model in gpus if model == gpus[0][1]]
+
+
+def passed_over_gpus() -> str | None:
+    """This says in one sentence which GPUs `visible_gpus` leaves out, if it leaves out any."""
+    (_, first), *others = _models_of_gpus()
+    if not (unlike := [f"GPU {gpu} ({model})" for gpu, model in others if model != first]):
+        return None
+    return (
+        f"Only GPUs like the first ({first}) were used, and not {' or '.join(unlike)}; "
+        "CUDA_VISIBLE_DEVICES chooses others."
+    )
+
+
+def _models_of_gpus() -> list[tuple[str, str]]:
+    """This gives each GPU's entry in CUDA_VISIBLE_DEVICES, with the name of its model."""
     if problem := driver_problem():
         raise UsageError(problem)
     cupy = require("cupy", "gpu")
+    require("cuda.bindings", "gpu")
     try:
-        count = cupy.cuda.runtime.getDeviceCount()
-        int(cupy.arange(2).sum())  # This needs the toolkit's compiler too.
+        models = [_model(cupy, index) for index in range(cupy.cuda.runtime.getDeviceCount())]
+        cupy.arange(2).get()  # This needs the toolkit's compiler too.
     except Exception as error:
-        raise UsageError(f"CuPy cannot use the GPU: {type(error).__name__}: {error}") from None
+        advice = "; install fpcheck's [gpu-cuda12] extra in place of [gpu]" * _needs_cuda_12(cupy)
+        reason = f"{type(error).__name__}: {str(error).strip()}"
+        raise UsageError(f"CuPy cannot use the GPU: {reason}{advice}") from None
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return listed.split(",")[:count] if listed else [str(index) for index in range(count)]
+    entries = listed.split(",") if listed else map(str, range(len(models)))
+    return list(zip(entries, models, strict=False))  # The driver stops at an entry that is wrong.
+
+
+def _model(cupy: ModuleType, index: int) -> str:
+    return str(cupy.cuda.runtime.getDeviceProperties(index)["name"].decode())
+
+
+def _needs_cuda_12(cupy: ModuleType) -> bool:
+    """This says whether CuPy is for CUDA 13, and the driver or the GPU is too old for that."""
+    try:
+        return bool(cupy.cuda.driver.get_build_version() >= _CUDA_13) and (
+            0 < cupy.cuda.runtime.driverGetVersion() < _CUDA_13
+            or int(cupy.cuda.Device().compute_capability) < _OLDEST_FOR_CUDA_13
+        )
+    except Exception:  # There is no GPU to ask.
+        return False
 
 
 class Gpu:
+    """This is CuPy's current device."""
+
     def __init__(self) -> None:
         visible_gpus()
         self.xp: Any = importlib.import_module("cupy")
-        self.name: str = self.xp.cuda.runtime.getDeviceProperties(0)["name"].decode()
+        self.name = _model(self.xp, self.xp.cuda.Device().id)
         self.architecture = f"sm_{self.xp.cuda.Device().compute_capability}"
+        self._driver = require("cuda.bindings.driver", "gpu")
         self._modules: dict[bytes, Any] = {}
+        self._kernels: dict[tuple[bytes, str], Any] = {}
 
     def free_bytes(self) -> int:
         return int(
@@ -62,16 +114,40 @@ class Gpu:
     def synchronize(self) -> None:
         self.xp.cuda.Device().synchronize()
 
-    def load(self, code: bytes) -> Any:
-        """PTX or a cubin, as it is: CuPy would add -ftz=true to anything that it compiled."""
-        module = self.xp.cuda.function.Module()
-        module.load(code + b"\0")
-        return module
-
-    def launch(self, code: bytes, kernel: str, groups: int, threads: int, record: Any) -> None:
+    def kernel(self, code: bytes, name: str) -> Any:
+        """This loads PTX or a cubin as it is. CuPy would add -ftz=true to what it compiled."""
         if code not in self._modules:
-            self._modules[code] = self.load(code)
-        self._modules[code].get_function(kernel)((groups,), (threads,), (record,))
+            self._modules[code] = self._call("cuModuleLoadData", code + b"\0")
+        if (code, name) not in self._kernels:
+            module = self._modules[code]
+            self._kernels[code, name] = self._call("cuModuleGetFunction", module, name.encode())
+        return self._kernels[code, name]
+
+    def launch(self, code: bytes, kernel: str, groups: int, threads: int, *arguments: Any) -> None:
+        """This starts a kernel on CuPy's current stream, and does not wait for it.
+
+        A CuPy array is passed as its address, and a NumPy scalar or record by value.
+        """
+        values = [
+            np.array(np.uint64(self.address(x)) if isinstance(x, self.xp.ndarray) else x)
+            for x in arguments
+        ]
+        addresses = np.array([value.ctypes.data for value in values], np.uintp)
+        shape, shared_bytes = (int(groups), 1, 1, int(threads), 1, 1), 0
+        stream = self.xp.cuda.get_current_stream().ptr
+        function = self.kernel(code, kernel)
+        self._call(
+            "cuLaunchKernel", function, *shape, shared_bytes, stream, addresses.ctypes.data, 0
+        )
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        """This calls the driver, and raises what CuPy would for a failure."""
+        runtime = self.xp.cuda.runtime
+        runtime.setDevice(runtime.getDevice())  # A thread has no context until it does this.
+        status, *results = getattr(self._driver, function)(*arguments)
+        if status != self._driver.CUresult.CUDA_SUCCESS:
+            raise self.xp.cuda.driver.CUDADriverError(int(status))
+        return results[0] if results else None
 
 
 @cache

@@ -1,0 +1,59 @@
+"""NVRTC compiles CUDA C++ in this process, with no GPU. It is called through cuda.bindings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fpcheck.errors import UsageError
+from fpcheck.targets.gpu import require
+
+# NVRTC comes with no math.h, float.h or stdint.h, so these stand in for them.
+STANDARD_HEADERS = Path(__file__).with_name("cuda_headers")
+
+
+class Compiled(NamedTuple):
+    cubin: bytes
+    ptx: str
+
+
+class NvrtcError(UsageError):
+    """The source or the flags were refused. The message is the compiler's log."""
+
+
+def compile_source(source: str, name: str, flags: Sequence[str]) -> Compiled:
+    """This adds no flag but the folders of the toolkit's headers and of the standard ones.
+
+    Those come last, so a header in a folder that the caller names is found first.
+    """
+    nvrtc = require("cuda.bindings.nvrtc", "gpu")
+    folders = [*_toolkit_headers(), STANDARD_HEADERS]
+    options = [flag.encode() for flag in (*flags, *(f"-I{folder}" for folder in folders))]
+
+    def checked(status: Any, *results: Any) -> Any:
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            raise NvrtcError(f"NVRTC failed with {status.name}")
+        return results[0] if results else None
+
+    def output(kind: str) -> bytes:
+        buffer = bytes(checked(*getattr(nvrtc, f"nvrtcGet{kind}Size")(program)))
+        if buffer:
+            checked(*getattr(nvrtc, f"nvrtcGet{kind}")(program, buffer))
+        return buffer
+
+    program = checked(*nvrtc.nvrtcCreateProgram(source.encode(), name.encode(), 0, [], []))
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            raise NvrtcError(_text(output("ProgramLog")) or status.name)
+        return Compiled(output("CUBIN"), _text(output("PTX")))
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
+
+
+def _text(c_string: bytes) -> str:
+    return c_string.rstrip(b"\0").decode(errors="replace")
+
+
+def _toolkit_headers() -> list[str]:
+    find = require("cuda.pathfinder", "gpu").find_nvidia_header_directory
+    return [folder for folder in map(find, ("cudart", "cccl")) if folder]
