@@ -1,4 +1,4 @@
-"""Holds the device's judge to the host's, on a real GPU and on a simulated one."""
+"""Targets with planted faults, and the comparison that holds the device's judge to the host's."""
 
 import numpy as np
 import pytest
@@ -17,6 +17,30 @@ PAIRS = [
     ("multiply", "bfloat16", "0x0c:0x84,0x0:0x4100"),
     ("floor_divide", "int8", "*,*"),
 ]
+
+
+def on_device(target):
+    """This gives a target on NumPy's arrays the same results, bit for bit, on CuPy's."""
+
+    def apply(*arguments):
+        import cupy
+
+        # CuPy cannot copy every format, so only bit patterns travel.
+        result = target(*(x.view(f"u{x.itemsize}").get().view(x.dtype) for x in arguments))
+        return cupy.asarray(result.view(f"u{result.itemsize}")).view(result.dtype)
+
+    return apply
+
+
+def on_host(function):
+    """This gives the results of one of CuPy's functions to the host's judge."""
+
+    def apply(*arguments):
+        import cupy
+
+        return function(*map(cupy.asarray, arguments)).get()
+
+    return apply
 
 
 def faulty_pairs(op, every):

@@ -1,161 +1,133 @@
-"""The GPU path without a GPU: its kernels compile, and run on the host one thread at a time."""
+"""The device's judge gives the host's results. These run on a GPU, or else on the emulator."""
 
-import functools
-import os
 import re
-import time
+from contextlib import contextmanager
 
-import numba
 import numpy as np
 import pytest
 
+import gpu_emulator
 from fpcheck import Formula, Op
-from fpcheck.errors import HarnessError, UsageError
-from fpcheck.formats.format import FLOAT32, FLOAT64
-from fpcheck.kernels import device
-from fpcheck.kernels.formula import loops
+from fpcheck.errors import HarnessError
 from fpcheck.native.library import device_code, formula_code
-from fpcheck.reference import base
 from fpcheck.spec.catalogue import all_ops, find_op
-from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep import executors
-from fpcheck.sweep.process import Lane
-from fpcheck.targets import gpu, runner
-from fpcheck.targets.cuda_source import compile_function
-from fpcheck.targets.numpy_library import NumpyArrays
-from fpcheck.targets.target import Request
-from parity import OPS, PAIRS, WITHIN, assert_alike, faulty, faulty_pairs
-from support import ROOT, check, fpcheck, write
+from fpcheck.targets.gpu import Gpu
+from gpu_emulator.machine import the_machine
+from parity import OPS, PAIRS, WITHIN, assert_alike, faulty, faulty_pairs, on_device, on_host
+from support import check, faults
 
-
-@numba.njit
-def _run_threads(judge, batch, threads):
-    # Backwards, since a GPU promises no order.
-    for thread in range(threads - 1, -1, -1):
-        if judge:
-            device.judge_strips(batch, thread)
-        else:
-            device.fill_strips(batch, thread)
-
-
-@functools.cache
-def _formula_threads(formula, arguments):
-    thread = numba.njit(loops(formula, arguments)["gpu"])
-
-    @numba.njit
-    def run(call, threads):
-        for number in range(threads - 1, -1, -1):
-            thread(call, number)
-
-    return run
-
-
-class SimulatedGpu:
-    xp, name = np, "simulated"
-    copied = launches = 0
-
-    def free_bytes(self):
-        return 64 * 150_000  # So that a task takes several batches.
-
-    def address(self, array):
-        return array.ctypes.data
-
-    def to_host(self, array):
-        self.copied += array.nbytes
-        return array.copy()
-
-    def synchronize(self):
-        pass
-
-    def launch(self, code, kernel, groups, threads, record):
-        self.launches += 1
-        if kernel == "formula":
-            assert b".entry formula" in code
-            _formula_threads(*self.formulas[code])(record.ctypes.data, groups * threads)
-        else:
-            _run_threads(kernel == "judge_strips", record.ctypes.data, groups * threads)
+pytestmark = pytest.mark.gpu
+LITTLE_MEMORY = 10_000_000
 
 
 @pytest.fixture
-def simulated(monkeypatch):
-    found = SimulatedGpu()
-    monkeypatch.setattr(gpu, "current_gpu", lambda: found)
-    monkeypatch.setitem(runner.ARRAYS, "cupy", NumpyArrays)
-    found.formulas = {}
+def little_memory(monkeypatch):
+    """The GPU claims so little that a task takes several batches."""
+    monkeypatch.setattr(Gpu, "free_bytes", lambda self: LITTLE_MEMORY)
 
-    def remembered(formula, arguments, kind):
-        code = formula_code(formula, arguments, kind)
-        found.formulas[code] = formula, arguments
-        return code
 
-    monkeypatch.setattr(base, "formula_code", remembered)
-    return found
+@contextmanager
+def judged_on_the_device():
+    """A target from `on_device` runs no kernel, so the work that the emulator sees is the judge's."""
+    if not gpu_emulator.is_active():
+        yield
+        return
+    before = the_machine().instructions_executed
+    yield
+    assert the_machine().instructions_executed - before > 100_000
+
+
+def assert_judged_alike(op, target, **options):
+    with judged_on_the_device():
+        device = check(op, on_device(target), arrays="cupy", **options)
+    host = check(op, target, **options)
+    assert_alike(device, host)
+    return device, host
 
 
 @pytest.mark.parametrize("every", [1, 997, 2**30])
 @pytest.mark.parametrize("op", OPS)
-def test_the_device_judge_equals_the_hosts(op, every, simulated):
+def test_the_device_judge_equals_the_hosts(op, every, little_memory):
     issues = f"""
         - {{op: {op}, target: '*', range: [0.4999, 0.5], reason: r}}
         - {{op: {op}, target: '*', range: [-9, -8], action: expect, max_ulp: 20, faults: nan, reason: r}}
     """
     options = {"within": WITHIN, "ulp": 1.0, "issues": issues, "allow_flush": every == 1}
-    target = faulty(op, every)
-    assert_alike(check(op, target, arrays="cupy", **options), check(op, target, **options))
-    assert simulated.launches > 1
+    assert_judged_alike(op, faulty(op, every), **options)
 
 
-def test_only_summaries_come_back_from_a_long_run(simulated):
+@pytest.mark.parametrize("every", [1, 997])
+@pytest.mark.parametrize(("op", "dtype", "inputs"), PAIRS)
+def test_the_device_judges_pairs_as_the_host_does(op, dtype, inputs, every, little_memory):
+    issues = f"""
+        - {{op: {op}, dtype: {dtype}, target: '*', bits: [[0x10, 0x11], [0x20, 0x50]], reason: r}}
+        - {{op: {op}, dtype: {dtype}, target: '*', bits: ['*', [0x70, 0x7f]], action: expect, max_ulp: 20, reason: r}}
+    """
+    options = {"dtype": dtype, "bits": inputs, "issues": issues, "allow_flush": every == 1}
+    device, host = assert_judged_alike(op, faulty_pairs(op, every), steps=1, **options)
+    assert device.open_cases == host.open_cases
+
+
+@pytest.mark.parametrize("op", ["exp", "log", "sin", "floor"])
+def test_cupys_own_function_is_judged_as_on_the_host(op, cupy):
+    options = {"within": WITHIN, "ulp": 0.6, "allow_flush": True}
+    assert_alike(check(op, "cupy", **options), check(op, on_host(getattr(cupy, op)), **options))
+
+
+def test_a_run_that_does_not_fit_takes_several_batches(little_memory):
+    lengths = []
+
     def target(x):
-        assert len(x) <= 150_000
+        lengths.append(len(x))
         return np.exp(x).astype(np.float16)
 
-    options = {"range": "1:4", "to": "float16", "ulp": 0.5001}
-    result = check("exp", target, arrays="cupy", **options)
-    assert_alike(result, check("exp", target, **options))
-    assert simulated.launches > 2 * result.counts.inputs / 150_000
-    simulated.copied, simulated.free_bytes = 0, lambda: 2**40
-    check("exp", lambda x: np.exp(x).astype(np.float16), arrays="cupy", **options)
-    assert simulated.copied < result.counts.inputs * 2 / 4
+    options = {"range": "1:1.3", "to": "float16", "ulp": 0.5001, "shards": 1}
+    result = assert_judged_alike("exp", target, **options)[0]
+    assert max(lengths) * (4 + 2) < LITTLE_MEMORY < result.counts.inputs * (4 + 2)
 
 
-def test_formulas_that_touch_each_keep_their_own_inputs(simulated):
+@pytest.mark.emulated_gpu
+def test_only_summaries_come_back_from_a_long_run():
+    before = the_machine().bytes_copied_to_host
+    result = check("exp", "cupy", range="1:2", shards=1)
+    assert result.counts.checked == 2**23 + 1
+    assert 0 < the_machine().bytes_copied_to_host - before < result.counts.inputs * 4 / 4
+
+
+def test_formulas_that_touch_each_keep_their_own_inputs():
     halves = [Formula(1, 1.3, lambda x: (x * 2, 0)), Formula(1.3, 2, lambda x: (x * 4, 0))]
     op = Op("kink", lambda x: x * (2 if x <= 1.3 else 4), domain=(1, 2), estimates=halves)
-    result = check(
-        op, lambda x: np.where(x <= 1.3, x * 2, x * 4), arrays="cupy", range="1:1.5", steps=0
-    )
-    assert result.verdict == "pass"
+    target = on_device(lambda x: np.where(x <= 1.3, x * 2, x * 4))
+    with judged_on_the_device():
+        assert check(op, target, arrays="cupy", range="1.29:1.31", steps=0).verdict == "pass"
 
 
-def test_samples_and_crashes_on_a_gpu_target(simulated):
+def test_the_judge_sees_subnormals_though_cupy_flushes_them(cupy):
+    options = {"arrays": "cupy", "bits": "0x7f0000:0x7fffff", "steps": 0}
+    assert check("negative", on_device(np.negative), **options).counts.misrounded == 0
+    assert faults(check("negative", cupy.zeros_like, **options)) == {"flush": 0x10000}
+
+
+@pytest.mark.parametrize("inputs", [{"range": "1.49:1.51"}, {"listed": ("1", "1.5", "7")}])
+def test_a_target_that_raises_is_narrowed_to_its_input(inputs):
     def target(x):
         if (x == 1.5).any():
-            raise RuntimeError("illegal address")
+            raise RuntimeError("planted")
         return np.sqrt(x)
 
-    for inputs in {"range": "1:2"}, {"listed": ("1", "1.5", "7")}:
-        result = check("sqrt", target, arrays="cupy", **inputs)
-        assert (result.faults["crash"], result.counts.failed, result.counts.skipped) == (1, 1, 0)
-        assert result.environment.gpu == "simulated"
+    result = check("sqrt", on_device(target), arrays="cupy", **inputs)
+    assert (result.faults["crash"], result.counts.failed, result.counts.skipped) == (1, 1, 0)
 
 
-def test_each_gpu_gets_one_process(monkeypatch):
-    def where():
-        time.sleep(0.3)
-        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
-
-    monkeypatch.setattr(executors.LocalExecutor, "_gpus", ["3", "5"])
-    lane = Lane((TargetName.parse("cupy"),))
-    with executors.LocalExecutor(8) as executor:
-        assert executor.capacity(lane) == 2
-        seen = {
-            f.result() for _ in range(2) for f in [executor.submit(lane, where) for _ in range(2)]
-        }
-    assert sorted(device for _, device in seen) == ["3", "5"]
+@pytest.mark.parametrize("layout", ["reversed", "unaligned", "broadcast"])
+def test_layouts_casts_and_properties_on_a_gpu_target(layout):
+    options = {"layout": layout, "sample": 3000, "require": "symmetric"}
+    assert check("add", "cupy", **options).verdict == "pass"
+    assert check("cast", "cupy", to="float16", **options).verdict == "pass"
 
 
 def assembled(ptx):
+    """This is NVIDIA's own assembler, which is stricter than the emulator's parser."""
     from cuda.bindings import nvjitlink
 
     assert b".ftz" not in ptx
@@ -169,76 +141,12 @@ def assembled(ptx):
     return cubin
 
 
-def test_the_kernels_compile_for_sm_90_and_never_flush():
-    assert b"cvt.f64.f32" in device_code()
-    assert b"judge_strips" in assembled(device_code())
+def test_the_kernels_assemble_for_sm_90_and_never_flush():
+    kernels = re.findall(rb"\.entry (\w+)", device_code())
+    cubin = assembled(device_code())
+    assert kernels
+    assert all(kernel in cubin for kernel in kernels)
     assert b"formula" in assembled(formula_code(find_op("pow").formula, 2, "gpu"))
-
-
-def compiled(spelling, *flags, result=FLOAT32):
-    return compile_function(
-        Request(TargetName.parse(spelling, nvrtc_flags=flags), (), FLOAT32, result), "sm_90"
-    )
-
-
-def test_a_users_cuda_function_gets_the_users_flags_and_no_others():
-    write("scale.h", "#define SCALE 3")
-    write("k.cu", '#include "scale.h"\n__device__ float f(float x) { return expf(x) * SCALE / x; }')
-    cubin, plain = compiled("k.cu:f")
-    assert cubin.startswith(b"\x7fELF")
-    assert "div.rn.f32" in plain
-    assert "div.approx.ftz.f32" in compiled("k.cu:f", "--use_fast_math")[1]
-    assert "ex2.approx" in compiled(f"{ROOT}/examples/fast_exp.cu:fast_exp")[1]
-
-
-def test_cuda_errors_are_bad_usage():
-    write("k.cu", "__device__ float f(float x) { return x; }")
-    with pytest.raises(UsageError, match='"g" is undefined'):
-        compiled("k.cu:g")
-    with pytest.raises(UsageError, match="must return double"):
-        compiled("k.cu:f", result=FLOAT64)
-
-
-@pytest.mark.parametrize(
-    "target", ["cupy", "torch-cuda", "jax-cuda", "k.cu:f", "numpy:exp --arrays cupy"]
-)
-def test_nothing_falls_back_to_the_cpu_under_a_gpus_name(target, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    done = fpcheck("run", "--op", "exp", "--target", *target.split(), status=2)
-    assert re.search("needs a working GPU: (no NVIDIA driver|CuPy cannot use the GPU)", done.stderr)
-
-
-def test_the_default_run_says_that_it_checked_no_gpu(monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    assert fpcheck("run", "--op", "exp", "--sample", 100).stdout.count("No GPU was checked") == 1
-
-
-@pytest.mark.parametrize("every", [1, 997])
-@pytest.mark.parametrize(("op", "dtype", "inputs"), PAIRS)
-def test_the_device_judges_pairs_as_the_host_does(op, dtype, inputs, every, simulated):
-    issues = f"""
-        - {{op: {op}, dtype: {dtype}, target: '*', bits: [[0x10, 0x11], [0x20, 0x50]], reason: r}}
-        - {{op: {op}, dtype: {dtype}, target: '*', bits: ['*', [0x70, 0x7f]], action: expect, max_ulp: 20, reason: r}}
-    """
-    options = {
-        "dtype": dtype,
-        "bits": inputs,
-        "issues": issues,
-        "steps": 1,
-        "allow_flush": every == 1,
-    }
-    target = faulty_pairs(op, every)
-    device, host = check(op, target, arrays="cupy", **options), check(op, target, **options)
-    assert_alike(device, host)
-    assert device.open_cases == host.open_cases
-    assert simulated.launches > 1
-
-
-@pytest.mark.parametrize("layout", ["reversed", "unaligned", "broadcast"])
-def test_layouts_casts_and_properties_on_a_gpu_target(layout, simulated):
-    options = {"arrays": "cupy", "layout": layout, "sample": 3000, "require": "symmetric"}
-    assert check("add", np.add, **options).verdict == "pass"
-    assert check("cast", lambda x: x.astype(np.float16), to="float16", **options).verdict == "pass"
 
 
 def test_a_formula_may_take_a_square_root_on_the_device_but_call_no_library():

@@ -24,9 +24,8 @@ _ATTRIBUTES = {
     16: 4,  # Multiprocessors.
     39: 2048,  # Threads on a multiprocessor.
     41: 1,  # Unified addressing.
-    75: 9,  # The major compute capability.
-    76: 0,  # The minor one.
 }
+_CAPABILITY_ATTRIBUTES = 75, 76  # The major and the minor number.
 _HOST_TO_DEVICE, _DEVICE_TO_HOST, _DEVICE_TO_DEVICE = 1, 2, 3
 _UNREGISTERED, _PINNED, _ON_DEVICE = 0, 1, 2
 _MAX_THREADS_PER_BLOCK = 0  # In CUfunction_attribute.
@@ -83,7 +82,8 @@ class Queries:
 
     def cudaDeviceGetAttribute(self, value, attribute, device):
         self.machine.place_of(device)
-        _put(value, c_int, _ATTRIBUTES.get(attribute, 0))
+        capability = zip(_CAPABILITY_ATTRIBUTES, settings.compute_capability(), strict=True)
+        _put(value, c_int, (_ATTRIBUTES | dict(capability)).get(attribute, 0))
 
     cuDeviceGetAttribute = cudaDeviceGetAttribute
 
@@ -95,7 +95,7 @@ class Queries:
         properties.name = settings.device_name(model).encode()[:255].ljust(256, b"\0")
         properties.totalGlobalMem = settings.memory_size()
         properties.multiProcessorCount = _ATTRIBUTES[16]
-        properties.major, properties.minor = _ATTRIBUTES[75], _ATTRIBUTES[76]
+        properties.major, properties.minor = settings.compute_capability()
 
     def cudaDeviceGetPCIBusId(self, text, size, device):
         """The bus is the device's place in the machine, whatever CUDA_VISIBLE_DEVICES says."""
@@ -146,6 +146,8 @@ class Work:
             self.machine.check_device_range(destination, size)
         if kind in (_DEVICE_TO_HOST, _DEVICE_TO_DEVICE):
             self.machine.check_device_range(source, size)
+        if kind == _DEVICE_TO_HOST:
+            self.machine.bytes_copied_to_host += size
         ctypes.memmove(destination, source, size)
 
     def cudaMemcpyAsync(self, destination, source, size, kind, stream):

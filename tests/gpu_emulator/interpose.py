@@ -14,7 +14,7 @@ from functools import cache
 from types import ModuleType
 
 from gpu_emulator.cuda_api import Queries, Work
-from gpu_emulator.machine import CudaError, Machine, Status
+from gpu_emulator.machine import CudaError, Machine, Status, the_machine
 
 # CuPy tells errors apart by their numbers. Their names and texts are for people.
 _ERRORS = {
@@ -61,17 +61,12 @@ _capsule_pointer = _python_function("PyCapsule_GetPointer", c_void_p, py_object,
 _keep_forever = _python_function("Py_IncRef", None, py_object)
 
 
-@cache
-def _machine() -> Machine:
-    return Machine()
-
-
 def interpose(module: ModuleType) -> None:
     table = module.__pyx_capi__
     if module.__name__.endswith("cynvrtc"):
         _remember_ptx_of_cubins(table)
         return
-    queries, work = Queries(_machine()), Work(_machine())
+    queries, work = Queries(the_machine()), Work(the_machine())
     for name in [*table]:
         if name in _DESCRIPTIONS:
             _replace(table, name, _DESCRIPTIONS[name], c_size_t)
@@ -177,7 +172,7 @@ def _remember_ptx_of_cubins(table: dict) -> None:
 
     def get_cubin(program: int, buffer: int) -> int:
         if cubin := fetch("nvrtcGetCUBIN", program):
-            _machine().ptx_of_cubin[cubin] = fetch("nvrtcGetPTX", program).rstrip(b"\0").decode()
+            the_machine().ptx_of_cubin[cubin] = fetch("nvrtcGetPTX", program).rstrip(b"\0").decode()
         return real["nvrtcGetCUBIN"](program, buffer)
 
     _replace(table, "nvrtcGetCUBIN", get_cubin)

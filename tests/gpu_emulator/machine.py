@@ -5,6 +5,7 @@ import os
 import threading
 from ctypes import c_int, c_uint32, c_uint64, c_void_p
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 from gpu_emulator import settings
@@ -61,6 +62,8 @@ class Machine:
         self.fault: Status | None = None  # As on a GPU, it lasts for the rest of the process.
         self.allocations: dict[int, Allocation] = {}
         self.ptx_of_cubin: dict[bytes, str] = {}
+        # A test can tell from these two where the work was done.
+        self.instructions_executed = self.bytes_copied_to_host = 0
         self._objects: list[object] = [None] * 3  # CUDA reserves the first handles for streams.
         self._visible: str | None = None
         self._has_started = False
@@ -166,8 +169,16 @@ class Machine:
         with self._lock:
             sizes = (c_uint32 * 6)(*shape)
             status = Status(self._c.launch(kernel.record, sizes, shared_size, parameters))
-            log_launch(Launch(kernel.name, *(c_uint64 * 2).in_dll(self._c, "machine")))
+            launch = Launch(kernel.name, *(c_uint64 * 2).in_dll(self._c, "machine"))
+            self.instructions_executed += launch.instructions
+            log_launch(launch)
         if status == Status.INVALID_VALUE:
             raise CudaError(status, f"{kernel.name} cannot have the grid and block {shape}")
         if status != Status.SUCCESS:
             self.fault = status
+
+
+@cache
+def the_machine() -> Machine:
+    """A process has one machine, as it has one driver."""
+    return Machine()

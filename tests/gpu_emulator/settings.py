@@ -7,6 +7,8 @@ from pathlib import Path
 DEVICES = "GPU_EMULATOR_DEVICES"
 # The bytes of memory on each device.
 MEMORY = "GPU_EMULATOR_MEMORY"
+# The compute capability of every device, such as 70 for a V100's 7.0.
+CAPABILITY = "GPU_EMULATOR_CAPABILITY"
 # A file to which every launch adds its count of instructions.
 COUNTS = "GPU_EMULATOR_COUNTS"
 # The folder for translated modules and for CuPy's own cache.
@@ -25,9 +27,17 @@ def device_name(model: str) -> str:
 
 
 def memory_size() -> int:
-    text = os.environ.get(MEMORY, str(2 << 30))
+    return _number(MEMORY, 2 << 30)
+
+
+def compute_capability() -> tuple[int, int]:
+    return divmod(_number(CAPABILITY, 90), 10)
+
+
+def _number(variable: str, default: int) -> int:
+    text = os.environ.get(variable, str(default))
     if not text.isdecimal():
-        raise ValueError(f"{MEMORY} must be a number of bytes, not {text!r}")
+        raise ValueError(f"{variable} must be a whole number, not {text!r}")
     return int(text)
 
 
