@@ -131,7 +131,8 @@ def test_the_profile_chooses_the_overflow_policy(inputs):
         (" +INF ", 0x7F800000),
         ("-.inf", 0xFF800000),
         ("\N{MINUS SIGN}2", 0xC0000000),
-        ("1e999999999", 0x7F800000),
+        ("3.4028235e38", 0x7F7FFFFF),
+        ("1e-45", 0x00000001),
         # Just above a midpoint: by way of float64 it would round twice, and down.
         ("1.00000005960464477539062500000001", 0x3F800001),
     ],

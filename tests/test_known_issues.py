@@ -156,7 +156,7 @@ def test_clamps_and_broken_ops_expire_too():
     [
         "- {op: asin, target: numpy, range: [1e-3, inf], reason: r}",
         "- {op: ARCSIN, target: NumPy, range: [0.001, .INF], reason: r, action: Clamp, dtype: Float32}",
-        "- {Op: asinf, target: numpy, range: [0x1.0624dep-10, +Infinity], reason: r, link: }",
+        "- {Op: asinf, target: numpy, range: [0x1.0624dep-10, +Infinity], reason: r, link: ''}",
         "\ufeff# Notes\r\n---\r\n- op: asin\r\n  target: numpy\r\n  bits: [0x3A83126F, 0X7F800000]\r\n  reason: r\r\n",
     ],
 )
@@ -195,7 +195,7 @@ def test_a_file_with_no_entries(text):
 )
 def test_a_bad_entry_is_named(fields, message):
     path = write("bad.yaml", entry(range="[1, 2]") + entry(**{"range": "[1, 2]"} | fields))
-    with pytest.raises(UsageError, match=f"bad.yaml, entry 2: {message}"):
+    with pytest.raises(UsageError, match=rf"bad.yaml, line \d+, entry 2: {message}"):
         load_known_issues(path)
 
 

@@ -37,17 +37,18 @@ def test_every_profile_loads_and_names_its_source(name):
     assert all(len(each.source) > 10 for each in (profile, *profile.entries))
 
 
-def test_the_numpy_profile_is_what_numpy_ships():
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_numpy_profile_is_what_numpy_ships(dtype):
     files = sorted(
         (Path(np.__file__).parent / "_core/tests/data").glob("umath-validation-set-*.csv")
     )
     assert len(files) >= 20
     for file in files:
         rows = [
-            row for row in csv.reader(file.read_text().splitlines()) if row[:1] == ["np.float32"]
+            row for row in csv.reader(file.read_text().splitlines()) if row[:1] == [f"np.{dtype}"]
         ]
         tolerance = load_profile("numpy").tolerance(
-            find_op(file.stem.split("-")[-1]), FORMATS["float32"]
+            find_op(file.stem.split("-")[-1]), FORMATS[dtype]
         )
         assert tolerance.bounds[0].steps == max(int(row[3]) for row in rows), file.name
 
@@ -101,5 +102,5 @@ def test_a_profile_as_people_type_it():
 )
 def test_a_bad_profile_names_the_entry(entry, message):
     path = write("bad.yaml", f"source: s\nbounds:\n- {{ops: log, ulp: 1}}\n- {entry}").resolve()
-    with pytest.raises(UsageError, match=f"bad.yaml, {message}"):
+    with pytest.raises(UsageError, match=f"bad.yaml, line 4, {message}"):
         load_profile(str(path))

@@ -1,9 +1,10 @@
 """Sets of bit patterns, held as sorted runs that do not touch."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,6 +29,8 @@ Spans: TypeAlias = tuple[Span, ...]
 Box: TypeAlias = tuple[Span, ...]  # One span for each argument.
 Axes: TypeAlias = tuple[Spans, ...]  # Spans for each argument, taken in every combination.
 _BEYOND = 1 << 128  # Every pattern, and every pair of them.
+# Up to this many spans, comparing an array with each is quicker than a binary search.
+MOST_COMPARED = 32
 
 
 def region(number: int, shift: int) -> Span:
@@ -68,6 +71,22 @@ def by_value(fmt: Format, low: Real, high: Real) -> Spans:
     return tuple(side for side in sides if side.size > 0)
 
 
+def within_reach(fmt: Format, low: Real, high: Real) -> Spans:
+    """The patterns of `by_value`, less an end that rounding changed in kind.
+
+    A finite end takes in no infinity, an end beyond the format's limit takes in no number, and
+    one that is not zero takes in no zero. The ends of a range of integers are not rounded at all.
+    """
+    around, strays = by_value(fmt, low, high), []
+    for bits in {bits for span in around for bits in span}:
+        value = fmt.value(bits)
+        if not low <= value <= high:
+            end = low if value < low else high
+            if fmt.is_integer or abs(value) in (0, math.inf) or not fmt.holds(end):
+                strays.append(Span(bits, bits))
+    return without(around, strays) if strays else around
+
+
 def inside(fmt: Format, low: float, high: float) -> Spans:
     """The patterns whose values lie from `low` to `high`: `by_value` with the ends rounded in."""
     around = by_value(fmt, low, high)
@@ -97,8 +116,13 @@ def hull(spans: Iterable[Span]) -> Span:
 
 def among(patterns: Bits, chosen: Iterable[Span]) -> NDArray[np.bool_]:
     """Which patterns lie in the spans."""
+    joined = union(chosen)
+    if len(joined) > MOST_COMPARED:
+        firsts, lasts = np.array(joined, object if patterns.dtype == object else np.uint64).T
+        begun, ended = firsts.searchsorted(patterns, "right"), lasts.searchsorted(patterns)
+        return np.asarray(begun > ended)
     found = np.zeros(len(patterns), bool)
-    for first, last in chosen:
+    for first, last in joined:
         found |= (patterns >= first) & (patterns <= last)
     return found
 
@@ -114,10 +138,10 @@ def union(spans: Iterable[Span]) -> Spans:
 
 
 def intersection(these: Iterable[Span], those: Spans) -> Spans:
-    lasts, found = [span.last for span in those], []
+    found = []
     for first, last in these:
-        for other in islice(those, bisect_left(lasts, first), None):
-            if other.first > last:
+        for index in range(bisect_left(those, first, key=attrgetter("last")), len(those)):
+            if (other := those[index]).first > last:
                 break
             found.append(Span(max(first, other.first), min(last, other.last)))
     return tuple(span for span in found if span.size > 0)

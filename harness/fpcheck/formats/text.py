@@ -31,18 +31,21 @@ def parse_real(text: str) -> Real:
             "a hex float has an exponent, as in 0x1p-3"
         )
     if match := _HEX_FLOAT.fullmatch(spelling):
-        sign, whole, fraction, exponent = match.groups()
-        scale = Fraction(2) ** (int(exponent or 0) - 4 * len(fraction))
+        sign, whole, fraction, power = match.groups()
+        scale = Fraction(2) ** (int(power or 0) - 4 * len(fraction))
         return int(sign + whole + fraction, 16) * scale or float(sign + "0")
     try:
         number = Decimal(_YAML_SPECIAL.sub("", spelling))
-        if not number.is_finite() or not number or abs(number.adjusted()) > _DECIMAL_EXPONENT_CAP:
+        if not number.is_finite() or not number:
             return float(number)
     except (InvalidOperation, ValueError):
         raise UsageError(
             f"{text!r} is not a number; write a decimal such as -1.5e-3, "
             "a hex float such as 0x1p-3, or inf"
         ) from None
+    if abs(exponent := number.adjusted()) > _DECIMAL_EXPONENT_CAP:
+        capped = _DECIMAL_EXPONENT_CAP + 1 if exponent > 0 else -_DECIMAL_EXPONENT_CAP - 1
+        return Fraction(10) ** capped * (-1 if number.is_signed() else 1)
     return Fraction(number)
 
 
@@ -58,13 +61,40 @@ def parse_bits(text: str) -> int:
 
 
 def parse_input(fmt: Format, text: str) -> int:
-    """One input: a bit pattern, or a value that is rounded to the format."""
+    """One input: a bit pattern of the format's width, or a value that is rounded to the format.
+
+    A value that would overflow or vanish is refused, since quite another input would be checked.
+    """
     if _BIT_PATTERN.fullmatch(_tidy(text)):
-        bits = parse_bits(text)
-        return spans.by_bits(fmt, bits, bits)[0].first
+        return _whole_pattern(fmt, text.strip())
     bits = fmt.round(value := parse_real(text))
-    if (fmt.is_integer and fmt.value(bits) != value) or (value != value and not fmt.has_nan):
+    held = fmt.value(bits)
+    if held == value or (value != value and fmt.has_nan):
+        return bits
+    if fmt.is_integer or value != value:
         raise UsageError(f"{fmt.name} cannot hold {text.strip()}")
+    if held == 0 or not (fmt.holds(value) and math.isfinite(held)):
+        ends = " to ".join(decimal(fmt, end) for end in (1, fmt.largest_bits))
+        raise UsageError(
+            f"{fmt.name} cannot hold {text.strip()}, which would become {decimal(fmt, bits)}; "
+            f"its numbers have magnitudes from {ends}"
+        )
+    return bits
+
+
+def _whole_pattern(fmt: Format, text: str) -> int:
+    """A pattern with all its digits, since one with fewer or more is likely another format's.
+
+    Zero is the same in every format, and an integer's leading zeros say nothing.
+    """
+    bits, digits = parse_bits(text), len(text.replace("_", "")) - len("0x")
+    spans.by_bits(fmt, bits, bits)
+    printed = len(fmt.hex(0)) - len("0x")
+    if bits and not fmt.is_integer and digits not in (printed, math.ceil(fmt.width / 4)):
+        raise UsageError(
+            f"{text} is not as wide as a {fmt.name} pattern, which has {printed} hex digits; "
+            f"check the dtype, or write {fmt.hex(bits)} if you mean {decimal(fmt, bits)}"
+        )
     return bits
 
 

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from decimal import ROUND_CEILING, Context
 
+from fpcheck.errors import UsageError
 from fpcheck.formats import text
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box
@@ -11,7 +13,7 @@ from fpcheck.kernels.records import FAULTS
 from fpcheck.results.model import FailingRange, Result
 from fpcheck.results.ranges import Cluster, gather
 from fpcheck.spec.catalogue import USER_PREFIX, all_ops
-from fpcheck.spec.target_name import LIBRARIES
+from fpcheck.spec.target_name import LABEL_PREFIX, LIBRARIES, TargetName
 
 _MOST_ENTRIES = 3  # On each side of zero.
 
@@ -55,6 +57,14 @@ def suggest_clamps(result: Result) -> Iterator[str]:
         yield _entry(result, crash.box, f"The target {crash.cause}", action="clamp")
 
 
+def _target(result: Result) -> str:
+    """The result's target as an entry spells it. A label may be no spelling of a target."""
+    with suppress(UsageError):
+        if TargetName.parse(result.target).spelling == result.target:
+            return result.target
+    return LABEL_PREFIX + result.target
+
+
 def _entry(result: Result, box: Box, reason: str, **excuses: object) -> str:
     fmt = stored_format(result.dtype)
     ends = [f"[{fmt.hex(first)}, {fmt.hex(last)}]" for first, last in box]
@@ -62,10 +72,11 @@ def _entry(result: Result, box: Box, reason: str, **excuses: object) -> str:
         f"{text.decimal(fmt, first)} to {text.decimal(fmt, last)}" for first, last in box
     )
     ours = ":" not in result.invocation.op and any(op.name == result.op for op in all_ops())
+    target = _target(result)
     # JSON's strings are YAML's too.
     lines = {
         "op": result.op if ours else json.dumps(USER_PREFIX + result.op),
-        "target": result.target if result.target in LIBRARIES else json.dumps(result.target),
+        "target": target if target in LIBRARIES else json.dumps(target),
         **result.key.options,
         "bits": f"{ends[0] if len(box) == 1 else '[' + ', '.join(ends) + ']'}  # {values}",
         **excuses,

@@ -1,5 +1,6 @@
 """Works out every check of a run, and finds all bad input, before anything is swept or written."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -54,25 +55,33 @@ class Planner:
             )
         return self._spaces[key]
 
-    def reference(self, case: Case) -> Reference:
+    def reference(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> Reference:
+        """The reference of a case's op, with a profile's `special` results in place of its own."""
         assert case.op
         by_format = case.op.arguments > 1 or case.op.variant
-        key = case.op.name, by_format and (case.source, case.result)
+        key = case.op.name, by_format and (case.source, case.result), *special
         if key not in self._references:
-            with self._progress.building(case.op.name) as on_progress:
-                self._references[key] = load_reference(case.op, case.source, on_progress)
+            op = case.op.with_special(dict(special))
+            with self._progress.building(op.name) as on_progress:
+                self._references[key] = load_reference(op, case.source, on_progress)
         return self._references[key]
 
     def issues(self, request: Request, origin: Origin) -> list[KnownIssue]:
-        return [
-            issue
-            for issue in self.settings.issues
-            if request.op_names
-            and issue.applies_to(
+        """The known issues that apply to a request. It notes those for a file of the same name."""
+        found, target = [], request.target
+        for issue in self.settings.issues if request.op_names else ():
+            if not issue.applies_to(
                 request.op_names[0], request.source, request.result, request.layout
-            )
-            if issue.is_about(request.target, origin.dispatch, origin.version)
-        ]
+            ):
+                continue
+            if issue.is_about(target, origin.dispatch, origin.version):
+                found.append(issue)
+            elif issue.target and issue.target.is_namesake(target):
+                self.left_out.add(
+                    f"the known issues for {issue.target}, which in their folder is "
+                    f"{issue.target.python or issue.target.place}"
+                )
+        return found
 
 
 def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Plan:
@@ -105,7 +114,10 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
     settings, executor, op = planner.settings, planner.executor, case.op
     request, lane = case.request(target, layout), Lane((target,), settings.timeout)
     origin = describe(request, executor, lane)
-    tolerance = settings.tolerance.resolve(op, case.result, origin.profile, case.source)
+    tolerance = settings.tolerance.resolve(
+        op, case.result, origin.profile, case.source, origin.version
+    )
+    op = op.with_special(dict(tolerance.special))
     if tolerance.saturate:
         request = replace(request, result=replace(case.result, saturates=True))
     properties = tuple(name for name in _declared(case) if {name, "all"} & {*settings.properties})
@@ -119,7 +131,7 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
             f"{op.name} on {target} would check no input: all are clamped by known issues, "
             "or lie outside the op's domain or the tolerance's range"
         )
-    reference = planner.reference(case)
+    reference = planner.reference(case, tolerance.special)
     if target.kind != "library":
         with suppress(TargetError):  # Only a wrong dtype or shape is bad usage.
             executor.call(lane, worker.apply, request, reference.kernels, trial)
@@ -132,6 +144,7 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
         rules,
         settings.fail_fast,
         properties,
+        dict(tolerance.special),
     )
     identity = identify(job, reference.identity, tolerance, origin)
     return Check(job, tolerance, origin, identity, lane, settings.shards, settings.shard)

@@ -43,6 +43,8 @@ def review(
     """With no `only` target, the entry runs on the settings' targets."""
     if find_op(op).kind == "cast" and not issue.to:
         return Review(issue, "not checked", "give the entry a `to`")
+    if only and only.kind == "callable":
+        return Review(issue, "not checked", "its target is a label from the Python API")
     rerun = replace(
         settings,
         ops=[op],

@@ -1,7 +1,6 @@
 """Which inputs the user asked for."""
 
 import math
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +10,10 @@ from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.formats.operands import Operands
 from fpcheck.formats.spans import Axes, Spans
-from fpcheck.formats.text import parse_bits, parse_input, parse_real
+from fpcheck.formats.text import parse_bits, parse_real
 from fpcheck.kernels.records import BLOCK
 from fpcheck.reference.load import has_estimates
+from fpcheck.runs.input_list import parse_inputs, read_inputs
 from fpcheck.spec.op import Op
 from fpcheck.spec.yaml_file import located
 from fpcheck.sweep.inputs import Enumerated, InputSpace, Listed
@@ -70,20 +70,16 @@ class Selection:
         return Sampled(source, axes[0], sample, self.seed, edges, block)
 
     def keys(self, operands: Operands) -> list[int]:
-        """Of the inputs that are listed, in their order."""
+        """The keys of the inputs that are listed, in their order."""
         if self.file:
-            return _read_inputs(self.file, operands)
-        return [_parse_key(operands, text) for text in self.listed or ()]
+            return read_inputs(self.file, operands)
+        return parse_inputs(self.listed or (), operands)
 
     def _axes(self, operands: Operands) -> Axes:
         fmt = operands.format
         if self.range is not None:
             return _parse_axes(
-                operands,
-                "--range",
-                self.range,
-                "-1:1",
-                lambda ends: spans.by_value(fmt, *map(parse_real, ends)),
+                operands, "--range", self.range, "-1:1", lambda ends: _by_value(fmt, ends)
             )
         if self.bits is not None:
             return _parse_axes(
@@ -107,6 +103,14 @@ def _pace(
     return BLOCK, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else None
 
 
+def _by_value(fmt: Format, ends: Sequence[str]) -> Spans:
+    """A range with its ends rounded, unless only their overflow or underflow would be left."""
+    low, high = map(parse_real, ends)
+    if not spans.within_reach(fmt, low, high):
+        raise UnavailableError(f"{fmt.name} has no value in this range")
+    return spans.by_value(fmt, low, high)
+
+
 def _parse_axes(
     operands: Operands,
     option: str,
@@ -125,30 +129,3 @@ def _parse_axes(
     if len(axes) > operands.count:
         raise UnavailableError(f"{option} {text} gives two ranges to an op of one argument")
     return axes * (operands.count // len(axes))
-
-
-def _parse_key(operands: Operands, text: str) -> int:
-    values = re.split(r"\s*,\s*|\s+", text.strip())
-    patterns = [parse_input(operands.format, value) for value in values]
-    if len(values) != operands.count:
-        wanted = ("one value", "two values with a comma between them")[operands.count - 1]
-        raise UnavailableError(f"an input of this op is {wanted}, not {text.strip()!r}")
-    return operands.key(patterns)
-
-
-def _read_inputs(path: Path, operands: Operands) -> list[int]:
-    """One a line. `#` starts a comment."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    inputs = []
-    for number, line in enumerate(lines, start=1):
-        if text := line.partition("#")[0].strip():
-            with located(f"{path}, line {number}"):
-                inputs.append(_parse_key(operands, text))
-    if not inputs:
-        raise UsageError(f"{path} lists no inputs")
-    return inputs

@@ -1,7 +1,8 @@
 """known_issues.yaml: the inputs that are kept from a target, and the failures that are excused."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -14,12 +15,14 @@ from fpcheck.formats.names import find_format
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_float, parse_real
 from fpcheck.kernels.records import FAULTS
-from fpcheck.spec.catalogue import all_ops, op_name
+from fpcheck.spec.catalogue import find_op, op_name
 from fpcheck.spec.op import PROPERTIES
 from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
-from fpcheck.spec.yaml_file import convert, located, names, read_yaml
+from fpcheck.spec.versions import has_version, parse_versions
+from fpcheck.spec.yaml_file import Section, names, read_yaml, some_names
 
 Action: TypeAlias = Literal["clamp", "expect", "broken"]
+_ACTIONS: tuple[Action, ...] = get_args(Action)
 DEFAULT_FILE = Path("known_issues.yaml")
 
 
@@ -40,9 +43,12 @@ class _Entry(msgspec.Struct):
     link: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class KnownIssue:
+    """One entry of the file. It equals only itself, which keeps a search of thousands quick."""
+
     where: str  # The file and the entry's number.
+    inputs_where: str  # The same with the line of its range, for an error that the op reveals.
     op: str
     target: TargetName | None  # None stands for every target.
     format: Format
@@ -58,7 +64,7 @@ class KnownIssue:
     link: str | None
 
     def applies_to(self, op: str, source: Format, result: Format, layout: str) -> bool:
-        """Whatever the target."""
+        """Whether the entry is for this op, these formats and this layout, on some target."""
         return (
             (op, source) == (self.op, self.format)
             and (self.to or result).name == result.name
@@ -77,83 +83,113 @@ class KnownIssue:
                 if count == 1
                 else '[[low, high], [low, high]], with "*" for any value'
             )
-            raise UsageError(f"{self.op} takes a range for each of its arguments, as in {form}")
+            raise UsageError(
+                f"{self.inputs_where}: {self.op} takes a range for each of its arguments, "
+                f"as in {form}"
+            )
 
     def axes(self, count: int) -> Axes:
-        with located(self.where):
-            self.check_arguments(count)
+        self.check_arguments(count)
         return self.inputs or count * (spans.everything(self.format),)
 
     def allows_version(self, version: str | None) -> bool:
         if self.versions is None:
             return True
-        from packaging.specifiers import SpecifierSet
-
-        return version is not None and SpecifierSet(self.versions).contains(version, True)
+        return version is not None and has_version(self.versions, version)
 
 
 def load_known_issues(path: Path, user_ops: Collection[str] = ()) -> tuple[KnownIssue, ...]:
-    entries = read_yaml(path) or []
-    if not isinstance(entries, list):
-        raise UsageError(f"{path}: expected a list of entries, each starting with '- op:'")
-    issues = []
-    for number, entry in enumerate(entries, start=1):
-        where = f"{path}, entry {number}"
-        with located(where):
-            issues.append(_issue(convert(entry, _Entry), where, path.parent, user_ops))
-    return tuple(issues)
+    file = read_yaml(path)
+    if not file.value:
+        return ()
+    if not isinstance(file.value, list):
+        raise UsageError(f"{file.where()}: expected a list of entries, each starting with '- op:'")
+    # Most entries of a long file share their target, and finding a file's real path is slow.
+    parse_target = cache(partial(TargetName.parse_in_issue, folder=path.parent))
+    return tuple(_issue(section, parse_target, user_ops) for section in file.entries())
 
 
-def _issue(entry: _Entry, where: str, folder: Path, user_ops: Collection[str]) -> KnownIssue:
-    fmt = find_format(entry.dtype)
-    action = next((known for known in get_args(Action) if known == entry.action.lower()), None)
-    if action is None:
-        raise unknown_name("action", entry.action, get_args(Action))
-    if not entry.reason.strip():
-        raise UsageError("`reason` is empty; say why this entry is needed")
-    if not (names(entry.layout) and names(entry.rounding)):
-        raise UsageError("`layout` or `rounding` is empty; leave the key out to mean all")
-    faults = tuple(name.lower().replace("-", "_") for name in names(entry.faults))
-    for name in faults:
-        if name not in (*FAULTS, *PROPERTIES):
-            raise unknown_name("fault", name, (*FAULTS, *PROPERTIES))
-    max_ulp = None if entry.max_ulp is None else parse_float(entry.max_ulp)
-    if max_ulp is not None and not max_ulp > 0:
-        raise UsageError(f"max_ulp must be above 0, not {entry.max_ulp}")
-    if action == "expect" and max_ulp is None and not faults:
-        raise UsageError("an `expect` entry must say what it excuses, with max_ulp or faults")
-    if action != "expect" and (max_ulp is not None or faults):
-        raise UsageError(f"max_ulp and faults belong to `action: expect`, not to `{action}`")
+def _issue(
+    section: Section, parse_target: Callable[[str], TargetName], user_ops: Collection[str]
+) -> KnownIssue:
+    entry = section.convert(_Entry)
+    with section.at("op"):
+        op = op_name(entry.op, user_ops)
+    with section.at("target"):
+        target = None if entry.target == "*" else parse_target(entry.target)
+    with section.at("reason"):
+        if not entry.reason.strip():
+            raise UsageError("`reason` is empty; say why this entry is needed")
+    with section.at("dtype"):
+        fmt = find_format(entry.dtype)
+    with section.at("to"):
+        to = None if entry.to is None else find_format(entry.to)
+    with section.at("versions"):
+        versions = None if entry.versions is None else parse_versions(entry.versions)
+        if versions and target and target.kind in ("shared library", "array function"):
+            raise UsageError(f"{target} has no version for `versions` to be about; delete the key")
+    with section.at("layout"):
+        layouts = choose_from("layout", LAYOUTS, some_names("layout", entry.layout))
+    with section.at("rounding"):
+        roundings = choose_from("rounding", ROUNDINGS, some_names("rounding", entry.rounding))
+    action, max_ulp, faults = _excuses(section, entry)
+    inputs_key = "range" if entry.bits is None else "bits"
+    with section.at(inputs_key):
+        inputs = _inputs(entry, fmt, action)
     issue = KnownIssue(
-        where=where,
-        op=op_name(entry.op, user_ops),
-        target=None if entry.target == "*" else TargetName.parse(entry.target, folder),
+        where=f"{section.file}, entry {section.entry}",
+        inputs_where=section.where(inputs_key),
+        op=op,
+        target=target,
         format=fmt,
-        to=find_format(entry.to) if entry.to else None,
-        versions=entry.versions and _versions(entry.versions),
-        layouts=tuple(choose_from("layout", LAYOUTS, names(entry.layout))),
-        roundings=tuple(choose_from("rounding", ROUNDINGS, names(entry.rounding))),
-        inputs=_inputs(entry, fmt, action),
+        to=to,
+        versions=versions,
+        layouts=tuple(layouts),
+        roundings=tuple(roundings),
+        inputs=inputs,
         action=action,
         max_ulp=max_ulp,
         faults=faults,
         reason=entry.reason.strip(),
         link=entry.link,
     )
-    for op in all_ops():
-        if op.name == issue.op and op.name not in user_ops and ":" not in entry.op:
-            issue.check_arguments(op.arguments)
+    if op not in user_ops and ":" not in entry.op:
+        issue.check_arguments(find_op(op).arguments)
     return issue
+
+
+def _excuses(section: Section, entry: _Entry) -> tuple[Action, float | None, tuple[str, ...]]:
+    """An entry's action, with the largest error and the faults that it excuses."""
+    with section.at("action"):
+        action = next((known for known in _ACTIONS if known == entry.action.lower()), None)
+        if action is None:
+            raise unknown_name("action", entry.action, _ACTIONS)
+    with section.at("faults"):
+        faults = tuple(name.lower().replace("-", "_") for name in names(entry.faults))
+        for name in faults:
+            if name not in (*FAULTS, *PROPERTIES):
+                raise unknown_name("fault", name, (*FAULTS, *PROPERTIES))
+    with section.at("max_ulp"):
+        max_ulp = None if entry.max_ulp is None else parse_float(entry.max_ulp)
+        if max_ulp is not None and not max_ulp > 0:
+            raise UsageError(f"max_ulp must be above 0, not {entry.max_ulp}")
+    with section.at("action"):
+        if action == "expect" and max_ulp is None and not faults:
+            raise UsageError("an `expect` entry must say what it excuses, with max_ulp or faults")
+        if action != "expect" and (max_ulp is not None or faults):
+            raise UsageError(f"max_ulp and faults belong to `action: expect`, not to `{action}`")
+    return action, max_ulp, faults
 
 
 def _inputs(entry: _Entry, fmt: Format, action: Action) -> Axes:
     if action == "broken":
-        if entry.bits or entry.range:
+        if entry.bits is not None or entry.range is not None:
             raise UsageError("`broken` covers the whole op, so it takes no range; try `expect`")
         return ()
     given = entry.bits or entry.range
     if not given or len(given) != 2 or (entry.bits and entry.range):
-        raise UsageError("give either `bits: [first, last]` or `range: [low, high]`")
+        comma = "; write decimals with a point" * (len(entry.range or ()) > 2)
+        raise UsageError(f"give either `bits: [first, last]` or `range: [low, high]`{comma}")
 
     def axis(ends: Any) -> Spans:
         if ends == "*":
@@ -162,16 +198,9 @@ def _inputs(entry: _Entry, fmt: Format, action: Action) -> Axes:
             raise UsageError(f'a range is [low, high] or "*", not {ends}')
         if entry.bits:
             return spans.by_bits(fmt, *map(parse_bits, ends))
-        return spans.by_value(fmt, *map(parse_real, ends))
+        if not (found := spans.within_reach(fmt, *map(parse_real, ends))):
+            raise UsageError(f"{fmt.name} has no value from {ends[0]} to {ends[1]}")
+        return found
 
     single = all(isinstance(end, str) and end != "*" for end in given)
     return (axis(given),) if single else tuple(map(axis, given))
-
-
-def _versions(text: str) -> str:
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
-    try:
-        return str(SpecifierSet(text))
-    except InvalidSpecifier:
-        raise UsageError(f'versions {text!r} is not a range such as "<2.5" or "==2.4.*"') from None

@@ -25,6 +25,8 @@ LAYOUTS = (
     "tail",
     "broadcast",
 )
+# In a known issue, this comes before a label that was given with the Python API's `name`.
+LABEL_PREFIX = "name:"
 
 # name[path]@python, where a file's name may hold any of those signs too.
 _SPELLING = re.compile(
@@ -71,6 +73,14 @@ class TargetName:
             python = _interpreter(parts["python"], folder)
             name = replace(name, spelling=f"{name}@{parts['python']}", python=python)
         return name
+
+    @classmethod
+    def parse_in_issue(cls, text: str, folder: Path) -> Self:
+        """A known issue's target, which may also be the label of a function."""
+        if text.startswith(LABEL_PREFIX):
+            prefix, _, label = text.partition(":")
+            return cls(text, "callable", prefix, label)
+        return cls.parse(text, folder)
 
     @classmethod
     def _parse_plain(
@@ -131,22 +141,33 @@ class TargetName:
 
     def covers(self, other: "TargetName", path: str | None) -> bool:
         """Whether a known issue's target takes in another, which runs on that SIMD path."""
-        alike = (self.place, self.symbol) == (other.place, other.symbol)
-        on_path = not self.dispatch or f"{path}_".startswith(f"{self.dispatch}_")
-        return self.spelling in (other.spelling, other.label) or (
-            alike and on_path and self.python in (None, other.python)
+        if other.label and self.spelling in (other.label, LABEL_PREFIX + other.label):
+            return True
+        on_path = self.dispatch in (None, other.dispatch) or f"{path}_".startswith(
+            f"{self.dispatch}_"
         )
+        return on_path and self._names_code_of(other)
+
+    def is_namesake(self, other: "TargetName") -> bool:
+        """Whether another target is spelt the same, but from another folder, so is other code."""
+        return self.spelling == other.spelling and not self._names_code_of(other)
+
+    def _names_code_of(self, other: "TargetName") -> bool:
+        alike = (self.place, self.symbol) == (other.place, other.symbol)
+        return alike and self.python in (None, other.python)
 
     def __str__(self) -> str:
         return self.label or self.spelling
 
 
 def _interpreter(text: str, folder: Path) -> str:
-    """Links are not followed, since an environment's Python is a link out of it."""
-    path = (folder / Path(text).expanduser()).absolute()
+    """The interpreter's path. Its own link is not followed, as that leads out of an environment."""
+    path = folder / Path(text).expanduser()
     if path.is_dir():
-        return str(path / "bin" / "python")
-    return ("/" not in text and shutil.which(text)) or str(path)
+        path = path / "bin" / "python"
+    elif "/" not in text and (on_path := shutil.which(text)):
+        path = Path(on_path)
+    return str(path.parent.resolve() / path.name)
 
 
 def choose_from(kind: str, known: Sequence[Choice], spellings: Sequence[str]) -> list[Choice]:

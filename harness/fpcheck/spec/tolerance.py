@@ -6,6 +6,21 @@ from dataclasses import dataclass, replace
 from fpcheck.errors import UsageError
 
 
+def check_measure(name: str, value: float | None) -> None:
+    """Refuse a value that makes no sense for one of a `Bound`'s numbers."""
+    if value is None:
+        return
+    if not 0 <= value < math.inf:
+        raise UsageError(f"{name} must be finite and at least 0, not {value}")
+    if name == "ulp" and value < 0.5:
+        raise UsageError(
+            f"ulp {value} is below 0.5, the error of correct rounding; "
+            "for correctly rounded results use ulp 0.5 or steps 0"
+        )
+    if name == "rtol" and value >= 1:
+        raise UsageError(f"rtol {value:g} would accept 0 for every value; it must be below 1")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bound:
     """A result passes if it meets any measure given; `atol` and `rtol` add up."""
@@ -23,17 +38,7 @@ class Bound:
         if all(value is None for value in measures.values()):
             raise UsageError("a bound needs one of ulp, steps, atol and rtol")
         for name, value in (measures | {"growth": self.growth}).items():
-            if value is not None and not 0 <= value < math.inf:
-                raise UsageError(f"{name} must be finite and at least 0, not {value}")
-        if self.ulp is not None and self.ulp < 0.5:
-            raise UsageError(
-                f"ulp {self.ulp} is below 0.5, the error of correct rounding; "
-                "for correctly rounded results use ulp 0.5 or steps 0"
-            )
-        if self.rtol is not None and self.rtol >= 1:
-            raise UsageError(
-                f"rtol {self.rtol:g} would accept 0 for every value; it must be below 1"
-            )
+            check_measure(name, value)
         if self.growth and self.ulp is None and self.steps is None:
             raise UsageError("growth is added to ulp or steps, so it needs one of them")
 
@@ -67,6 +72,8 @@ class Tolerance:
     # These hold for every input. A bound's `allow_flush` allows both, within that bound's range.
     flush_inputs: bool = False  # Whether a subnormal argument may be taken for zero.
     flush_results: bool = False  # Whether a subnormal result may be given as zero.
+    special: tuple[tuple[str, float], ...] = ()  # Results that replace those of `Op.special`.
+    finite_only: bool = False  # Whether an infinite or NaN argument leaves the result open.
 
     def allowing_flush(self, *, inputs: bool = True, results: bool = True) -> "Tolerance":
         """This tolerance with flushing allowed too, of subnormal inputs, results or both."""

@@ -1,8 +1,9 @@
-"""Reads the YAML that people type into typed entries."""
+"""Reads the YAML that people type into typed entries, and names the line of every error."""
 
 import re
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from typing import Any, ClassVar, TypeVar
 
@@ -16,6 +17,10 @@ Schema = TypeVar("Schema", bound=msgspec.Struct)
 
 
 MAX_BYTES, MAX_NESTING, MAX_VALUES = 1 << 20, 16, 50_000
+
+
+def _problem(text: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(None, None, text, mark)
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -35,47 +40,136 @@ class _TextLoader(yaml.SafeLoader):
         """An alias counts for all that it stands for, since a few can stand for billions."""
         self._depth, before, mark = self._depth + 1, self._values, self.get_mark()
         if self._depth > MAX_NESTING:
-            raise yaml.MarkedYAMLError(None, None, f"nested over {MAX_NESTING} deep", mark)
+            raise _problem(f"nested over {MAX_NESTING} deep", mark)
         node = super().compose_node(parent, index)
         self._values = before + self._sizes.setdefault(id(node), self._values - before + 1)
         if self._values > MAX_VALUES:
-            raise yaml.MarkedYAMLError(None, None, f"more than {MAX_VALUES:,} values", mark)
+            raise _problem(f"more than {MAX_VALUES:,} values", mark)
         self._depth -= 1
         return node
 
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Keys are checked here, as they were typed, before `<<` merges others in."""
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _problem("a key must be a name, not a list or a mapping", key.start_mark)
+            if value.tag.endswith(":null"):
+                problem = _no_value(key.value, in_braces=bool(node.flow_style))
+                raise _problem(problem, key.start_mark)
+            if (name := key.value.lower()) in seen:
+                problem = f"the key {name!r} is given twice; is a '-' missing before an entry?"
+                raise _problem(problem, key.start_mark)
+            seen.add(name)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError):  # A tag that misfits, as in `!!int x`.
+            tag = node.tag.rpartition(":")[2]
+            raise _problem(f"{node.value!r} is no {tag}; remove the tag", node.start_mark) from None
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        keys = [str(key.value).lower() for key, _ in node.value]
-        firsts: dict[str, int] = {}
-        for index, key in enumerate(keys):
-            if firsts.setdefault(key, index) != index:
-                problem = f"the key {key!r} is given twice; is a '-' missing before an entry?"
-                raise yaml.MarkedYAMLError(None, None, problem, node.value[index][0].start_mark)
         mapping = super().construct_mapping(node, deep)
-        return {str(key).lower(): value for key, value in mapping.items() if value is not None}
+        return {str(key).lower(): value for key, value in mapping.items()}
 
 
-def read_yaml(path: Traversable) -> Any:
+def _no_value(key: str, in_braces: bool) -> str:
+    """The error for a key with no value, which is often a piece of another key's value."""
+    if ":" in key:
+        return f"{key!r} needs a space after its colon, as in {key.replace(':', ': ', 1)!r}"
+    if in_braces and key[:1].isdigit():
+        return f"a comma cuts {key!r} off from the value before it; write decimals with a point"
+    advice = f"the key {key!r} has no value; give it one, or delete the key"
+    return advice + ". Within { }, a value that holds a comma needs quotes or [ ]" * in_braces
+
+
+@dataclass(frozen=True)
+class Section:
+    """A whole file, or a part of one, with the lines that it was read from."""
+
+    value: Any
+    node: yaml.Node | None  # None for an empty file.
+    file: str
+    entry: int | None = None  # Its number, if it is an entry of a list.
+
+    def where(self, key: str | None = None) -> str:
+        """The file, with the line of a key or else of the section's start."""
+        node = self._key_and_value(key)[0] or self.node
+        line = node.start_mark.line + 1 if node else 1
+        return f"{self.file}, line {line}" + f", entry {self.entry}" * bool(self.entry)
+
+    def at(self, key: str | None = None) -> AbstractContextManager[None]:
+        """A context whose usage errors are put down to a key's line."""
+        return located(self.where(key))
+
+    def __getitem__(self, key: str) -> "Section":
+        return Section(self.value[key], self._key_and_value(key)[1], self.file, self.entry)
+
+    def entries(self) -> list["Section"]:
+        """The items of a section that is a list."""
+        items = zip(self.value, self.node.value if self.node else (), strict=True)
+        return [Section(*item, self.file, number) for number, item in enumerate(items, start=1)]
+
+    def convert(self, schema: type[Schema]) -> Schema:
+        """The section's keys and values, with their names and types checked."""
+        fields = schema.__struct_fields__
+        if not isinstance(self.value, dict):
+            raise UsageError(
+                f"{self.where()}: expected keys such as {', '.join(fields[:3])}, "
+                "each with a colon and a space after it"
+            )
+        for key in self.value:
+            if key not in fields:
+                raise UsageError(f"{self.where(key)}: {unknown_name('key', key, fields)}")
+        try:
+            return msgspec.convert(self.value, schema, strict=False)
+        except msgspec.ValidationError as error:
+            message = re.sub(r"Object missing required field (`\w+`)", r"\1 is missing", str(error))
+            culprit = re.search(r"`\$\.(\w+)", message)
+            where = self.where(culprit[1] if culprit else None)
+            raise UsageError(f"{where}: {message.replace('$.', '')}") from None
+
+    def _key_and_value(self, key: str | None) -> tuple[yaml.Node | None, yaml.Node | None]:
+        pairs = self.node.value if key and isinstance(self.node, yaml.MappingNode) else []
+        # Keys that were merged in come first, and the mapping's own override them.
+        return next((pair for pair in pairs[::-1] if pair[0].value.lower() == key), (None, None))
+
+
+def read_yaml(path: Traversable) -> Section:
+    content = read_limited(path, MAX_BYTES)
     try:
-        return yaml.load(read_limited(path, MAX_BYTES), _TextLoader)
+        loader = _TextLoader(content)
+        node = loader.get_single_node()
+        return Section(node and loader.construct_document(node), node, str(path))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = '; write a lone * in quotes, "*"' if "alias" in str(error.context) else ""
-        raise UsageError(f"{path}, line {line}: {error.problem}{hint}") from None
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
-        raise UsageError(f"{path} cannot be read as YAML: {error}") from None
+        raise UsageError(f"{path}, line {line}: {error.problem}{_hint(error)}") from None
+    except yaml.reader.ReaderError as error:
+        # The position counts characters if the text could be decoded, and otherwise bytes.
+        if error.encoding == "unicode":
+            line = content.decode(errors="replace").count("\n", 0, error.position) + 1
+        else:
+            line = content.count(b"\n", 0, error.position) + 1
+        raise UsageError(f"{path}, line {line}: {error.reason}; save it as UTF-8 text") from None
 
 
-def convert(data: Any, schema: type[Schema]) -> Schema:
-    if not isinstance(data, dict):
-        raise UsageError(f"expected keys such as {', '.join(schema.__struct_fields__[:3])}")
-    for key in data:
-        if key not in schema.__struct_fields__:
-            raise unknown_name("key", key, schema.__struct_fields__)
-    try:
-        return msgspec.convert(data, schema, strict=False)
-    except msgspec.ValidationError as error:
-        message = re.sub(r"Object missing required field (`\w+`)", r"\1 is missing", str(error))
-        raise UsageError(message.replace("$.", "")) from None
+def _hint(error: yaml.MarkedYAMLError) -> str:
+    context, problem = str(error.context), str(error.problem)
+    if "alias" in context:
+        return '; write a lone * in quotes, "*"'
+    if "single document" in context:
+        return "; a file holds one, so delete this line's ---"
+    if "mapping values are not allowed" in problem:
+        return "; check the indentation, and put quotes around a value that holds a colon"
+    if "'\\t'" in problem:
+        return "; YAML takes spaces, not tabs"
+    if error.context_mark and error.problem_mark:
+        start = error.context_mark.line
+        return f" ({context} that starts on line {start + 1})" * (start < error.problem_mark.line)
+    return ""
 
 
 @contextmanager
@@ -93,8 +187,18 @@ def names(value: str | list[str]) -> list[str]:
     return [name.strip() for item in items for name in item.split(",") if name.strip()]
 
 
+def some_names(key: str, value: str | list[str]) -> list[str]:
+    """The names of a key whose entry would never apply if it named nothing."""
+    if not (found := names(value)):
+        raise UsageError(f"`{key}` names nothing, so the entry would never apply")
+    return found
+
+
+def is_truth(text: str) -> bool:
+    return text.lower() in yaml.SafeLoader.bool_values
+
+
 def truth(text: str) -> bool:
-    try:
-        return yaml.SafeLoader.bool_values[text.lower()]
-    except KeyError:
-        raise UsageError(f"expected true or false, not {text!r}") from None
+    if not is_truth(text):
+        raise UsageError(f"expected true or false, not {text!r}")
+    return yaml.SafeLoader.bool_values[text.lower()]

@@ -1,9 +1,11 @@
 # The NVIDIA GPU column (H100 and B200) at default accuracy.
 # The float64 figures, and those of float32 atan2 and hypot, come from samples, the others from every
-# input. The page follows JAX's development branch, so a release may do worse.
+# input.
 # sigmoid is lax.logistic.
 source: JAX numerical accuracy tables (revision 031068b), NVIDIA GPU
 link: https://github.com/jax-ml/jax/blob/031068b03451af03f8797eee4c0e0a228fbbd6de/docs/accuracy.md
+# The page describes JAX's development branch. See jax.yaml for the releases that it does not.
+versions: {bounds: ">0.12.2"}
 # The page says that most ops flush subnormals, and does not list those that keep them.
 flush: true
 # lax.div, lax.rem and XLA's operation semantics leave both values to the implementation.

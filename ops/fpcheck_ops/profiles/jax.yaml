@@ -1,10 +1,14 @@
 # The x86-64 CPU column at default accuracy. Where AMD and Intel differ (float32 atan and rsqrt),
 # this takes the larger figure.
 # The float64 figures, and those of float32 atan2 and hypot, come from samples, the others from every
-# input. The page follows JAX's development branch, so a release may do worse.
+# input.
 # sigmoid is lax.logistic.
 source: JAX numerical accuracy tables (revision 031068b), CPU
 link: https://github.com/jax-ml/jax/blob/031068b03451af03f8797eee4c0e0a228fbbd6de/docs/accuracy.md
+# The page describes JAX's development branch, and no release up to 0.12.2 was found to match it.
+# On x86-64 with glibc 2.36, float32 tan is not correctly rounded in 0.10.2, 0.11.2, 0.12.0 or
+# 0.12.2, and sin and cos are so only in the last.
+versions: {bounds: ">0.12.2"}
 # The page says that most ops flush subnormals. On the CPU, float16 ones do not.
 flush: [float32, float64, bfloat16]
 # lax.div, lax.rem and XLA's operation semantics leave both values to the implementation.

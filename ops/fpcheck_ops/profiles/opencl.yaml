@@ -6,6 +6,11 @@ link: https://github.com/KhronosGroup/OpenCL-Docs/blob/735c352a6e3d159803124da2e
 # "Arithmetic Operators" allows any value in both cases, but no exception.
 division_by_zero: [zero, all_ones, low_32_ones, dividend, other]
 division_overflow: [zero, all_ones, low_32_ones, dividend, other]
+# "Common Functions": sign keeps a zero's sign and gives 0 for a NaN, and min and max are undefined
+# if an argument is infinite or NaN.
+special:
+  sign: {nan: 0, +0: +0, -0: -0}
+finite_only: [maximum, minimum]
 bounds:
   - {ops: [abs, ceil, floor, rint, round, sign, trunc], dtype: [float16, float32, float64], steps: 0}
   - {ops: [add, cast, multiply, subtract], dtype: [float16, float32, float64], steps: 0}

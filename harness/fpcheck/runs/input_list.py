@@ -1,0 +1,89 @@
+"""Reads the inputs that are listed one by one: in a file, to `explain` or to the Python API."""
+
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.formats.operands import Operands
+from fpcheck.formats.text import parse_input
+from fpcheck.spec.yaml_file import located
+
+# What programs write in place of a number, and which would otherwise pass for a comment.
+_ERROR_VALUE = re.compile(
+    r"""
+      \#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]*[!?](?=\s*($|[,;\t\d+-]))  # #DIV/0!, #NAME?, #WERT!
+    | \#(N/[ABD]|NV|NA|Н/Д|GETTING_DATA)(?=\s*($|[,;\t\d+-]))
+    | \#{3,}(?=[,;]\s*[\d+-])                                      # A cell that was too narrow.
+    | (?<=1\.)\#(INF|IND|[QS]NAN)                                  # Microsoft's old printf.
+    """,  # noqa: RUF001
+    re.VERBOSE,
+)
+_DECIMAL_COMMA = re.compile(r"[+\N{MINUS SIGN}-]?\d+,\d+([eE][+-]?\d+)?")
+_WANTED = {1: "one value", 2: "two values with a comma between them"}
+
+
+class _Row(NamedTuple):
+    text: str
+    where: str | None = None  # The file and the line, if it is from a file.
+
+    @property
+    def values(self) -> list[str]:
+        return re.split(r"\s*,\s*|\s+", self.text)
+
+    def located(self) -> AbstractContextManager[None]:
+        return located(self.where) if self.where else nullcontext()
+
+
+def parse_inputs(texts: Sequence[str], operands: Operands) -> list[int]:
+    """The key of each input."""
+    return _keys([_Row(text.strip()) for text in texts], operands)
+
+
+def read_inputs(path: Path, operands: Operands) -> list[int]:
+    """The keys of a file's inputs, one a line. `#` starts a comment."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    rows = []
+    for number, line in enumerate(lines, start=1):
+        text, where = line.partition("#")[0], f"{path}, line {number}"
+        if failed := _ERROR_VALUE.match(line, len(text)):
+            raise UsageError(
+                f"{where}: {failed[0]} stands for a number that is missing; write the number or "
+                "delete the line. If it is a comment, put a space after the #"
+            )
+        if text.strip():
+            rows.append(_Row(text.strip(), where))
+    if not rows:
+        raise UsageError(f"{path} lists no inputs")
+    return _keys(rows, operands)
+
+
+def _keys(rows: Sequence[_Row], operands: Operands) -> list[int]:
+    keys, misfits = [], []
+    for row in rows:
+        with row.located():
+            patterns = [parse_input(operands.format, value) for value in row.values]
+        if len(patterns) == operands.count:
+            keys.append(operands.key(patterns))
+        else:
+            misfits.append(row)
+    if not misfits:
+        return keys
+
+    first = misfits[0]
+    message = f"an input of this op is {_WANTED[operands.count]}, not {first.text!r}"
+    with first.located():
+        if operands.count == 1 and all(_DECIMAL_COMMA.fullmatch(row.text) for row in misfits):
+            raise UsageError(
+                f"{message}; write a decimal with a point, or for pairs name ops of two arguments"
+            )
+        # A list that is wholly for the other number of arguments only leaves this op out.
+        counts = {len(row.values) for row in rows}
+        raise (UnavailableError if counts in ({1}, {2}) else UsageError)(message)
