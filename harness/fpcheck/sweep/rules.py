@@ -1,9 +1,10 @@
 """The tolerance, the op's open cases and the known issues, resolved for each box of inputs."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,37 +12,52 @@ from numpy.typing import NDArray
 from fpcheck.formats import spans
 from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.integers import open_cases
-from fpcheck.formats.spans import Axes, Box, Span, Spans
+from fpcheck.formats.operands import Operands
+from fpcheck.formats.spans import Axes, Span, Spans
 from fpcheck.formats.text import parse_real
-from fpcheck.kernels.records import ACCURACY, FAULTS, RULE
+from fpcheck.kernels.records import RULE
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import PROPERTIES, Op
+from fpcheck.spec.op import Op
 from fpcheck.spec.tolerance import Bound, Tolerance
+from fpcheck.sweep.issue_sets import IssueSets
+from fpcheck.sweep.partition import BoxIndex, Row, columns_of, cut_rows
 from fpcheck.sweep.withheld import Withheld
+
+# Counting an input under every known issue that holds it takes a rule for each overlap, and a list
+# of issues for each rule. Beyond this many rules and listed issues, redundant issues are dropped.
+MOST_LISTED = 500_000
 
 
 @dataclass(frozen=True)
 class Rules:
     records: NDArray[np.void]  # `records.RULE`s that cover every input, row by row.
-    starts: tuple[NDArray[np.uint64], ...]  # Of the rows, and for pairs of the columns.
+    boxes: BoxIndex  # Of the records.
     issues: tuple[tuple[KnownIssue, ...], ...]  # Those that govern each rule.
     left_out: Withheld  # Clamped or unspecified.
     allowed_outcomes: tuple[tuple[str, ...], ...]  # See `Tolerance.open_cases`.
+
+    @property
+    def starts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """The patterns at which a row starts, and those at which a column of any row does."""
+        return self.boxes.row_starts, self.boxes.column_starts
 
     @property
     def all_issues(self) -> list[KnownIssue]:
         return list(dict.fromkeys(issue for issues in self.issues for issue in issues))
 
     def index_of(self, x: Sequence[Bits]) -> NDArray[np.intp]:
-        places = [
-            starts.searchsorted(bits, "right") - 1
-            for starts, bits in zip(self.starts, x, strict=True)
-        ]
-        return np.ravel_multi_index(places, [*map(len, self.starts)])
+        return self.boxes.find(x)
 
     def at(self, x: Sequence[Bits]) -> NDArray[np.void]:
         """The rule of each input."""
         return self.records[self.index_of(x)]
+
+
+class _Demands(NamedTuple):
+    """What the op and the tolerance ask of a box, before any known issue."""
+
+    bound: Bound | None  # None where the result is unspecified.
+    signed_zeros: bool
 
 
 def resolve_rules(
@@ -52,72 +68,117 @@ def resolve_rules(
     issues: Sequence[KnownIssue],
     exact: bool = False,
 ) -> Rules:
-    """A bound's range, like its growth, goes by the first argument."""
-    everything = spans.everything(source)
-    bounds = [
-        (
-            spans.by_value(source, *map(parse_real, bound.range)) if bound.range else everything,
-            bound,
-        )
+    """The rules of one check. With `exact`, they look for results that miss an exact value too."""
+    operands, issue_sets = Operands(source, op.arguments), IssueSets(issues)
+    demanded = list(_demands(op, operands, result, tolerance))
+    rows = _cut(operands, [axes for axes, _ in demanded], issue_sets)
+
+    @cache
+    def rule_for(value: int) -> tuple[NDArray[np.void], tuple[KnownIssue, ...]]:
+        here, place = divmod(value, len(demanded))
+        rule, demands = np.zeros(1, RULE), demanded[place][1]
+        if demands.bound is None or here & issue_sets.clamps:
+            return rule, issue_sets.members(here & issue_sets.clamps)
+        rule["signed_zeros"], rule["exact"] = demands.signed_zeros, exact
+        _set_bound(rule[0], demands.bound, tolerance)
+        excuses = issue_sets.excuses(here)
+        rule["excused_ulp"], rule["excused_faults"], rule["excused_properties"] = excuses
+        return rule, issue_sets.members(here)
+
+    values = [value for row in rows for value in row.values]
+    records = np.frombuffer(bytearray().join(rule_for(value)[0].data for value in values), RULE)
+    boxes = [(row.span, span)[: op.arguments] for row in rows for span in columns_of(operands, row)]
+    ends = np.array(boxes, np.uint64)
+    records["first"], records["last"] = ends[:, 0].T
+    if op.arguments > 1:
+        records["partner_first"], records["partner_last"] = ends[:, 1].T
+    if op.kind == "integer division":
+        for number, mask in enumerate(
+            open_cases(source, records["first"], records["partner_first"]), start=1
+        ):
+            records["open_case"][mask & (records["judged"] != 0)] = number
+    return Rules(
+        records,
+        BoxIndex.of(rows),
+        tuple(rule_for(value)[1] for value in values),
+        Withheld.of(boxes[place] for place in np.flatnonzero(records["judged"] == 0).tolist()),
+        tolerance.open_cases,
+    )
+
+
+def _cut(operands: Operands, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Row]:
+    """The rules' boxes, from parts that cover every input once and from the known issues.
+
+    A box's value is the number of its part, plus its set of issues times the number of parts.
+    """
+    count = len(parts)
+    regions = [(axes, place) for place, axes in enumerate(parts)]
+    regions += [(issue.axes(operands.count), bit * count) for issue, bit in issue_sets.bits.items()]
+
+    def with_every_issue(total: int) -> int:
+        clamps = total // count & issue_sets.clamps
+        return clamps * count if clamps else total
+
+    def with_needed_issues(total: int) -> int:
+        here, place = divmod(total, count)
+        return with_every_issue(issue_sets.needed(here) * count + place)
+
+    rows, listed = [], 0
+    for row in cut_rows(operands, regions, with_every_issue):
+        rows.append(row)
+        listed += sum(1 + (value // count).bit_count() for value in row.values)
+        if listed > MOST_LISTED:
+            return list(cut_rows(operands, regions, with_needed_issues))
+    return rows
+
+
+def _demands(
+    op: Op, operands: Operands, result: Format, tolerance: Tolerance
+) -> Iterator[tuple[Axes, _Demands]]:
+    """Parts that cover every input once, each with what is demanded in it.
+
+    A bound's range, like its growth, goes by the first argument.
+    """
+    source, everything = operands.format, spans.everything(operands.format)
+    ranges = [
+        spans.by_value(source, *map(parse_real, bound.range)) if bound.range else everything
         for bound in tolerance.bounds
     ]
     declared = _patterns(source, (x for x, _ in op.special_cases))
     # An int 0 has no sign to declare.
     with_signed_zero = _patterns(source, (x for x, y in op.special_cases if isinstance(y, float)))
     specified = spans.union([*declared, *_specified_inputs(op, source, result)])
-    covered = {issue: issue.axes(op.arguments) for issue in issues}
+    if tolerance.finite_only:
+        finite = spans.inside(source, -source.largest, source.largest)
+        specified = spans.intersection(specified, finite)
     unspecified = _absorbed_signalling_nans(op, source)
 
     regions = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
-    regions += [*covered.values(), *((inputs,) for inputs, _ in bounds)]
-    if op.kind == "integer division":  # Sets MIN apart, and the divisors 0 and -1.
-        regions.append(
-            ((Span(source.sign_bit, source.sign_bit),), (Span(1, everything[0].last - 1),))
-        )
-    cuts = [_cuts(source, regions, argument) for argument in range(op.arguments)]
-    boxes: list[Box] = list(
-        product(*([Span(a, b - 1) for a, b in pairwise(axis)] for axis in cuts))
-    )
+    regions += [(inputs,) for inputs in (with_signed_zero, *ranges)]
+    if op.kind == "integer division":  # The open cases: a divisor of 0, and MIN / -1.
+        least, minus_one = source.sign_bit, everything[0].last
+        regions.append((everything, (Span(0, 0),)))
+        regions.append(((Span(least, least),), (Span(minus_one, minus_one),)))
 
-    records = np.zeros(len(boxes), RULE)
-    governing, left_out = [], []
-    for rule, box in zip(records, boxes, strict=True):
-        rule["first"], rule["last"] = box[0]
-        rule["partner_first"], rule["partner_last"] = box[1] if op.arguments > 1 else (0, 0)
-        here = [issue for issue, axes in covered.items() if _holds(axes, box)]
-        clamps = [issue for issue in here if issue.action == "clamp"]
-        bound = next((bound for inputs, bound in bounds if _holds((inputs,), box[:1])), None)
-        defined = _holds(op.arguments * (specified,), box) and not any(
-            _holds(axes, box) for axes in unspecified
-        )
-        if clamps or bound is None or not defined:
-            governing.append(tuple(clamps))
-            left_out.append(box)
-            continue
-        governing.append(tuple(here))
-        signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), box[:1])
-        rule["signed_zeros"] = signed and tolerance.signed_zeros and result.has_negative_zero
-        rule["exact"] = exact
-        _set_bound(rule, bound, tolerance)
-        _set_excuses(rule, here)
-    if op.kind == "integer division":
-        for number, mask in enumerate(
-            open_cases(source, records["first"], records["partner_first"]), start=1
-        ):
-            records["open_case"][mask & (records["judged"] != 0)] = number
-    starts = tuple(np.array(axis[:-1], np.uint64) for axis in cuts)
-    return Rules(records, starts, tuple(governing), Withheld.of(left_out), tolerance.open_cases)
+    for row in cut_rows(operands, ((axes, 1 << i) for i, axes in enumerate(regions))):
+        for columns in columns_of(operands, row):
+            corner = row.span.first, columns.first
+            defined = _holds(op.arguments * (specified,), corner) and not any(
+                _holds(axes, corner) for axes in unspecified
+            )
+            bounds = (
+                bound
+                for inputs, bound in zip(ranges, tolerance.bounds, strict=True)
+                if defined and _holds((inputs,), corner)
+            )
+            signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), corner)
+            signed = signed and tolerance.signed_zeros and result.has_negative_zero
+            yield ((row.span,), (columns,)), _Demands(next(bounds, None), signed)
 
 
-def _cuts(fmt: Format, regions: Iterable[Axes], argument: int) -> list[int]:
-    """The patterns of one argument at which a region begins or has ended."""
-    within = (span for axes in regions if argument < len(axes) for span in axes[argument])
-    return sorted({0, 1 << fmt.width, *(e for span in within for e in (span.first, span.last + 1))})
-
-
-def _holds(axes: Axes, box: Box) -> bool:
-    """A rule's box lies wholly inside or wholly outside."""
-    return all(spans.contains(axis, span.first) for axis, span in zip(axes, box, strict=True))
+def _holds(axes: Axes, corner: tuple[int, int]) -> bool:
+    """Whether a region holds a box, which lies wholly inside it or wholly outside."""
+    return all(spans.contains(axis, bits) for axis, bits in zip(axes, corner, strict=False))
 
 
 def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
@@ -157,16 +218,3 @@ def _set_bound(rule: np.void, bound: Bound, tolerance: Tolerance) -> None:
     for measure, value in ("ulp", ulp), ("steps", bound.steps):
         rule[measure] = -1 if value is None else value
         rule[f"{measure}_growth"] = 0 if value is None else bound.growth
-
-
-def _set_excuses(rule: np.void, issues: Sequence[KnownIssue]) -> None:
-    rule["excused_ulp"] = max((issue.max_ulp or -1 for issue in issues), default=-1)
-    for issue in issues:
-        faults = _excused_flags(issue, FAULTS)
-        rule["excused_faults"] |= faults if issue.max_ulp is None else faults & ~ACCURACY
-        rule["excused_properties"] |= _excused_flags(issue, PROPERTIES)
-
-
-def _excused_flags(issue: KnownIssue, names: Sequence[str]) -> int:
-    excused = names if issue.action == "broken" else issue.faults
-    return sum(1 << place for place, name in enumerate(names) if name in excused)
