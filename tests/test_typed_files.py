@@ -195,6 +195,8 @@ def inputs_of(path, count=1):
         ("-1.#INF00", "#INF stands for"),
         ("1,5", "write a decimal with a point"),
         ("1.5 2.5", "is one value"),
+        ("1,5;2", "has semicolons or quotes"),
+        ("1.5,", "has an empty value"),
         ("1,2,3", "is one value"),
         ("0x3c00", "write 0x00003c00 if you mean"),
         ("0x000000003f800000", "not as wide as a float32 pattern"),

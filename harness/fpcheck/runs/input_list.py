@@ -65,10 +65,22 @@ def read_inputs(path: Path, operands: Operands) -> list[int]:
     return _keys(rows, operands)
 
 
+def _check_form(row: _Row) -> None:
+    """Name the slips of an exported table, which would otherwise only be "not a number"."""
+    if ";" in row.text or '"' in row.text:
+        raise UsageError(
+            f"{row.text!r} has semicolons or quotes; write bare numbers with decimal points, "
+            "and a comma between the two of a pair"
+        )
+    if "" in row.values:
+        raise UsageError(f"{row.text!r} has an empty value; fill it in, or delete its comma")
+
+
 def _keys(rows: Sequence[_Row], operands: Operands) -> list[int]:
     keys, misfits = [], []
     for row in rows:
         with row.located():
+            _check_form(row)
             patterns = [parse_input(operands.format, value) for value in row.values]
         if len(patterns) == operands.count:
             keys.append(operands.key(patterns))
