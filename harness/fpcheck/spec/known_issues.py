@@ -103,7 +103,9 @@ def load_known_issues(path: Path, user_ops: Collection[str] = ()) -> tuple[Known
     if not file.value:
         return ()
     if not isinstance(file.value, list):
-        raise UsageError(f"{file.where()}: expected a list of entries, each starting with '- op:'")
+        raise UsageError(
+            f"{path}: expected a list of entries at line {file.line()}, each starting with '- op:'"
+        )
     # Most entries of a long file share their target, and finding a file's real path is slow.
     parse_target = cache(partial(TargetName.parse_in_issue, folder=path.parent))
     return tuple(_issue(section, parse_target, user_ops) for section in file.entries())

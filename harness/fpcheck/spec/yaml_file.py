@@ -95,11 +95,13 @@ class Section:
     file: str
     entry: int | None = None  # Its number, if it is an entry of a list.
 
-    def where(self, key: str | None = None) -> str:
-        """The file, with the line of a key or else of the section's start."""
+    def line(self, key: str | None = None) -> int:
+        """The line of a key, or else that on which the section starts."""
         node = self._key_and_value(key)[0] or self.node
-        line = node.start_mark.line + 1 if node else 1
-        return f"{self.file}, line {line}" + f", entry {self.entry}" * bool(self.entry)
+        return node.start_mark.line + 1 if node else 1
+
+    def where(self, key: str | None = None) -> str:
+        return f"{self.file}, line {self.line(key)}" + f", entry {self.entry}" * bool(self.entry)
 
     def at(self, key: str | None = None) -> AbstractContextManager[None]:
         """A context whose usage errors are put down to a key's line."""
