@@ -1,8 +1,15 @@
-# Real faults of the libraries, each confirmed with mpmath or MPFR. They were found with
-# NumPy 2.4.6 and SciPy 1.17.1 on x86-64 with AVX2. `fpcheck issues check` says when one expires.
+# Real faults of the libraries. `fpcheck issues check` says when one expires.
+#
+# `versions` is about the library that the reason names. It starts at the oldest release that fpcheck
+# supports, and has an end only where a release is known to have fixed the fault. The newest that
+# were tried are NumPy 2.6.0, SciPy 1.18.1 and CuPy 14.3.0.
+
+# NumPy and SciPy. Each fault is confirmed with mpmath or MPFR. The ranges were found with
+# NumPy 2.4.6 and SciPy 1.17.1 on x86-64 with AVX2.
 
 - op: erfinv
   target: numpy
+  versions: ">=1.15"
   bits: [0x80000000, 0x80000000]  # -0.0
   action: expect
   faults: [zero_sign]
@@ -10,24 +17,28 @@
 
 - op: i0
   target: numpy
+  versions: ">=2.0,<2.6"
   bits: [0x42b17218, 0x42b7cd30]  # 88.72284 to 91.90076
   action: expect
   faults: [overflow]
   reason: np.i0 computes exp(x) first, which overflows before the result does.
 - op: i0
   target: numpy
+  versions: ">=2.0,<2.6"
   bits: [0x7f800000, 0x7f800000]  # inf
   action: expect
   faults: [nan]
   reason: np.i0 gives NaN at infinity, not the limit.
 - op: i0
   target: numpy
+  versions: ">=2.0,<2.6"
   bits: [0xc2b17218, 0xc2b7cd30]  # -88.72284 to -91.90076
   action: expect
   faults: [overflow]
   reason: np.i0 computes exp(x) first, which overflows before the result does.
 - op: i0
   target: numpy
+  versions: ">=2.0,<2.6"
   bits: [0xff800000, 0xff800000]  # -inf
   action: expect
   faults: [nan]
@@ -35,18 +46,21 @@
 
 - op: i1
   target: numpy
+  versions: ">=1.15"
   bits: [0x7f800000, 0x7f800000]  # inf
   action: expect
   faults: [nan]
   reason: scipy.special.i1 gives NaN at infinity, not the limit.
 - op: i1
   target: numpy
+  versions: ">=1.15"
   bits: [0x80000000, 0x80000000]  # -0.0
   action: expect
   faults: [zero_sign]
   reason: scipy.special.i1 gives +0 for -0.
 - op: i1
   target: numpy
+  versions: ">=1.15"
   bits: [0xff800000, 0xff800000]  # -inf
   action: expect
   faults: [nan]
@@ -54,6 +68,7 @@
 
 - op: lgamma
   target: numpy
+  versions: ">=1.15"
   bits: [0xff800000, 0xff800000]  # -inf
   action: expect
   faults: [overflow]
@@ -61,12 +76,14 @@
 
 - op: sinc
   target: numpy
+  versions: ">=2.0"
   bits: [0x3f70dbfd, 0x7e7fffff]  # 0.94085675 to 8.5070587e+37
   action: expect
   max_ulp: 6.22e+37
   reason: np.sinc rounds pi * x before it takes the sine.
 - op: sinc
   target: numpy
+  versions: ">=2.0"
   bits: [0x7e800000, 0x7ebfffff]  # 8.507059e+37 to 1.2760588e+38
   action: expect
   max_ulp: 2.68e+06
@@ -74,18 +91,21 @@
   reason: np.sinc rounds pi * x before it takes the sine, and that product overflows.
 - op: sinc
   target: numpy
+  versions: ">=2.0"
   bits: [0x7ec00000, 0x7f800000]  # 1.2760589e+38 to inf
   action: expect
   faults: [nan]
   reason: np.sinc rounds pi * x before it takes the sine, and that product overflows.
 - op: sinc
   target: numpy
+  versions: ">=2.0"
   bits: [0xbf70dbfd, 0xfe7fffff]  # -0.94085675 to -8.5070587e+37
   action: expect
   max_ulp: 6.22e+37
   reason: np.sinc rounds pi * x before it takes the sine.
 - op: sinc
   target: numpy
+  versions: ">=2.0"
   bits: [0xfe800000, 0xfebfffff]  # -8.507059e+37 to -1.2760588e+38
   action: expect
   max_ulp: 2.68e+06
@@ -93,6 +113,7 @@
   reason: np.sinc rounds pi * x before it takes the sine, and that product overflows.
 - op: sinc
   target: numpy
+  versions: ">=2.0"
   bits: [0xfec00000, 0xff800000]  # -1.2760589e+38 to -inf
   action: expect
   faults: [nan]
@@ -100,36 +121,42 @@
 
 - op: j0
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0x44f4f231, 0x4527d46c]  # 1959.5685 to 2685.2764
   action: expect
   max_ulp: 54
   reason: scipy.special.j0 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j0
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0x45af1e87, 0x7f7fffff]  # 5603.816 to 3.4028235e+38
   action: expect
   max_ulp: 1.96e+15
   reason: scipy.special.j0 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j0
   target: numpy
+  versions: ">=1.15"
   bits: [0x7f800000, 0x7f800000]  # inf
   action: expect
   faults: [nan]
   reason: scipy.special.j0 gives NaN at infinity, not the limit.
 - op: j0
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0xc4f4f231, 0xc527d46c]  # -1959.5685 to -2685.2764
   action: expect
   max_ulp: 54
   reason: scipy.special.j0 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j0
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0xc5af1e87, 0xff7fffff]  # -5603.816 to -3.4028235e+38
   action: expect
   max_ulp: 1.96e+15
   reason: scipy.special.j0 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j0
   target: numpy
+  versions: ">=1.15"
   bits: [0xff800000, 0xff800000]  # -inf
   action: expect
   faults: [nan]
@@ -137,36 +164,42 @@
 
 - op: j1
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0x45ff1525, 0x45ff1525]  # 8162.643
   action: expect
   max_ulp: 16.2
   reason: scipy.special.j1 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j1
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0x46b2317f, 0x7f7fffff]  # 22808.748 to 3.4028235e+38
   action: expect
   max_ulp: 1.46e+16
   reason: scipy.special.j1 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j1
   target: numpy
+  versions: ">=1.15"
   bits: [0x7f800000, 0x7f800000]  # inf
   action: expect
   faults: [nan]
   reason: scipy.special.j1 gives NaN at infinity, not the limit.
 - op: j1
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0xc5ff1525, 0xc5ff1525]  # -8162.643
   action: expect
   max_ulp: 16.2
   reason: scipy.special.j1 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j1
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0xc6b2317f, 0xff7fffff]  # -22808.748 to -3.4028235e+38
   action: expect
   max_ulp: 1.46e+16
   reason: scipy.special.j1 loses its phase as x grows, first near the zeros and then everywhere.
 - op: j1
   target: numpy
+  versions: ">=1.15"
   bits: [0xff800000, 0xff800000]  # -inf
   action: expect
   faults: [nan]
@@ -174,6 +207,7 @@
 
 - op: sigmoid
   target: numpy
+  versions: ">=1.15"
   bits: [0xc2b17218, 0xc2c9033f]  # -88.72284 to -100.50634
   action: expect
   faults: [flush]
@@ -181,18 +215,21 @@
 
 - op: y0
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0x453287e4, 0x453287e4]  # 2856.4932
   action: expect
   max_ulp: 44.2
   reason: scipy.special.y0 loses its phase as x grows, first near the zeros and then everywhere.
 - op: y0
   target: numpy
+  versions: ">=1.15,<1.18"
   bits: [0x45b9de90, 0x7f7fffff]  # 5947.8203 to 3.4028235e+38
   action: expect
   max_ulp: 1.46e+16
   reason: scipy.special.y0 loses its phase as x grows, first near the zeros and then everywhere.
 - op: y0
   target: numpy
+  versions: ">=1.15"
   bits: [0x7f800000, 0x7f800000]  # inf
   action: expect
   faults: [nan]
@@ -200,18 +237,21 @@
 
 - op: y1
   target: numpy
+  versions: ">=1.15"
   bits: [0x4582d7a9, 0x45ce8901]  # 4186.9575 to 6609.1255
   action: expect
   max_ulp: 158
   reason: scipy.special.y1 loses its phase as x grows, first near the zeros and then everywhere.
 - op: y1
   target: numpy
+  versions: ">=1.15"
   bits: [0x46d3d49a, 0x7f7fffff]  # 27114.3 to 3.4028235e+38
   action: expect
   max_ulp: 1.96e+15
   reason: scipy.special.y1 loses its phase as x grows, first near the zeros and then everywhere.
 - op: y1
   target: numpy
+  versions: ">=1.15"
   bits: [0x7f800000, 0x7f800000]  # inf
   action: expect
   faults: [nan]
@@ -219,6 +259,7 @@
 
 - op: i1e
   target: numpy
+  versions: ">=1.15"
   bits: [0x80000000, 0x80000000]  # -0.0
   action: expect
   faults: [zero_sign]
@@ -226,7 +267,132 @@
 
 - op: logaddexp
   target: numpy
+  versions: ">=2.0"
   range: [[-104, -1e-45], [-104, -1e-45]]
   action: expect
   max_ulp: 1.83e+06  # The largest in the default sample.
   reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
+
+# CuPy. Each fault is confirmed in its source. The ranges were found on the tests' emulator, and not
+# on a GPU. Where a GPU's approximate instructions could move an end or an error, the entry has room.
+
+- op: lgamma
+  target: cupy
+  versions: ">=14.2"
+  bits: [0xff800000, 0xff800000]  # -inf
+  action: expect
+  faults: [overflow]
+  reason: cupyx.scipy.special.gammaln gives -inf for -inf, where C requires +inf.
+
+- op: sinc
+  target: cupy
+  versions: ">=14.2"
+  bits: [0x7f800000, 0x7fffffff]  # inf, and the NaNs after it
+  action: expect
+  faults: [nan]
+  reason: cupy.sinc gives NaN at infinity, not the limit, and gives 1 for a NaN.
+- op: sinc
+  target: cupy
+  versions: ">=14.2"
+  bits: [0xff800000, 0xffffffff]  # -inf, and the NaNs after it
+  action: expect
+  faults: [nan]
+  reason: cupy.sinc gives NaN at infinity, not the limit, and gives 1 for a NaN.
+
+- op: i0e
+  target: cupy
+  versions: ">=14.2"
+  bits: [0x42aeac50, 0x7f800000]  # 87.33655 to inf
+  action: expect
+  max_ulp: 1.15e+07
+  faults: [nan]
+  reason: cupyx.scipy.special.i0e is exp(-|x|) * i0(x), whose first factor is flushed to 0 and whose second then overflows.
+- op: i0e
+  target: cupy
+  versions: ">=14.2"
+  bits: [0xc2aeac50, 0xff800000]  # -87.33655 to -inf
+  action: expect
+  max_ulp: 1.15e+07
+  faults: [nan]
+  reason: cupyx.scipy.special.i0e is exp(-|x|) * i0(x), whose first factor is flushed to 0 and whose second then overflows.
+
+- op: i1e
+  target: cupy
+  versions: ">=14.2"
+  bits: [0x42aeac50, 0x7f800000]  # 87.33655 to inf
+  action: expect
+  max_ulp: 1.15e+07
+  faults: [nan]
+  reason: cupyx.scipy.special.i1e is exp(-|x|) * i1(x), whose first factor is flushed to 0 and whose second then overflows.
+- op: i1e
+  target: cupy
+  versions: ">=14.2"
+  bits: [0xc2aeac50, 0xff800000]  # -87.33655 to -inf
+  action: expect
+  max_ulp: 1.15e+07
+  faults: [nan]
+  reason: cupyx.scipy.special.i1e is exp(-|x|) * i1(x), whose first factor is flushed to 0 and whose second then overflows.
+
+- op: log_ndtr
+  target: cupy
+  versions: ">=14.2"
+  range: [4, 13]
+  action: expect
+  max_ulp: 160
+  reason: cupyx.scipy.special.log_ndtr rounds x / sqrt(2) to float32 before it takes erfc.
+
+- op: logit
+  target: cupy
+  versions: ">=14.2"
+  bits: [0x3ef800ab, 0x3f01fff5]  # 0.4843801 to 0.50781184
+  action: expect
+  max_ulp: 4.2e+06
+  reason: cupyx.scipy.special.logit rounds x / (1 - x), which is near 1 here, before it takes the logarithm.
+
+- op: logaddexp
+  target: cupy
+  versions: ">=14.2"
+  range: [[-104, -1e-45], [-104, -1e-45]]
+  action: expect
+  max_ulp: 1.68e+07
+  reason: cupy.logaddexp cancels where exp(x) + exp(y) is near 1.
+- op: logaddexp
+  target: cupy
+  versions: ">=14.2"
+  range: [[-2e-32, 2e-32], [-104, -73]]
+  action: expect
+  max_ulp: 1.68e+07
+  reason: cupy.logaddexp adds two tiny terms here, and flushes one that is subnormal.
+- op: logaddexp
+  target: cupy
+  versions: ">=14.2"
+  range: [[-104, -73], [-2e-32, 2e-32]]
+  action: expect
+  max_ulp: 1.68e+07
+  reason: cupy.logaddexp adds two tiny terms here, and flushes one that is subnormal.
+
+- op: nextafter
+  target: cupy
+  versions: ">=14.2"
+  bits: [[0x00000000, 0x007fffff], "*"]  # Zero and the subnormals
+  action: expect
+  max_ulp: 1.68e+07
+  faults: [zero_sign]
+  reason: cupy.nextafter steps from zero or a subnormal as if there were no subnormals, as its manual warns.
+- op: nextafter
+  target: cupy
+  versions: ">=14.2"
+  bits: [[0x80000000, 0x807fffff], "*"]
+  action: expect
+  max_ulp: 1.68e+07
+  faults: [zero_sign]
+  reason: cupy.nextafter steps from zero or a subnormal as if there were no subnormals, as its manual warns.
+
+- op: remainder
+  target: cupy
+  versions: ">=14.2"
+  range: ["*", "*"]
+  action: expect
+  max_ulp: 5.58e+42  # The largest in the default sample.
+  faults: [nan, overflow, zero_sign]
+  reason: cupy.remainder is x - floor(x / y) * y, whose quotient is rounded and may overflow or be flushed.
