@@ -55,7 +55,10 @@ def bench(session: nox.Session) -> None:
 # Hosted runners differ in AVX-512 and all have AVX2. Holding NumPy to that makes them one machine.
 PINNED_NUMPY = "numpy[avx2]" if platform.machine() == "x86_64" else "numpy"
 # The nightly names its targets, so that one which stops working fails it.
-NIGHTLY_TARGETS = os.environ.get("FPCHECK_TARGETS", PINNED_NUMPY)
+NIGHTLY_TARGETS = os.environ.get("FPCHECK_TARGETS", PINNED_NUMPY).split(",")
+# Approximate instructions differ between GPUs, so CuPy's known issues are wider than any one GPU
+# needs. On a sample, `issues check` asks only whether each entry is still needed.
+CUPY_REVIEW_SAMPLE = "1000000"
 BASELINE, TONIGHT = os.environ.get("FPCHECK_BASELINE", "reports/baseline"), "reports/nightly"
 
 
@@ -69,17 +72,25 @@ def fpcheck(*arguments: str) -> Statuses:
 
 
 def sweep(*options: str) -> Statuses:
-    common = "run", "--target", NIGHTLY_TARGETS, "--out", TONIGHT, *options
+    def run_on(targets: list[str]) -> tuple[str, ...]:
+        return "run", "--target", ",".join(targets), "--out", TONIGHT, *options
+
+    common = run_on(NIGHTLY_TARGETS)
     statuses = fpcheck(*common, "--op", "all", "--skip-op", "erfinv")
     # SciPy's erfinv takes microseconds for each input outside its domain: hours in all.
     statuses |= fpcheck(*common, "--op", "erfinv", "--range", "-1.01:1.01")
-    statuses |= fpcheck(*common, "--op", "cast", "--to", "bfloat16,float8_e4m3fn")
+    statuses |= fpcheck(*common, "--op", "cast", "--to", "bfloat16")
+    if with_float8 := [target for target in NIGHTLY_TARGETS if target != "cupy"]:
+        statuses |= fpcheck(*run_on(with_float8), "--op", "cast", "--to", "float8_e4m3fn")
     return statuses | fpcheck(*common, "--op", "binary", "--dtype", "int16")
 
 
-def conclude(session: nox.Session, statuses: Statuses, *sample: str) -> None:
+def conclude(session: nox.Session, statuses: Statuses, sample: str | None = None) -> None:
     outputs = "--junit", f"{TONIGHT}/junit.xml", "--markdown", f"{TONIGHT}/summary.md"
-    statuses |= fpcheck("issues", "check", "--target", NIGHTLY_TARGETS, *sample)
+    for target in NIGHTLY_TARGETS:
+        size = sample or (CUPY_REVIEW_SAMPLE if target == "cupy" else None)
+        sampled = ["--sample", size] if size else []
+        statuses |= fpcheck("issues", "check", "--target", target, *sampled)
     compared = ["--baseline", BASELINE] if BASELINE else []
     if compared:
         statuses |= fpcheck("compare", BASELINE, TONIGHT)
@@ -102,7 +113,7 @@ def nightly(session: nox.Session) -> None:
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("--sample")
     sample = parser.parse_known_args(session.posargs)[0].sample
-    conclude(session, sweep(*session.posargs), *(["--sample", sample] if sample else []))
+    conclude(session, sweep(*session.posargs), sample)
 
 
 @nox.session

@@ -1,13 +1,16 @@
 """A warm float32 sweep on the GPU, beside copying the results back to judge them on the host."""
 
+import argparse
 import sys
 import time
 from dataclasses import replace
 from typing import Any
 
 from fpcheck.results.check import Check
+from fpcheck.results.model import Result
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.target_name import TargetName
@@ -29,19 +32,39 @@ def copied_back(op: str) -> TargetName:
     return TargetName(f"copied {op}", "callable", "copied", function=apply)
 
 
-def warm_seconds(op: str, target: TargetName, executor: LocalExecutor) -> tuple[float, int]:
-    check: Check = make_plan(Settings(ops=[op], targets=[target]), executor, Progress()).checks[0]
+def warm_run(
+    op: str, target: TargetName, inputs: Selection, executor: LocalExecutor
+) -> tuple[float, Result]:
+    """This gives the seconds and the result of a run that follows a small part of itself."""
+    settings = Settings(ops=[op], targets=[target], selection=inputs)
+    check: Check = make_plan(settings, executor, Progress()).checks[0]
     run_check(replace(check, shards=4800, shard=0), executor, Progress())
     start = time.perf_counter()
     result = run_check(check, executor, Progress())
-    return time.perf_counter() - start, result.counts.misrounded
+    return time.perf_counter() - start, result
 
 
-header("op", "on the GPU, s", f"copied to {HOST_JUDGES} cores, s", "ratio")
-with LocalExecutor(1) as device, LocalExecutor(HOST_JUDGES) as host:
-    for name in sys.argv[1:] or ["exp", "log", "sin", "tanh", "erf"]:
-        ours, misrounded = warm_seconds(name, TargetName.parse("cupy"), device)
-        theirs, on_host = warm_seconds(name, copied_back(name), host)
-        if misrounded != on_host:
-            sys.exit(f"{name}: the device counts {misrounded} misrounded, and the host {on_host}")
-        row(name, ours, theirs, theirs / ours)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ops", nargs="*", default=["exp", "log", "sin", "tanh", "erf"])
+    parser.add_argument("--range", metavar="LO:HI", help="only these inputs")
+    arguments = parser.parse_args()
+    inputs = Selection(range=arguments.range)
+    with LocalExecutor(1) as device, LocalExecutor(HOST_JUDGES) as host:
+        for index, op in enumerate(arguments.ops):
+            ours, on_device = warm_run(op, TargetName.parse("cupy"), inputs, device)
+            theirs, on_host = warm_run(op, copied_back(op), inputs, host)
+            counts = on_device.counts.misrounded, on_host.counts.misrounded
+            if counts[0] != counts[1]:
+                sys.exit(f"{op}: the device counts {counts[0]} misrounded, the host {counts[1]}")
+            gpu = str(on_device.environment.gpu)
+            if "emulator" in gpu:
+                print(f"{op}: the device and the host agree. Nothing is timed on the {gpu}.")
+                continue
+            if index == 0:
+                header("op", f"on the {gpu}, s", f"copied to {HOST_JUDGES} cores, s", "ratio")
+            row(op, ours, theirs, theirs / ours)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# The GPU tests and the GPU benchmark, from a checkout, with no network. fpcheck's dependencies,
-# pytest, hypothesis and CuPy must be installed; fpcheck itself need not be.
+# This runs the GPU tests and then the GPU benchmark, from a checkout, with no network. Arguments go
+# to pytest. fpcheck's dependencies, pytest, hypothesis, CuPy and cuda.bindings must be installed;
+# fpcheck itself need not be. Tests of torch, JAX and Triton skip where those cannot use the GPU.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 if ! python -c "import fpcheck_ops" 2>/dev/null; then
@@ -13,7 +14,19 @@ if ! python -c "import fpcheck_ops" 2>/dev/null; then
     >"$site/fpcheck-0.dist-info/entry_points.txt"
   export PYTHONPATH="$PWD/harness:$PWD/ops:$site${PYTHONPATH:+:$PYTHONPATH}"
 fi
+
+with_gpu=() benchmark=()
+driver_problem=$(python -c "from fpcheck.targets import gpu; print(gpu.driver_problem() or '')")
+if [[ -n $driver_problem || -n ${GPU_EMULATOR_DEVICES:-} ]]; then
+  echo "This runs on the emulator, and not on a GPU${driver_problem:+: $driver_problem}."
+  with_gpu=(python tests/gpu_emulator) benchmark=(--range 1:1.01 exp)
+fi
 # Without this, a broken GPU would skip every test.
-python -c "from fpcheck.targets.gpu import visible_gpus; visible_gpus()"
-timeout 420 python -m pytest -m "gpu or real_gpu" tests/test_gpu.py examples
-timeout 170 python benchmarks/gpu.py
+"${with_gpu[@]}" python -c "from fpcheck.targets.gpu import visible_gpus; visible_gpus()"
+
+# Other files may import what only the dev extra has. test_gpu_jobs.py runs this script.
+mapfile -t files < <(grep -lE 'mark\.(real_)?gpu' {tests,examples}/test_*.py | grep -v test_gpu_jobs)
+status=0
+timeout 420 python -m pytest -m "(gpu or real_gpu) and not slow" "${files[@]}" "$@" || status=1
+timeout 170 "${with_gpu[@]}" python benchmarks/gpu.py "${benchmark[@]}" || status=1
+exit $status

@@ -15,9 +15,11 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 
 import pytest
+from packaging.version import Version
 
 import gpu_emulator
 from fpcheck.errors import UsageError
@@ -84,11 +86,12 @@ def cupy(marked_gpu):
 def _emulator_problem() -> str | None:
     if sys.platform != "linux" or not shutil.which(os.environ.get("CC", "cc")):
         return "the GPU emulator needs Linux and a C compiler"
-    try:
-        importlib.metadata.version("cupy-cuda13x")
-    except importlib.metadata.PackageNotFoundError:
-        return "the GPU emulator needs the CuPy of the [dev] extra"
-    return None
+    for distribution in "cupy-cuda13x", "cupy-cuda12x":
+        with suppress(importlib.metadata.PackageNotFoundError):
+            # Earlier releases do not call CUDA through cuda.bindings.
+            if Version(importlib.metadata.version(distribution)) >= Version("14.3"):
+                return None
+    return "the GPU emulator needs CuPy 14.3, which the [dev] extra installs"
 
 
 @cache

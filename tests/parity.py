@@ -103,3 +103,16 @@ def assert_alike(device, host):
     assert device.regions.max_ulp == pytest.approx(host.regions.max_ulp, abs=1e-5, rel=1e-9)
     assert device.max_abs_error == pytest.approx(host.max_abs_error, rel=1e-5)
     assert device.histogram.counts == pytest.approx(host.histogram.counts, abs=2, rel=1e-5)
+
+
+def assemble(ptx):
+    """This gives a cubin for sm_90. NVIDIA's assembler is stricter than the emulator's parser."""
+    from cuda.bindings import nvjitlink
+
+    link = nvjitlink.create(1, ["-arch=sm_90"])
+    nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx, len(ptx), "kernels")
+    nvjitlink.complete(link)
+    cubin = bytearray(nvjitlink.get_linked_cubin_size(link))
+    nvjitlink.get_linked_cubin(link, cubin)
+    assert cubin.startswith(b"\x7fELF")
+    return cubin

@@ -1,5 +1,6 @@
 """The device's judge gives the host's results. These run on a GPU, or else on the emulator."""
 
+import importlib
 import re
 from contextlib import contextmanager
 
@@ -8,12 +9,22 @@ import pytest
 
 import gpu_emulator
 from fpcheck import Formula, Op
-from fpcheck.errors import HarnessError
+from fpcheck.errors import HarnessError, UsageError
 from fpcheck.native.library import device_code, formula_code
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.targets.gpu import Gpu
 from gpu_emulator.machine import the_machine
-from parity import OPS, PAIRS, WITHIN, assert_alike, faulty, faulty_pairs, on_device, on_host
+from parity import (
+    OPS,
+    PAIRS,
+    WITHIN,
+    assemble,
+    assert_alike,
+    faulty,
+    faulty_pairs,
+    on_device,
+    on_host,
+)
 from support import check, faults
 
 pytestmark = pytest.mark.gpu
@@ -74,6 +85,22 @@ def test_cupys_own_function_is_judged_as_on_the_host(op, cupy):
     assert_alike(check(op, "cupy", **options), check(op, on_host(getattr(cupy, op)), **options))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "op", [op.name for op in all_ops() if op.arguments == 1 and op.kind != "cast"]
+)
+def test_every_op_of_cupys_is_judged_as_on_the_host(op):
+    options = {"within": WITHIN, "ulp": 1.0, "allow_flush": True}
+    try:
+        device = check(op, "cupy", **options)
+    except UsageError as error:
+        assert f"cupy has no {op}" in str(error)  # noqa: PT017
+        return
+    module, _, name = device.environment.function.rpartition(".")
+    function = getattr(importlib.import_module(module), name)
+    assert_alike(device, check(op, on_host(function), **options))
+
+
 def test_a_run_that_does_not_fit_takes_several_batches(little_memory):
     lengths = []
 
@@ -127,18 +154,9 @@ def test_layouts_casts_and_properties_on_a_gpu_target(layout):
 
 
 def assembled(ptx):
-    """This is NVIDIA's own assembler, which is stricter than the emulator's parser."""
-    from cuda.bindings import nvjitlink
-
     assert b".ftz" not in ptx
     assert not re.search(rb"\.local|\.extern", ptx)
-    link = nvjitlink.create(1, ["-arch=sm_90"])
-    nvjitlink.add_data(link, nvjitlink.InputType.PTX, ptx, len(ptx), "kernels")
-    nvjitlink.complete(link)
-    cubin = bytearray(nvjitlink.get_linked_cubin_size(link))
-    nvjitlink.get_linked_cubin(link, cubin)
-    assert cubin.startswith(b"\x7fELF")
-    return cubin
+    return assemble(ptx)
 
 
 def test_the_kernels_assemble_for_sm_90_and_never_flush():

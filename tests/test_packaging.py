@@ -23,6 +23,9 @@ def test_a_wheel_runs_from_another_folder():
     environment = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
     where = [sys.executable, "-c", "import fpcheck, fpcheck_ops; print(fpcheck, fpcheck_ops)"]
     assert subprocess.check_output(where, env=environment, text=True).count("/site/") == 2
+    installed = {path.name for path in Path("site").rglob("*")}
+    assert {"math.h", "cmath"} <= installed  # A .cu file may include these.
+    assert not [name for name in installed if "emulator" in name]
     (result,) = run_json("--op", "exp", "--sample", 1000, env=environment)
     assert (result["verdict"], result["tolerance"]["text"]) == ("pass", "3 steps")
 

@@ -89,8 +89,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install ".[gpu]" nox
+      # The variable GPU_EXTRA is gpu-cuda12 for a runner that cannot use CUDA 13.
+      - run: pip install ".[${{ vars.GPU_EXTRA || 'gpu' }}]" nox pytest hypothesis
       - run: nox -s nightly
+      - run: scripts/gpu.sh
+        if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
