@@ -51,6 +51,14 @@ def test_cupy_has_cudas_published_largest_errors(op, inputs, max_ulp):
 
 
 @pytest.mark.gpu
+def test_cupys_own_reduction_and_scan(cupy):
+    values = np.arange(5000) % 97
+    on_device = cupy.asarray(values)
+    assert int(on_device.sum()) == values.sum()
+    assert (on_device.cumsum().get() == values.cumsum()).all()
+
+
+@pytest.mark.gpu
 def test_streams_events_and_pinned_memory(cupy):
     import cupyx
 

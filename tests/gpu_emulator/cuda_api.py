@@ -16,14 +16,16 @@ from gpu_emulator.ptx import UnsupportedPtx
 from gpu_emulator.toolchain import CompileError
 
 _CUDA_VERSION = 13000
-# These go by their numbers in cudaDeviceAttr. Every other one is 0, as for a missing feature.
+_MAX_THREADS = 1024
+# Each has its number in cudaDeviceAttr and its name in cudaDeviceProp. Every other one is 0, as for
+# a missing feature.
 _ATTRIBUTES = {
-    1: 1024,  # Threads in a block.
-    8: 48 << 10,  # Shared memory for a block.
-    10: 32,  # Threads in a warp.
-    16: 4,  # Multiprocessors.
-    39: 2048,  # Threads on a multiprocessor.
-    41: 1,  # Unified addressing.
+    1: ("maxThreadsPerBlock", _MAX_THREADS),
+    8: ("sharedMemPerBlock", 48 << 10),
+    10: ("warpSize", 32),
+    16: ("multiProcessorCount", 4),
+    39: ("maxThreadsPerMultiProcessor", 2048),
+    41: ("unifiedAddressing", 1),
 }
 _CAPABILITY_ATTRIBUTES = 75, 76  # The major and the minor number.
 _HOST_TO_DEVICE, _DEVICE_TO_HOST, _DEVICE_TO_DEVICE = 1, 2, 3
@@ -83,7 +85,8 @@ class Queries:
     def cudaDeviceGetAttribute(self, value, attribute, device):
         self.machine.place_of(device)
         capability = zip(_CAPABILITY_ATTRIBUTES, settings.compute_capability(), strict=True)
-        _put(value, c_int, (_ATTRIBUTES | dict(capability)).get(attribute, 0))
+        values = {number: each for number, (_, each) in _ATTRIBUTES.items()} | dict(capability)
+        _put(value, c_int, values.get(attribute, 0))
 
     cuDeviceGetAttribute = cudaDeviceGetAttribute
 
@@ -91,10 +94,14 @@ class Queries:
         from cuda.bindings.runtime import cudaDeviceProp
 
         model = settings.device_models()[self.machine.place_of(device)]
-        properties = cudaDeviceProp(address)
+        properties, blank = cudaDeviceProp(address), cudaDeviceProp()
+        for field in dir(blank):  # The caller's record holds junk.
+            if not field.startswith("_") and isinstance(zero := getattr(blank, field), int | list):
+                setattr(properties, field, zero)
         properties.name = settings.device_name(model).encode()[:255].ljust(256, b"\0")
         properties.totalGlobalMem = settings.memory_size()
-        properties.multiProcessorCount = _ATTRIBUTES[16]
+        for field, value in _ATTRIBUTES.values():
+            setattr(properties, field, value)
         properties.major, properties.minor = settings.compute_capability()
 
     def cudaDeviceGetPCIBusId(self, text, size, device):
@@ -246,7 +253,7 @@ class Work:
             raise CudaError(
                 Status.NOT_SUPPORTED, f"the emulator has no kernel attribute {attribute}"
             )
-        _put(value, c_int, _ATTRIBUTES[1])
+        _put(value, c_int, _MAX_THREADS)
 
     def cuLaunchKernel(self, function, *arguments):
         *shape, shared_size, stream, parameters, extra = arguments
