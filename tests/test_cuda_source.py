@@ -9,7 +9,7 @@ import pytest
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import find_format
 from fpcheck.spec.target_name import TargetName
-from fpcheck.targets.cuda_source import compile_function
+from fpcheck.targets.cuda_source import compile_function, load
 from fpcheck.targets.nvrtc import STANDARD_HEADERS, compile_source
 from fpcheck.targets.target import Request
 from support import ROOT, check, faults, run_json, write
@@ -41,6 +41,16 @@ def test_fast_math_flushes_and_nothing_else_does():
     options = "--op", "square", "--target", "k.cu:square", "--range", inputs
     (fast,) = run_json(*options, "--nvrtc-flags=--use_fast_math", status=1)
     assert 0 < fast["faults"]["flush"] == fast["counts"]["failed"] < fast["counts"]["checked"]
+
+
+def test_a_changed_header_makes_it_another_target():
+    write("k.cu", '#include "scale.h"\n__device__ float f(float x) { return x * SCALE; }')
+    request = Request(TargetName.parse("k.cu:f"), (), *2 * [find_format("float32")])
+    origins = []
+    for scale in 3, 5, 3:
+        write("scale.h", f"#define SCALE {scale}")
+        origins.append(load(request).origin)
+    assert origins[0] == origins[2] != origins[1]
 
 
 def test_two_arguments_arrive_in_order():

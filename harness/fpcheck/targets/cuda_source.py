@@ -8,6 +8,7 @@ import numpy as np
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.spec.user_code import local_path
+from fpcheck.storage import checksum
 from fpcheck.targets.gpu import current_gpu
 from fpcheck.targets.nvrtc import Compiled, NvrtcError, compile_source
 from fpcheck.targets.target import Function, Origin, Request
@@ -98,7 +99,7 @@ def _loadable(compiled: Compiled, request: Request) -> Compiled:
 
 def load(request: Request) -> Function:
     gpu = current_gpu()
-    cubin = compile_function(request, gpu.architecture).cubin
+    cubin, ptx = compile_function(request, gpu.architecture)
     gpu.kernel(cubin, "fpcheck_apply")  # A failure to load is not the fault of any input.
 
     def apply(*x: Any) -> Any:
@@ -108,6 +109,8 @@ def load(request: Request) -> Function:
         return out
 
     flags = " ".join(request.target.nvrtc_flags)
-    return Function(
-        apply, Origin(f"{request.target.symbol} {flags}".strip()), layouts=["contiguous"]
-    )
+    # The PTX changes with any header that matters and with NVRTC, so results that differ in those
+    # are never merged or resumed as one.
+    versions = {"cupy": gpu.xp.__version__, "ptx": checksum([ptx])}
+    origin = Origin(f"{request.target.symbol} {flags}".strip(), versions)
+    return Function(apply, origin, layouts=["contiguous"])
