@@ -1,17 +1,20 @@
 """Every op against MPFR, or against an independent formula where MPFR lacks it."""
 
+import itertools
 import math
 import zlib
 
 import numpy as np
 import pytest
+import scipy.special
 
 import oracle
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
+from fpcheck.reference.exact import exact_value
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import all_ops, find_op
-from support import around, bits_of, check, lookup, patterns, stepped
+from support import around, bits_of, check, lookup, patterns, rounded, stepped
 
 NUMERIC = [op.name for op in all_ops() if op.kind == "function" and op.arguments == 1]
 COMMON = [2**-149, 2**-126, 2**-24, 0.5, 1, 2, 8, 2**23, 2**24, 3.4028235e38]
@@ -143,3 +146,35 @@ def test_predicates_are_compared_exactly(op, target):
 )
 def test_aliases(spelling, name):
     assert find_op(spelling).name == name
+
+
+DIRECTED = [op for op in all_ops() if op.rising or op.falling]
+TURNING = ["silu", "mish", "gelu", "gelu_tanh", "gelu_grad", "silu_grad", "i1e"]
+
+
+@pytest.mark.parametrize("op", DIRECTED, ids=lambda op: op.name)
+def test_an_op_rises_and_falls_where_it_says_right_up_to_the_ends(op):
+    for direction, intervals in (1, op.rising), (-1, op.falling):
+        for low, high in intervals:
+            low, high = max(low, -30), min(high, 30)
+            x = [low, low + 1e-12, *np.linspace(low, high, 24)[1:-1].tolist(), high - 1e-12, high]
+            values = [value for point in x if (value := exact_value(op, (point,), 192)) == value]
+            assert values == sorted(values, reverse=direction < 0), (low, high)
+
+
+@pytest.mark.parametrize("name", TURNING)
+def test_an_op_with_a_few_turning_points_declares_its_direction_everywhere_else(name):
+    op = find_op(name)
+    declared = sorted([*op.rising, *op.falling])
+    assert (declared[0][0], declared[-1][1]) == (-math.inf, math.inf)
+    assert all(0 < after[0] - before[1] < 2e-7 for before, after in itertools.pairwise(declared))
+
+
+def test_a_gelu_that_wobbles_where_it_should_fall_is_not_monotonic():
+    def violations(target):
+        result = check("gelu", target, range="-6:-5", sample=9999, ulp=1e9, require="monotonic")
+        return result.properties["monotonic"].violations
+
+    right = rounded(lambda x: x * scipy.special.ndtr(x))
+    assert violations(right) == 0
+    assert violations(lambda x: x * (1 + scipy.special.erf(x / np.float32(2**0.5))) / 2) > 1000

@@ -9,7 +9,7 @@ from typing import Any
 import mpmath as mp
 
 from fpcheck import Op
-from fpcheck_ops.common import NAN_AT_INFINITIES, POSITIVE, RISING
+from fpcheck_ops.common import NAN_AT_INFINITIES, RISING, rise_between, valley
 from fpcheck_ops.gaussian import erfcx, ndtr
 
 
@@ -59,8 +59,8 @@ OPS = [
         **RISING,
     ),
     Op("softplus", _softplus, special=_RAMP, bounds=(0, inf), **RISING),
-    Op("silu", lambda x: x * _sigmoid(x), special=_RAMP, aliases=["swish"], rising=POSITIVE),
-    Op("mish", lambda x: x * mp.tanh(_softplus(x)), special=_RAMP, rising=POSITIVE),
+    Op("silu", lambda x: x * _sigmoid(x), special=_RAMP, aliases=["swish"], **valley(-1.2784645)),
+    Op("mish", lambda x: x * mp.tanh(_softplus(x)), special=_RAMP, **valley(-1.1924312)),
     Op(
         "elu",
         lambda x: x if x > 0 else mp.expm1(x),
@@ -68,8 +68,8 @@ OPS = [
         bounds=(-1, inf),
         **RISING,
     ),
-    Op("gelu", lambda x: x * ndtr(x), special=_RAMP, rising=POSITIVE),
-    Op("gelu_tanh", _gelu_tanh, special=_RAMP, rising=POSITIVE),
+    Op("gelu", lambda x: x * ndtr(x), special=_RAMP, **valley(-0.7517915)),
+    Op("gelu_tanh", _gelu_tanh, special=_RAMP, **valley(-0.7524614)),
     Op(
         "relu",
         lambda x: max(x, 0),
@@ -78,6 +78,11 @@ OPS = [
         bounds=(0, inf),
         **RISING,
     ),
-    Op("gelu_grad", _gelu_grad, special=_STEP),
-    Op("silu_grad", lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x)), special=_STEP),
+    Op("gelu_grad", _gelu_grad, special=_STEP, **rise_between(1.4142135)),
+    Op(
+        "silu_grad",
+        lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x)),
+        special=_STEP,
+        **rise_between(2.3993572),
+    ),
 ]

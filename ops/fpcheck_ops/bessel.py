@@ -15,6 +15,7 @@ from fpcheck_ops.common import (
     ODD_RISING,
     POSITIVE,
     Signed,
+    rise_between,
 )
 
 # Hankel's series falls to about exp(-2x) before it diverges, which from here on is below 2^-92.
@@ -24,7 +25,9 @@ _ASYMPTOTIC = 32
 def _hankel(order: int, parity: int, x: Any) -> Any:
     """sqrt(2 / pi |x|) times Hankel's P (parity 0) or Q (parity 1) at |x|: DLMF 10.17.3."""
     size, total, term, k = abs(x), mp.mpf(0), mp.mpf(1), 0
-    while k < 2 or (k < 2 * size and abs(term) * size > mp.eps):
+    # Plain numbers end the loop, which spares the search for branches a comparison at each term.
+    most_terms, negligible = 2 * float(size), -mp.mp.prec - mp.mag(size)
+    while k < 2 or (k < most_terms and mp.mag(term) > negligible):
         if k % 2 == parity:
             total += -term if k & 2 else term
         k += 1
@@ -61,7 +64,7 @@ def _bessel_y(order: int, x: Any) -> Any:
         term, ratio = (x / 2) ** order, -x * x / 4
         weight = 2 * (mp.log(x / 2) + mp.euler) - order
         total, k = -2 / x if order else mp.mpf(0), 0
-        while k <= x or abs(term) > mp.eps:
+        while k <= float(x) or mp.mag(term) > -mp.mp.prec:
             total += term * weight
             k += 1
             term = term * ratio / (k * (k + order))
@@ -98,13 +101,17 @@ OPS = [
         partial(_scaled_i, 1),
         special=KEEPS_ZEROS | {"inf": 0.0, "-inf": -0.0},
         symmetry="odd",
+        **rise_between(1.5451272),
     ),
-    # These four oscillate as they fade, so their zero at infinity has no sign.
+    # These four oscillate as they fade, so their zero at infinity has no sign. Each declares its
+    # direction as far as its first turning point.
     Op(
         "j0",
         partial(mp.besselj, 0),
         special={"inf": 0, "-inf": 0},
         estimates=[_wave(0, False, -1), _wave(0, False, 1)],
+        rising=[(-3.8317, 0)],
+        falling=[(0, 3.8317)],
         symmetry="even",
         bounds=(-0.4028, 1),
     ),
@@ -113,8 +120,21 @@ OPS = [
         partial(mp.besselj, 1),
         special=KEEPS_ZEROS | {"inf": 0, "-inf": 0},
         estimates=[_wave(1, False, -1), _wave(1, False, 1)],
+        rising=[(-1.8411, 1.8411)],
         symmetry="odd",
     ),
-    Op("y0", partial(_bessel_y, 0), special=_Y_SPECIAL, estimates=[_wave(0, True, 1)]),
-    Op("y1", partial(_bessel_y, 1), special=_Y_SPECIAL, estimates=[_wave(1, True, 1)]),
+    Op(
+        "y0",
+        partial(_bessel_y, 0),
+        special=_Y_SPECIAL,
+        estimates=[_wave(0, True, 1)],
+        rising=[(0, 2.1971)],
+    ),
+    Op(
+        "y1",
+        partial(_bessel_y, 1),
+        special=_Y_SPECIAL,
+        estimates=[_wave(1, True, 1)],
+        rising=[(0, 3.683)],
+    ),
 ]

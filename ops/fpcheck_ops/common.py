@@ -20,3 +20,18 @@ POSITIVE, NEGATIVE = [(0.0, inf)], [(-inf, 0.0)]
 RISING: dict[str, Any] = {"rising": EVERYWHERE}
 ODD_RISING: dict[str, Any] = {"rising": EVERYWHERE, "symmetry": "odd"}
 EVEN_VALLEY: dict[str, Any] = {"falling": NEGATIVE, "rising": POSITIVE, "symmetry": "even"}
+
+# A turning point is irrational, so it is given by its first decimals. The ranges on its two sides
+# leave out the stretch from there to the next such decimal, which holds it.
+_LAST_DECIMAL = 1e-7
+
+
+def valley(bottom: float) -> dict[str, Any]:
+    """The ranges of an op that falls to a negative `bottom` and then rises."""
+    return {"falling": [(-inf, bottom - _LAST_DECIMAL)], "rising": [(bottom, inf)]}
+
+
+def rise_between(turn: float) -> dict[str, Any]:
+    """The ranges of an op that rises from `-turn` to `turn`, and falls everywhere else."""
+    beyond = turn + _LAST_DECIMAL
+    return {"falling": [(-inf, -beyond), (beyond, inf)], "rising": [(-turn, turn)]}

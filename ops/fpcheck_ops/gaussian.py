@@ -31,7 +31,7 @@ def erfcx(x: Any) -> Any:
     # The asymptotic series. Its terms fall to exp(-x^2), which is below 2^-5900.
     total = term = mp.mpf(1)
     k = 1
-    while abs(term) > mp.eps and k < x * x:
+    while mp.mag(term) > -mp.mp.prec and k < float(x) * float(x):
         term *= -(k - 0.5) / (x * x)
         total, k = total + term, k + 1
     return total / (x * mp.sqrt(mp.pi))
