@@ -18,9 +18,12 @@ PRECISION = 700  # Enough to see x^3 beside x for the smallest float32.
 def _inverse_erfc(x):
     if not 0 < x < 2:
         return g.inf() if x == 0 else -g.inf() if x == 2 else g.nan()
-    y = g.mpfr(
-        scipy.special.erfinv(float(1 - x)) if 0.5 < x < 1.5 else scipy.special.erfcinv(float(x))
-    )
+    if x <= 0.5:  # By its logarithm, since half of the least float64 is no float64.
+        y = g.mpfr(-scipy.special.ndtri_exp(float(g.log(x / 2))) / math.sqrt(2))
+    else:
+        y = g.mpfr(
+            scipy.special.erfinv(float(1 - x)) if x < 1.5 else scipy.special.erfcinv(float(x))
+        )
     for _ in range(4):
         y += (g.erfc(y) - x) * g.sqrt(g.const_pi()) / 2 * g.exp(y * y)
     return y

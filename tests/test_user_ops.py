@@ -19,11 +19,11 @@ from support import around, bits_of, check, faults, fpcheck, rounded, run_json, 
 MANY = {"sample": 50_000, "ulp": 0.501}
 
 
-def test_an_op_is_one_line_and_leaves_zero_signs_and_infinities_open():
+def test_an_op_is_one_line_and_leaves_zero_signs_open():
     op = Op("softsign", lambda x: x / (1 + abs(x)))
-    result = check(op, rounded(lambda x: x / (1 + np.abs(x)) + 0.0), **MANY)
-    assert (result.verdict, result.counts.unspecified) == ("pass", 2)
-    assert result.counts.checked == 50_000 - 2
+    target = rounded(lambda x: np.where(np.isinf(x), np.sign(x), x / (1 + np.abs(x)) + 0.0))
+    result = check(op, target, **MANY)
+    assert (result.verdict, result.counts.checked) == ("pass", 50_000)
 
 
 def test_declared_special_cases_are_checked():
@@ -69,8 +69,13 @@ def test_a_reference_that_cancels_is_not_believed():
 
 
 def test_a_reference_that_cancels_at_any_precision_is_refused():
-    with pytest.raises(UsageError, match="no table fits"):
-        load_reference(Op("hopeless", lambda x: mp.log(1 + mp.tanh(x)), domain=(-1e4, -1)))
+    """From -2,000 on it is -inf at every precision that is tried, and so is the naive target."""
+    op = Op("hopeless", lambda x: mp.log(1 + mp.tanh(x)), domain=(-1e4, -1))
+    target = rounded(lambda x: np.log(2) + 2 * x - np.log1p(np.exp(2 * x)))
+    for options in {}, {"listed": ("-9000",)}, {"listed": ("-9000.1",), "dtype": "float64"}:
+        with pytest.raises(UsageError, match=r"no table fits from -10000 to .* still cancels"):
+            check(op, lambda x: x * np.inf, **options)
+    assert check(op, target, range="-100:-1", **MANY).verdict == "pass"
 
 
 def test_a_reference_that_cancels_only_below_every_format_is_fine():
@@ -113,8 +118,10 @@ def test_ties_that_no_anchor_explains_stop_the_run():
 
 
 def test_an_op_that_no_table_fits_says_where_and_what_to_declare():
-    with pytest.raises(UsageError, match=r"no table fits from \d+ to [\d.]+.*breakpoints.*domain"):
-        load_reference(Op("wiggle", lambda x: mp.sin(x) * x))
+    with pytest.raises(
+        UsageError, match=r"no table fits from [\d.]+ to 100000,.*breakpoints.*domain"
+    ):
+        check(Op("wiggle", lambda x: mp.sin(x) * x, domain=(1, 1e5)), np.sin)
 
 
 def test_a_wave_and_a_formula_cover_what_tables_cannot():
@@ -138,9 +145,10 @@ def test_a_narrow_peak_between_the_nodes_is_found():
 
 
 def test_a_feature_that_the_table_missed_stops_the_run_until_it_is_declared():
+    """A comparison of Python's floats cannot be recorded."""
     source = """
         import fpcheck, numpy as np
-        hidden = fpcheck.Op("spike", lambda x: 7 if x == 1.375 else 0, domain=(1, 2))
+        hidden = fpcheck.Op("spike", lambda x: 7 if float(x) == 1.375 else 0, domain=(1, 2))
         declared = fpcheck.Op("spike", hidden.exact, domain=(1, 2), breakpoints=[1.375])
         def f(x): return np.float32(7) * (x == 1.375)
     """
@@ -167,10 +175,6 @@ def test_the_cache_key_follows_everything_that_an_op_uses():
         make(mp.mpf(1) / 3),
     )
     assert len({tuple(fingerprint(op)) for op in others}) == len(others)
-
-    from_file = Op("same", lambda x: x * int(Path("scale").read_text()))
-    keys = {write("scale", text) and tuple(fingerprint(from_file)) for text in "12"}
-    assert len(keys) == 2
 
 
 @pytest.mark.parametrize(

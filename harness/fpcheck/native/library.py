@@ -6,9 +6,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import llvmlite
 import llvmlite.binding as llvm
 
 from fpcheck.description import describe
@@ -38,14 +42,26 @@ def _host() -> tuple[str, ...]:
 
 @cache
 def _engine() -> str:
-    return checksum(source_of("kernels", "native"))
+    return checksum([source_of("kernels", "native"), llvmlite.__version__, _numba_version()])
+
+
+def _numba_version() -> bytes:
+    """The file that states Numba's version. Importing Numba to ask would take a second."""
+    spec = find_spec("numba")
+    if spec is None or spec.origin is None:
+        return b""
+    try:
+        return Path(spec.origin).with_name("_version.py").read_bytes()
+    except OSError:
+        return metadata.version("numba").encode()
 
 
 def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
     machine = _host() if kind == "cpu" else ()
     name = "formula" if formula else "kernels"
-    entry = CacheEntry(f"{name}-{kind}", [_engine(), *machine, *describe(formula)])
-    if (code := entry.read()) is not None:
+    described = describe(formula)
+    entry = CacheEntry(f"{name}-{kind}", [_engine(), *machine, *described]) if described else None
+    if entry and (code := entry.read()) is not None:
         return code
     # Numba would optimise each function again at every level of the call tree, so that is turned
     # off and the builder does it once. The user's own settings for Numba do not apply.
@@ -58,7 +74,8 @@ def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
     )
     if build.returncode:
         raise CompileError(f"could not compile the {name}:\n{build.stderr.decode()}")
-    entry.write(build.stdout)
+    if entry:
+        entry.write(build.stdout)
     return bytes(build.stdout)
 
 

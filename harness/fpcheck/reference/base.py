@@ -20,10 +20,12 @@ FormulaLoop = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 class Reference(ABC):
-    identity = ""  # A checksum of the op's fingerprint, where `load_reference` has worked it out.
+    # The same in two runs only if their op is. It is empty unless `load_reference` has set it.
+    identity = ""
 
     def __init__(self, op: Op, pieces: NDArray[np.void], kernels: Kernels) -> None:
         self.op, self.pieces, self.kernels = op, pieces, kernels
+        self.unestimated = 0  # How many inputs a diff has sent to mpmath for want of an estimate.
         # In the places that the pieces know them by.
         self.formulas: list[Callable[..., Any] | None] = (
             [op.formula]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -10,15 +11,21 @@ from numpy.typing import NDArray
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import FORMULA, PIECE, STICKY
-from fpcheck.reference.curves import constant_curve
+from fpcheck.kernels.records import FORMULA, PIECE
 from fpcheck.reference.exact import WORKING_PRECISION, special_value
-from fpcheck.reference.fit import Fitter, value_of
+from fpcheck.reference.fit import MAX_FITS, CancelsError, Fitter, value_of
 from fpcheck.reference.pieces import Piece
+from fpcheck.reference.sides import inherit_sides
+from fpcheck.reference.unfit import Why, unfit_piece
 from fpcheck.reference.waves import wave_pieces
+from fpcheck.spec.comparisons import Recorder
 from fpcheck.spec.op import Op, Wave
 
 _BINADE, _ONE, _SIGN = 1 << 23, 0x3F800000, 1 << 31
+# After so many spans in one direction have used up their fits in vain, the rest get only a few.
+_MOST_FAILURES, _FEW_FITS = 4, 8
+# After a span has failed, the next is first tried on one of so many parts, with so many fits.
+_TRIAL_PARTS, _TRIAL_FITS = 96, 3
 
 
 def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.void]:
@@ -26,27 +33,67 @@ def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.voi
     declared = [(spans.inside(FLOAT32, e.low, e.high), e) for e in op.estimates]
     parts = list(_partition(op))
     pieces: list[Piece] = []
-    precisions: dict[tuple[int, bool], int] = {}
     # Cancellation and oscillation grow away from 1, so work outwards from there: up, then down.
     parts.sort(key=lambda span: (_direction(span)[1], abs(span.first % _SIGN - _ONE)))
-    for done, span in enumerate(parts):
-        on_progress(done / len(parts))
-        estimate = next((e for inputs, e in declared if spans.contains(inputs, span.first)), None)
-        if (
-            estimate is None
-            or span.size == 1
-            or special_value(op, value_of(span.first)) is not None
-        ):
-            pieces += Fitter(op, span).pieces(precisions.get(_direction(span), WORKING_PRECISION))
-            precisions[_direction(span)] = pieces[-1].precision
-        elif isinstance(estimate, Wave):
-            pieces += wave_pieces(op, estimate, span)
-        else:
-            pieces.append(Piece(*span, kind=FORMULA, formula=op.estimates.index(estimate)))
+    with Recorder() as recorder:
+        walks = {_direction(span): _Walk(op, recorder) for span in parts}
+        for done, span in enumerate(parts):
+            on_progress(done / len(parts))
+            estimate = next((e for at, e in declared if spans.contains(at, span.first)), None)
+            if estimate is None or span.size == 1 or _is_special(op, span):
+                pieces += walks[_direction(span)].fit(span)
+            elif isinstance(estimate, Wave):
+                pieces += wave_pieces(op, estimate, span)
+            else:
+                pieces.append(Piece(*span, kind=FORMULA, formula=op.estimates.index(estimate)))
     pieces.sort(key=lambda piece: piece.first)
-    _inherit_sides(pieces, range(len(pieces)))
-    _inherit_sides(pieces, range(len(pieces) - 1, -1, -1))
+    inherit_sides(op, pieces)
     return np.array(pieces, PIECE)
+
+
+@dataclass
+class _Walk:
+    """Fits the spans of one direction in turn, each with what the one before has shown."""
+
+    op: Op
+    recorder: Recorder
+    precision: int = WORKING_PRECISION
+    cancels: bool = False
+    erratic: bool = False
+    failures: int = 0
+
+    def fit(self, span: Span) -> list[Piece]:
+        exempt = _is_special(self.op, span) or value_of(span.first) == 0
+        try:
+            if exempt or not self.cancels:
+                pieces = self._fit(span, exempt)
+                self.precision = pieces[-1].precision
+                return pieces
+        except CancelsError:
+            # Further out it cancels so fully that every precision gives the same wrong value.
+            self.cancels = True
+        return [unfit_piece(span, Why.CANCELS)]
+
+    def _fit(self, span: Span, exempt: bool) -> list[Piece]:
+        if self.erratic and not exempt:
+            # If one part needs more fits than these, the whole is likely to run out of its own.
+            start = span.first + span.size // 3
+            part = Span(start, start + span.size // _TRIAL_PARTS)
+            trial = Fitter(self.op, part, self.recorder, _TRIAL_FITS)
+            precision = trial.pieces(self.precision)[-1].precision
+            if trial.gave_up:
+                return [unfit_piece(span, Why.ERRATIC, precision)]
+        most_fits = MAX_FITS if self.failures < _MOST_FAILURES else _FEW_FITS
+        fitter = Fitter(self.op, span, self.recorder, most_fits)
+        pieces = fitter.pieces(self.precision)
+        self.failures += fitter.gave_up
+        if span.size > 1:
+            self.erratic = fitter.gave_up
+        return pieces
+
+
+def _is_special(op: Op, span: Span) -> bool:
+    return special_value(op, value_of(span.first)) is not None
 
 
 def _direction(span: Span) -> tuple[int, bool]:
@@ -66,17 +113,3 @@ def _partition(op: Op) -> Iterator[Span]:
         for span in spans.inside(FLOAT32, low, high):
             starts |= {span.first, span.last + 1}
     return (Span(first, stop - 1) for first, stop in pairwise(sorted(starts | {1 << 32})))
-
-
-def _inherit_sides(pieces: list[Piece], order: range) -> None:
-    """Carry the side on which an op approaches a limit on to where mpmath gives just the limit.
-
-    tanh(1e38) is 1 at any precision, but it is below 1 because tanh(300) is.
-    """
-    for before, index in pairwise(order):
-        neighbour, piece = pieces[before], pieces[index]
-        approaching = neighbour.side is not None and abs(neighbour.side) == STICKY
-        # A single input may be a special case, such as a zero or an infinity.
-        on_limit = piece.side == 0 and piece.last > piece.first
-        if approaching and on_limit and piece.anchor == neighbour.anchor:
-            pieces[index] = piece._replace(curve=constant_curve(neighbour.side or 0.0))

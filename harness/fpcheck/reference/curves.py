@@ -55,15 +55,20 @@ def nodes(span: Span) -> list[int]:
     return sorted({span.first + round(place) for place in (_NODES * (span.size - 1)).tolist()})
 
 
+def chebyshev_series(bits: Sequence[int], values: Doubles) -> Doubles:
+    """The coefficients of the polynomial through the values at some nodes."""
+    centre, inverse_radius = (bits[0] + bits[-1]) / 2, 2 / (bits[-1] - bits[0])
+    t = (np.array(bits) - centre) * inverse_radius
+    basis = np.cos(np.outer(np.arccos(t.clip(-1, 1)), _ORDERS[: len(t)]))
+    return np.asarray(np.linalg.solve(basis, values), np.float64)
+
+
 def fit_curve(bits: Sequence[int], values: Sequence[Value]) -> Curve | None:
     """None if the series has not converged. Call it at the working precision."""
     centre, inverse_radius = (bits[0] + bits[-1]) / 2, 2 / (bits[-1] - bits[0])
     middle = values[len(values) // 2]
     variation = np.array([float(value - middle) for value in values])
-    t = (np.array(bits) - centre) * inverse_radius
-    series = np.linalg.solve(
-        np.cos(np.outer(np.arccos(t.clip(-1, 1)), _ORDERS[: len(t)])), variation
-    )
+    series = chebyshev_series(bits, variation)
 
     # Interpolation is off by at most twice the terms left out. Once a series has fallen this far
     # in so few terms, those sum to less than the last two that were kept.

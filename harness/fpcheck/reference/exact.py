@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,6 +22,9 @@ PRECISION_CAP = 2048
 
 # Every threshold (a midpoint, or a result plus a tolerance) is a number of at most this many bits.
 _SHORT_BITS = 80
+# An op may differ from a short number by a power of its argument: sin(x) / x from 1 by x^2 / 6.
+# Powers up to this one are resolved, however small or large the argument is.
+HIGHEST_POWER = 5
 # Beyond these binary exponents, all values round alike in every format.
 _LARGEST, _SMALLEST = 1100, -1200
 # mpmath raises ValueError at poles and outside a domain, and TypeError if a complex value that
@@ -32,7 +36,7 @@ class Side(NamedTuple):
     """Where an op lies beside a limit that it approaches too closely for any precision."""
 
     sign: int
-    of_zero: bool
+    limit: Callable[[Any], Any]  # Its value at an mpmath number.
 
 
 def evaluate(op: Op, x: Point, precision: int, expression: Expression | None = None) -> Value:
@@ -80,6 +84,11 @@ def special_value(op: Op, *x: float) -> Value | None:
     return None if left_to_expression and all(low <= value <= high for value in x) else math.nan
 
 
+def reach_of(x: Point) -> int:
+    """How many binades the arguments lie from 1, taken together."""
+    return sum(abs(math.frexp(argument)[1]) for argument in x)
+
+
 def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> Real:
     """A value that lies on the same side of every threshold as the op's true value.
 
@@ -91,17 +100,24 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
     if op.rational and all(map(math.isfinite, x)):
         rational = op.exact(*map(Fraction, x))
         return rational if isinstance(rational, float) else Fraction(rational) or 0.0
-    cap = max(PRECISION_CAP, 2 * precision)
-    value = evaluate(op, x, precision)
+    # Two precisions that both lose x in 1 + x would agree on a wrong value.
+    precision = max(precision, reach_of(x) // 2 + _SHORT_BITS)
+    # Only half of the bits are trusted.
+    cap = max(PRECISION_CAP, 2 * precision, 2 * HIGHEST_POWER * reach_of(x))
+    value, at_top = evaluate(op, x, precision), None
     while True:
         precision *= 2
         rough, value = value, evaluate(op, x, precision)
         at_cap = precision >= cap
+        if not at_cap and at_top is None and _is_exact(rough, value, side):
+            # If it is still the same at the cap, the precisions between have nothing to add.
+            at_top = evaluate(op, x, max(cap, 3 * PRECISION_CAP // 2))
+            at_cap = _is_exact(value, at_top, side)
         if isinstance(value, float) or isinstance(rough, float):
             # Cancellation can give a zero, an infinity or a NaN, so these must last to the cap.
             if not at_cap:
                 continue
-            if value == 0 and side and side.of_zero:
+            if value == 0 and side and not side.limit(mpmath.mpf(x[0])):
                 return side.sign * Fraction(2) ** _SMALLEST
             return to_real(value)
         size = mpmath.mag(value)
@@ -116,7 +132,8 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
             if abs(value - short) > mpmath.ldexp(noise, 20):
                 return to_real(value)
             stable = mpmath.ldexp(noise, _SHORT_BITS) < abs(value)
-        if stable and side and not side.of_zero:
+            on_limit = side is not None and side.limit(mpmath.mpf(x[0])) == short
+        if stable and side and on_limit:
             limit = Fraction(to_real(short))
             return limit + side.sign * abs(limit) / (1 << 4 * _SHORT_BITS)
         if at_cap and stable:
@@ -126,6 +143,15 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
                 f"op {op.name}: at {_named(x)} its expression has not settled at {precision} bits; "
                 "rewrite it so that it does not cancel"
             )
+
+
+def _is_exact(rough: Value, fine: Value, side: Side | None) -> bool:
+    """Whether two precisions gave the very same float, or short number that has no known side."""
+    if isinstance(rough, float) and isinstance(fine, float):
+        return repr(rough) == repr(fine)
+    if isinstance(rough, float) or isinstance(fine, float):
+        return False
+    return side is None and rough._mpf_ == fine._mpf_ and fine.bc <= _SHORT_BITS
 
 
 def to_real(value: Value) -> Real:

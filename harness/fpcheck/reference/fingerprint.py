@@ -1,20 +1,48 @@
-"""All that decides an op's reference."""
+"""All that decides an op's reference: the key of its cached table, and its identity in results."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import replace
 
 import mpmath
+import numpy as np
+from numpy.typing import NDArray
 
 from fpcheck.description import describe, exact_text
-from fpcheck.reference.exact import WORKING_PRECISION, evaluate, special_value
+from fpcheck.formats.format import FLOAT32
+from fpcheck.reference.exact import WORKING_PRECISION, Point, evaluate, special_value
+from fpcheck.reference.unfit import is_unfit
 from fpcheck.spec.op import Op
 
 _PROBES = (2.0**-110, 2.0**-20, 0.3, 0.9, 1.7, 5.1, 23.0, 1e4)
 
 
-def fingerprint(op: Op) -> list[str]:
-    """The op's code and all that the code refers to, and its values at a few inputs.
+def fingerprint(op: Op) -> list[str] | None:
+    """The op's code, all that the code refers to, and its values at a few inputs.
 
-    The values catch what reading cannot follow, such as a coefficient that comes from a file.
+    It is None if the code reaches something that cannot be described, such as a file.
     """
     probes = [(x, 3.0)[: op.arguments] for size in _PROBES for x in (size, -size)]
-    inputs = (x for x in probes if not op.rational and special_value(op, *x) is None)
-    values = [exact_text(evaluate(op, x, WORKING_PRECISION)) for x in inputs]
-    return [mpmath.__version__, *values, *describe(op)]
+    # First, so that whatever the expression keeps between calls is filled in alike every time.
+    values = [] if op.rational else _values(op, probes)
+    # A variant that applies has already taken the op's place.
+    described = describe(replace(op, variant=None))
+    return described and [mpmath.__version__, *values, *described]
+
+
+def fingerprint_of_table(op: Op, pieces: NDArray[np.void], decides: bool) -> list[str]:
+    """What stands for an op that has no fingerprint, once its table has been built afresh.
+
+    That is the table, if it `decides` the run's inputs and has no gap. Otherwise nothing can show
+    that two runs had the same op, so the answer is one that no other run will get.
+    """
+    declarations = describe(replace(op, variant=None, exact=abs))
+    if not (decides and declarations and len(pieces)) or is_unfit(pieces).any():
+        return [uuid.uuid4().hex]
+    ends = [(FLOAT32.value(bits),) for ends in pieces[["first", "last"]].tolist() for bits in ends]
+    return [mpmath.__version__, *declarations, pieces.tobytes().hex(), *_values(op, ends)]
+
+
+def _values(op: Op, points: Iterable[Point]) -> list[str]:
+    ordinary = (x for x in points if special_value(op, *x) is None)
+    return [exact_text(evaluate(op, x, WORKING_PRECISION)) for x in ordinary]

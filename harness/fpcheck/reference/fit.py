@@ -9,41 +9,36 @@ from itertools import groupby, pairwise
 import mpmath
 import numpy as np
 
-from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import STICKY, TERMS
 from fpcheck.reference.anchors import Anchor, find_anchor
+from fpcheck.reference.branches import Branches, last_alike
 from fpcheck.reference.curves import Curve, constant_curve, fit_curve, nodes
 from fpcheck.reference.exact import (
     PRECISION_CAP,
     WORKING_PRECISION,
     Value,
-    evaluate,
     exact_value,
     special_value,
     to_real,
 )
 from fpcheck.reference.pieces import NEGLIGIBLE, Piece, agrees, audit_precision, side_of, stand_in
+from fpcheck.reference.unfit import Why, unfit_piece
+from fpcheck.spec.comparisons import Recorder
 from fpcheck.spec.op import Op
 
 # A piece's bound, relative to its values: 2^-22 ULP of float32.
 _TOLERANCE = 2.0**-46
 # A pole takes about 40 fits on each side, and a zero about 10.
-_MAX_FITS = 400
+MAX_FITS = 400
 _SLICES = 32
 
 value_of = FLOAT32.value
 
 
-def no_table_fits(op: Op, span: Span, why: str) -> UsageError:
-    low, high = sorted(map(value_of, span))
-    return UsageError(
-        f"op {op.name}: no table fits from {low:.9g} to {high:.9g}, where {why}. Declare its "
-        "jumps, poles and zeros there as breakpoints=[...], give "
-        "estimates=[fpcheck.Formula(...)] or [fpcheck.Wave(...)] for that range, or leave it "
-        "out with domain=(low, high)"
-    )
+class CancelsError(Exception):
+    """An expression is not stable at the highest precision that a table uses."""
 
 
 def constant_piece(span: Span, value: Value, precision: int = WORKING_PRECISION) -> Piece:
@@ -65,11 +60,12 @@ def constant_piece(span: Span, value: Value, precision: int = WORKING_PRECISION)
 class Fitter:
     """Fits one span, in which the op has no declared breakpoint."""
 
-    def __init__(self, op: Op, span: Span) -> None:
+    def __init__(self, op: Op, span: Span, recorder: Recorder, most_fits: int = MAX_FITS) -> None:
         self._op, self._span = op, span
-        self._evaluate = cache(lambda bits, precision: evaluate(op, (value_of(bits),), precision))
+        self._branches = Branches(op, recorder, lambda bits: (value_of(bits),))
         self._precision = WORKING_PRECISION
-        self._fits = 0
+        self._fits_left = most_fits
+        self.gave_up = False  # Whether it ran out of fits, and left part of the span unfit.
 
     def pieces(self, nearby_precision: int) -> list[Piece]:
         """`nearby_precision` is what the next span towards 1 needed."""
@@ -83,10 +79,10 @@ class Fitter:
         return list(self._cover(self._span))
 
     def _value(self, bits: int) -> Value:
-        return self._evaluate(bits, self._precision)
+        return self._branches.sample(bits, self._precision).value
 
     def _audited_value(self, bits: int) -> Value:
-        return self._evaluate(bits, audit_precision(self._precision))
+        return self._branches.sample(bits, audit_precision(self._precision)).value
 
     def _audited_anchor(self, piece: Piece, bits: int) -> Value:
         with mpmath.workprec(audit_precision(self._precision)):
@@ -105,8 +101,7 @@ class Fitter:
 
     def _raise_precision(self) -> None:
         if self._precision >= PRECISION_CAP:
-            why = f"its expression still cancels at {PRECISION_CAP} bits and needs rewriting"
-            raise no_table_fits(self._op, self._span, why)
+            raise CancelsError
         self._precision = min(2 * self._precision, PRECISION_CAP)
 
     def _kind(self, value: Value) -> str:
@@ -118,9 +113,11 @@ class Fitter:
             for bits in range(span.first, span.last + 1):
                 yield self._single(bits)
             return
-        self._fits += 1
-        if self._fits > _MAX_FITS:
-            raise no_table_fits(self._op, self._span, "it jumps or oscillates too often")
+        if not self._fits_left:
+            self.gave_up = True
+            yield unfit_piece(span, Why.ERRATIC, self._precision)
+            return
+        self._fits_left -= 1
         with mpmath.workprec(self._precision):
             parts = self._fit(span)
         for part in parts:
@@ -159,6 +156,8 @@ class Fitter:
     def _fit(self, span: Span) -> list[Piece | Span]:
         """Pieces, and spans that need a fit of their own."""
         points = nodes(span)
+        if (last := self._branches.cut(points, self._precision)) is not None:
+            return [*_cut(span, last)]
         if halves := _cut_where_it_changes(points, lambda bits: self._kind(self._value(bits))):
             return [*halves]
         values = [self._value(bits) for bits in points]
@@ -248,10 +247,7 @@ def _cut_where_it_changes(
     expected = kind(points[0])
     for low, high in pairwise(points):
         if kind(high) != expected:
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (middle, high) if kind(middle) == expected else (low, middle)
-            return _cut(Span(points[0], points[-1]), low)
+            return _cut(Span(points[0], points[-1]), last_alike(low, high, kind))
     return None
 
 

@@ -11,7 +11,7 @@ from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
-from fpcheck.reference.fingerprint import fingerprint
+from fpcheck.reference.fingerprint import fingerprint, fingerprint_of_table
 from fpcheck.reference.pairs import PairReference
 from fpcheck.reference.table import Table
 from fpcheck.spec.op import Op
@@ -20,7 +20,7 @@ from fpcheck.storage import CacheEntry, checksum, source_of
 
 @cache
 def _engine() -> str:
-    return checksum([source_of("reference", "formats"), PIECE])
+    return checksum([source_of("reference", "formats", "spec"), PIECE])
 
 
 def reference_from(op: Op, pieces: NDArray[np.void], kernels: Kernels) -> Reference:
@@ -37,7 +37,13 @@ def load_reference(
     op: Op, source: Format = FLOAT32, on_progress: Callable[[float], None] = lambda fraction: None
 ) -> Reference:
     """`on_progress` is told how far a build has got."""
-    identity = checksum(fingerprint(op))
+    if (described := fingerprint(op)) is None:
+        # No key would show that the op has changed, so it is built every time.
+        reference = _build(op, source, on_progress)
+        decides = has_estimates(op, source, source)
+        reference.identity = checksum(fingerprint_of_table(op, reference.pieces, decides))
+        return reference
+    identity = checksum(described)
     # A pair's entry is empty. It says that the formula has passed its audit in this format.
     entry = CacheEntry("table", [_engine(), identity, source.name * (op.arguments - 1)])
     if (stored := entry.read()) is not None:

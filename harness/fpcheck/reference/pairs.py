@@ -3,21 +3,34 @@
 import math
 import random
 from fractions import Fraction
+from functools import partial
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import AuditError
+from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits, Format, Real
+from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import ESTIMATE, FORMULA_CALL
 from fpcheck.reference.base import FormulaLoop, Reference
-from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, exact_value
+from fpcheck.reference.branches import Branches
+from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, Point, exact_value
 from fpcheck.reference.pieces import HUGE, TINY
+from fpcheck.spec.comparisons import Recorder
 
 # A remainder this small beside its anchor may be given as any other of its sign.
 _UNSEEN = Fraction(2) ** -150
 _RANDOM_AUDITS = 200
+# Branches are looked for along lines on which one argument has one of these values, and the other
+# runs through these binades with either sign.
+_HELD = (-2.75, 1.375)
+_BINADES = range(-8, 8)
+
+
+def _on_line(held: float, order: int, bits: int) -> Point:
+    return (FLOAT32.value(bits), held)[::order]
 
 
 class PairReference(Reference):
@@ -36,7 +49,8 @@ class PairReference(Reference):
     def audit(self, *arguments: Bits) -> None:
         points = zip(*(FLOAT32.decode(bits).tolist() for bits in arguments), strict=True)
         for x, estimate in zip(points, self.estimate(*arguments).tolist(), strict=True):
-            if not self._is_specified(x):
+            # An estimate with no finite bound claims nothing, whatever its anchor.
+            if not (self._is_specified(x) and estimate[2] < math.inf):
                 continue
             exact = self.exact(*x, thorough=True)
             if not self._agrees(exact, self.op.demands_zero_sign(*x), *estimate):
@@ -47,7 +61,7 @@ class PairReference(Reference):
                 )
 
     def audit_landmarks(self, fmt: Format) -> None:
-        """Every kind of special argument with every other, and some ordinary pairs."""
+        """Every kind of special argument with every other, ordinary pairs, and some branches."""
         sizes = [0.0, fmt.value(1), fmt.smallest_normal, 0.5, 1.0, 2.0, 3.0]
         sizes += [fmt.largest, math.inf, math.nan]
         landmarks = {fmt.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
@@ -56,7 +70,27 @@ class PairReference(Reference):
         for _ in range(_RANDOM_AUDITS // 2):
             pairs += [(draw.getrandbits(fmt.width), draw.getrandbits(fmt.width))]
             pairs += [(fmt.round(draw.gauss(0, 4)), fmt.round(draw.gauss(0, 4)))]
+        pairs += [(fmt.round(x), fmt.round(y)) for x, y in self._branch_witnesses()]
         self.audit(*map(fmt.widen, np.array(pairs, fmt.unsigned).T))
+
+    def _branch_witnesses(self) -> list[Point]:
+        """Pairs at the ends and in the middle of the expression's branches, along a few lines."""
+        if self.op.rational or self.op.kind == "integer division":  # Neither takes mpmath numbers.
+            return []
+        low, high = self.op.domain or (-math.inf, math.inf)
+        binades = [
+            Span(FLOAT32.round(sign * 2.0**k), FLOAT32.round(sign * 2.0 ** (k + 1)) - 1)
+            for sign, k in product((1, -1), _BINADES)
+        ]
+        inside = spans.intersection(binades, spans.inside(FLOAT32, low, high))
+        found: list[Point] = []
+        with Recorder() as recorder:
+            for held, order in product({min(max(x, low), high) for x in _HELD}, (1, -1)):
+                point_of = partial(_on_line, held, order)
+                for span in inside:
+                    branches = Branches(self.op, recorder, point_of)
+                    found += map(point_of, branches.witnesses(span, WORKING_PRECISION))
+        return found
 
     def _is_specified(self, x: tuple[float, ...]) -> bool:
         if self.op.kind == "integer division":
@@ -81,5 +115,5 @@ class PairReference(Reference):
             return True
         beside = exact - Fraction(anchor)
         on_its_side = (beside > 0, beside < 0) == (remainder > 0, remainder < 0)
-        near = bound == math.inf or abs(exact - total) <= Fraction(bound) + abs(total) * _UNSEEN
+        near = abs(exact - total) <= Fraction(bound) + abs(total) * _UNSEEN
         return near and (on_its_side or bound > abs(remainder))

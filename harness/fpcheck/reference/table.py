@@ -2,21 +2,48 @@
 
 import math
 import random
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import AuditError, UsageError
 from fpcheck.formats.format import FLOAT32, Bits, Real
+from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import ESTIMATE, POLYNOMIAL, STICKY
+from fpcheck.reference.anchors import Anchor
 from fpcheck.reference.base import Reference
-from fpcheck.reference.exact import WORKING_PRECISION, Side, evaluate, exact_value, special_value
+from fpcheck.reference.branches import Branches
+from fpcheck.reference.exact import (
+    HIGHEST_POWER,
+    WORKING_PRECISION,
+    Side,
+    evaluate,
+    exact_value,
+    reach_of,
+    special_value,
+)
 from fpcheck.reference.pieces import agrees, audit_precision
+from fpcheck.reference.sides import side_at
+from fpcheck.reference.unfit import Why, no_table_fits
+from fpcheck.spec.comparisons import Recorder
 
 _SMALLEST = FLOAT32.value(1)
 # The smallest inputs have a piece each, and only a longer piece knows the side of its anchor.
 _NEAREST_ZERO = FLOAT32.value(64)
+# Beyond the table, the side is looked at again after every so many binades.
+_STRETCH = 128
+
+
+class _Hints(NamedTuple):
+    """What a piece tells of an exact value in or beyond it."""
+
+    precision: int
+    cancels: bool
+    anchor: Anchor
+    side: int  # The sign of a remainder that is negligible, and otherwise 0.
 
 
 class Table(Reference):
@@ -58,36 +85,83 @@ class Table(Reference):
         (x,) = arguments
         if self.op.rational:
             return exact_value(self.op, arguments, WORKING_PRECISION)
-        magnitude = abs(x)
-        if x and math.isfinite(x):
-            magnitude = _NEAREST_ZERO if magnitude < _SMALLEST else min(magnitude, FLOAT32.largest)
-        piece = self._piece(int(np.float32(math.copysign(magnitude, x)).view(np.uint32)))
-        precision = int(piece["precision"])
-        if precision > WORKING_PRECISION:
-            # The op cancels. That grows with the exponent, and float64's go eight times as far.
-            precision = math.ceil(precision * max(1, abs(math.frexp(x)[1]) / 128))
-        remainder = piece["curve"]["coefficients"][0]
-        side = None
-        if (
-            piece["kind"] == POLYNOMIAL
-            and abs(remainder) == STICKY
-            and piece["first"] < piece["last"]
-        ):
-            anchored = piece["constant"] or piece["linear"] or piece["quadratic"]
-            side = Side(1 if remainder > 0 else -1, of_zero=not anchored)
+        if not math.isfinite(x):
+            return exact_value(self.op, arguments, WORKING_PRECISION)
+        beyond = abs(x) > FLOAT32.largest or 0 < abs(x) < _SMALLEST
+        edge = math.copysign(FLOAT32.largest if abs(x) > 1 else _NEAREST_ZERO, x)
+        nearest = np.float32(edge if beyond else x)
+        bits = int(nearest.view(np.uint32))
+        hints = self._hints(self._index(bits))
+        if hints.cancels and special_value(self.op, x) is None:
+            raise no_table_fits(self.op, self.pieces, bits)
+        # The op's side is known at a place on either side of x.
+        sides = hints.side, hints.side
+        if beyond and hints.side:
+            # A power of x that is negligible in the table may be the largest term out there.
+            stretch = (reach_of(arguments) - 1) // _STRETCH
+            sides = self._side_beyond(edge, max(stretch - 1, 0)), self._side_beyond(edge, stretch)
+        elif not beyond and float(nearest) != x:
+            other = self._hints(self._index(bits + (1 if abs(x) > abs(float(nearest)) else -1)))
+            sides, hints = (
+                (hints.side, other.side),
+                hints if hints.side or not other.side else other,
+            )
+        sign = sides[0]
+        if sides[0] != sides[1] and special_value(self.op, x) is None:
+            sign = self._side_at(x, hints, lambda: sides[0] or sides[1])
+        precision = _precision_at(x, hints.precision)
+        side = Side(sign, hints.anchor.at) if sign else None
         return exact_value(
-            self.op, (x,), audit_precision(precision) if thorough else precision, side
+            self.op, arguments, audit_precision(precision) if thorough else precision, side
         )
+
+    def _side_at(self, x: float, hints: _Hints, inherited: Callable[[], int]) -> int:
+        working = max(_precision_at(x, hints.precision), HIGHEST_POWER * reach_of((x,)))
+        return side_at(self.op, x, hints.anchor, working, inherited)
+
+    @cached_property
+    def _hints(self) -> Callable[[int], _Hints]:
+        """From the index of a piece."""
+
+        def read(index: int) -> _Hints:
+            piece = self.pieces[index]
+            remainder, tabled = piece["curve"]["coefficients"][0], piece["kind"] == POLYNOMIAL
+            return _Hints(
+                precision=int(piece["precision"]),
+                cancels=bool(tabled and piece["formula"] == Why.CANCELS),
+                anchor=Anchor(*(float(piece[name]) for name in Anchor._fields)),
+                side=int(np.sign(remainder)) if tabled and abs(remainder) == STICKY else 0,
+            )
+
+        return cache(read)
+
+    @cached_property
+    def _side_beyond(self) -> Callable[[float, int], int]:
+        """From an edge of the table and a number of stretches, to the side at the end of those."""
+
+        @cache
+        def side(edge: float, stretches: int) -> int:
+            hints = self._hints(self._index(FLOAT32.round(edge)))
+            if not stretches:
+                return hints.side
+            reach = (stretches + 1) * _STRETCH
+            exponent = min(reach, 1023) if abs(edge) > 1 else max(-reach, -1074)
+            x = math.copysign(math.ldexp(1, exponent), edge)
+            low, high = self.op.domain or (x, x)
+            x = min(max(x, low), high)
+            return self._side_at(x, hints, partial(side, edge, stretches - 1))
+
+        return side
 
     def audit(self, *arguments: Bits) -> None:
         (bits,) = arguments
         kinds = [self.estimate(bits), *([self.refined(bits)] if self.op.refine else [])]
         for place, pattern in enumerate(bits.tolist()):
-            x, working = FLOAT32.value(pattern), int(self._piece(pattern)["precision"])
+            x, working = FLOAT32.value(pattern), self._hints(self._index(pattern)).precision
             if (value := special_value(self.op, x)) is None:
                 value = evaluate(self.op, (x,), audit_precision(working))
             for anchor, remainder, bound in (estimates[place].tolist() for estimates in kinds):
-                if bound != math.inf and not agrees(
+                if bound < math.inf and not agrees(
                     self.op, value, (anchor, remainder, bound), working
                 ):
                     raise AuditError(
@@ -100,8 +174,18 @@ class Table(Reference):
         """The fit has audited its own pieces. Waves and formulas are only the op's word so far."""
         choose = random.Random(0).randint
         ends = self.pieces[self.pieces["kind"] != POLYNOMIAL][["first", "last"]].tolist()
-        self.audit(np.array([(a, choose(a, b), choose(a, b)) for a, b in ends], np.uint32).ravel())
+        inputs = [bits for a, b in ends for bits in (a, choose(a, b), choose(a, b))]
+        with Recorder() as recorder:
+            for span in map(Span._make, ends):
+                branches = Branches(self.op, recorder, lambda bits: (FLOAT32.value(bits),))
+                inputs += branches.witnesses(span, WORKING_PRECISION)
+        self.audit(np.array(inputs, np.uint32))
 
-    def _piece(self, bits: int) -> np.void:
-        piece: np.void = self.pieces[self._lasts.searchsorted(np.uint32(bits))]
-        return piece
+    def _index(self, bits: int) -> int:
+        return int(self._lasts.searchsorted(np.uint32(bits)))
+
+
+def _precision_at(x: float, tabled: int) -> int:
+    """Where the op cancels, that grows with the exponent, and float64's go eight times as far."""
+    cancels = tabled > WORKING_PRECISION
+    return math.ceil(tabled * max(1, reach_of((x,)) / 128)) if cancels else tabled

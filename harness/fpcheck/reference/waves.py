@@ -1,37 +1,40 @@
 """Pieces for periodic ops, whose phase is the input's significand times a per-binade constant."""
 
-from collections.abc import Iterator
-
 import mpmath
 
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import MODULATED, SINUSOID, TANGENT, TERMS
 from fpcheck.reference.curves import Curve, constant_curve, fit_curve, nodes
 from fpcheck.reference.exact import WORKING_PRECISION, evaluate
-from fpcheck.reference.fit import no_table_fits, value_of
+from fpcheck.reference.fit import value_of
 from fpcheck.reference.pieces import Piece
+from fpcheck.reference.unfit import Why, unfit_piece
 from fpcheck.spec.op import Expression, Op, Wave
 
 _AMPLITUDE_TOLERANCE = 2.0**-49
 _MAX_HALVINGS = 6
 
 
-def wave_pieces(op: Op, wave: Wave, span: Span, halvings: int = 0) -> Iterator[Piece]:
+def wave_pieces(op: Op, wave: Wave, span: Span) -> list[Piece]:
     """Cover a span within one binade."""
+    return _cover(op, wave, span, 0) or [unfit_piece(span, Why.ROUGH_WAVE)]
+
+
+def _cover(op: Op, wave: Wave, span: Span, halvings: int) -> list[Piece] | None:
+    """None if the amplitudes are not smooth."""
     piece = _with_phase(wave, span)
     if wave.sine is None and wave.cosine is None:
-        yield piece._replace(kind=TANGENT if wave.tangent else SINUSOID)
-        return
+        return [piece._replace(kind=TANGENT if wave.tangent else SINUSOID)]
     sine = _amplitude(op, wave.sine or (lambda x: 1), span)
     cosine = _amplitude(op, wave.cosine or (lambda x: 0), span)
     if sine and cosine:
-        yield piece._replace(kind=MODULATED, curve=sine, cosine_curve=cosine)
-    elif halvings < _MAX_HALVINGS:
-        middle = (span.first + span.last) // 2
-        for half in Span(span.first, middle), Span(middle + 1, span.last):
-            yield from wave_pieces(op, wave, half, halvings + 1)
-    else:
-        raise no_table_fits(op, span, "the amplitudes of its Wave are not smooth")
+        return [piece._replace(kind=MODULATED, curve=sine, cosine_curve=cosine)]
+    if halvings == _MAX_HALVINGS:
+        return None
+    middle = (span.first + span.last) // 2
+    lower = _cover(op, wave, Span(span.first, middle), halvings + 1)
+    upper = lower and _cover(op, wave, Span(middle + 1, span.last), halvings + 1)
+    return lower and upper and lower + upper
 
 
 def _with_phase(wave: Wave, span: Span) -> Piece:

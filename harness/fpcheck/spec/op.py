@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.formats.text import parse_float
+from fpcheck.spec.limits import limit_at_infinity
 
 Expression: TypeAlias = Callable[..., Any]  # mpmath numbers in and out.
 SpecialResult: TypeAlias = float | Callable[[], Any]
@@ -63,11 +64,13 @@ class Op:
     Attributes:
         arguments: 1 or 2.
         domain: Arguments outside this range, ends included, are unspecified.
-        breakpoints: Where the op jumps, bends, has a pole or has a narrow feature.
+        breakpoints: Where the op has a pole or a narrow feature. A branch that the expression
+            takes by comparing mpmath numbers is found without one.
         special: Results that the expression cannot give, such as `{"-0": -0.0, "inf": 1}`.
-            A result may be a function that returns an mpmath number. Infinite inputs that are
-            not listed are unspecified, and NaN gives NaN. With two arguments, this is a function
-            of two floats, which gives None to leave a pair to the expression.
+            A result may be a function that returns an mpmath number. An infinite input that is
+            not listed gives the expression's limit, or is unspecified if it has no plain one. NaN
+            gives NaN. With two arguments, this is a function of two floats, which gives None to
+            leave a pair to the expression.
         signed_zeros: True checks the sign of every zero result. By default only the zeros that
             `special` gives as floats have a sign. With two arguments, False leaves those open too.
         estimates: What to use where no table fits.
@@ -137,10 +140,10 @@ class Op:
             if isinstance(wave, Wave) and wave.low < 1 and wave.high > -1:
                 raise UsageError(f"op {self.name}: a Wave's range must lie outside (-1, 1)")
 
-    @cached_property
+    @property
     def special_cases(self) -> list[tuple[float, SpecialResult]]:
         return [
-            (parse_float(key) if isinstance(key, str) else float(key), result)
+            (_special_input(key), result)
             for key, result in ({} if callable(self.special) else self.special).items()
         ]
 
@@ -180,7 +183,26 @@ class Op:
         return replace(self, special={**kept, **results})
 
     def between(self, source: Format, result: Format) -> "Op":
-        return (self.variant and self.variant(source, result)) or self
+        """The op that holds for these formats, with its limits among its special cases."""
+        return ((self.variant and self.variant(source, result)) or self)._with_limits()
+
+    def _with_limits(self) -> "Op":
+        """Nothing is cached, since the expression may read a setting that has since changed."""
+        if self.arguments > 1 or self.kind != "function" or callable(self.special):
+            return self
+        listed, limits = [x for x, _ in self.special_cases], {}
+        for key, sign in ("inf", 1), ("-inf", -1):
+            infinity = sign * math.inf
+            if infinity not in listed and infinity in (self.domain or (infinity,)):
+                limit = limit_at_infinity(self.exact, sign, bool(self.signed_zeros))
+                if limit is not None:
+                    limits[key] = limit
+        return replace(self, special={**self.special, **limits}) if limits else self
+
+
+@cache
+def _special_input(key: Any) -> float:
+    return parse_float(key) if isinstance(key, str) else float(key)
 
 
 def same_input(a: float, b: float) -> bool:

@@ -8,11 +8,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.formats.operands import Operands
+from fpcheck.formats.spans import Spans
 from fpcheck.native.library import Kernels
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import has_estimates, reference_from
+from fpcheck.reference.unfit import FEW_INPUTS, Why, no_table_fits, unfit_spans
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.op import Op
 from fpcheck.sweep.inputs import InputSpace
@@ -34,6 +37,30 @@ class Job:
     properties: tuple[str, ...] = ()  # Those that are demanded.
     special: Mapping[str, float] = field(default_factory=dict)  # A profile's, over the op's own.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Lets a worker keep the job.
+
+    def __post_init__(self) -> None:
+        """Refuse a run that has more inputs outside the table than mpmath can judge."""
+        if not self.uses_estimates:
+            return
+        for why, allowed in (Why.CANCELS, 0), (None, FEW_INPUTS):
+            unfit = unfit_spans(self.pieces, why)
+            if unfit and self.inputs.size > allowed:
+                count, example = self._count_inputs_in(unfit)
+                if count > allowed:
+                    raise no_table_fits(self.reference.op, self.pieces, example)
+
+    def _count_inputs_in(self, chosen: Spans) -> tuple[int, int]:
+        """How many inputs are judged among some float32 patterns, and one of those."""
+        space, left_out = self.inputs, self.rules.left_out
+        if self.source == FLOAT32 and space.kind != "list" and space.size > FEW_INPUTS:
+            # A sample is spread evenly over its spans.
+            found = spans.without(spans.intersection(space.axes[0], chosen), left_out.keys)
+            count = spans.size(found) * space.size // spans.size(space.axes[0])
+            return count, found[0].first if found else 0
+        blocks = (space.keys(space.block(index)) for index in range(space.block_count))
+        patterns = self.source.widen(left_out.kept(self.operands, np.concatenate([*blocks])))
+        inside = patterns[spans.among(patterns, chosen)]
+        return len(inside), int(inside[0]) if len(inside) else 0
 
     @property
     def source(self) -> Format:

@@ -12,6 +12,7 @@ from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BLOCK, EXAMPLE, TILE
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import make_grid
+from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
 from fpcheck.sweep.cases import crashed_cases, exact_cases, has_open_zero_sign, open_divisions
 from fpcheck.sweep.inputs import Rectangle
 from fpcheck.sweep.job import Job
@@ -28,6 +29,7 @@ class Judge:
     def __init__(self, job: Job) -> None:
         self._job, self._reference, self._kernels = job, job.reference, job.kernels
         self._operands, self._uses_estimates = job.operands, job.uses_estimates
+        self._unfit = unfit_spans(job.pieces)
         # Leftovers are settled once there is a block of them, and one more block must still fit.
         self._leftovers = np.empty((2 * BLOCK, 3), np.uint32)
         # Inputs; their partners, or else the inputs widened; and results.
@@ -189,11 +191,14 @@ class Judge:
             (self.judge_widened if len(x) == 1 else self._settle)(*part)
 
     def _settle(self, x: Sequence[Bits], results: Bits) -> None:
-        # Where an op lists the signs of its zeros, a zero comes here however good its estimate is.
-        zeros = np.count_nonzero(results << 1 == 0) if self._reference.op.lists_zero_signs else 0
-        self._close_calls += len(results) - int(zeros)
-        if self._close_calls > MOST_CLOSE_CALLS:
-            raise too_many_close_calls(self._job, x[0])
+        foreseen = np.zeros(len(results), bool)
+        if self._reference.op.lists_zero_signs:  # A zero comes here however good its estimate is.
+            foreseen = results << 1 == 0
+        elif self._unfit:  # The job has made sure that these are few.
+            foreseen = spans.among(self._job.source.widen(x[0]), self._unfit)
+        self._close_calls += int(np.count_nonzero(~foreseen))
+        if self._close_calls > MOST_CLOSE_CALLS and self._job.inputs.size > FEW_INPUTS:
+            raise too_many_close_calls(self._job, x[0][~foreseen])
         if len(results):
             self._judge_exactly(x, results)
 

@@ -5,10 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
+from fpcheck.errors import UsageError
+from fpcheck.formats import spans
 from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.integers import open_cases
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import has_estimates
+from fpcheck.reference.unfit import FEW_INPUTS, no_table_fits, unfit_spans
 
 
 def nearer_side(
@@ -31,7 +34,10 @@ def nearer_side(
         if (nans := np.flatnonzero(np.isnan(past_middle))).size:
             wanted = np.isnan(anchor[nans])
             side[nans] = 1.0 * (np.isnan(p[nans]) == wanted) - (np.isnan(q[nans]) == wanted)
-        close |= ~(estimates["bound"] < np.inf)
+        unestimated = ~(estimates["bound"] < np.inf)
+        close |= unestimated
+        if source.width * len(x) > 16 and not source.is_integer:  # Or else all inputs are few.
+            _count_unestimated(reference, source.widen(x[0][unestimated]))
     if source.is_integer:
         undefined = np.logical_or(*open_cases(source, *x))
         side[undefined], close[undefined] = 0, False
@@ -39,6 +45,20 @@ def nearer_side(
         exact = reference.exact(*(source.value(int(bits[i])) for bits in x))
         side[i] = _nearer_exactly(exact, fmt, fmt.value(int(a[i])), fmt.value(int(b[i])))
     return side
+
+
+def _count_unestimated(reference: Reference, patterns: Bits) -> None:
+    """Stop a diff before it gives mpmath more inputs than that can judge in some seconds."""
+    reference.unestimated += len(patterns)
+    if reference.unestimated <= FEW_INPUTS or not len(patterns):
+        return
+    if (unfit := patterns[spans.among(patterns, unfit_spans(reference.pieces))]).size:
+        raise no_table_fits(reference.op, reference.pieces, int(unfit[0]))
+    raise UsageError(
+        f"op {reference.op.name}: its formula has no finite bound at over {FEW_INPUTS:,} of the "
+        "inputs where the targets differ, which is too many for mpmath; narrow the --range or "
+        "take a --sample"
+    )
 
 
 def _nearer_exactly(exact: Real, fmt: Format, a: float, b: float) -> int:

@@ -1,0 +1,206 @@
+"""Finds the inputs at which an op's expression changes from one branch to another.
+
+A comparison that has different outcomes at two nodes is bisected. One that has the same outcome at
+every node may still change twice between two of them, as `(x - a)**2 < 1e-9` does. So the gap
+between its two sides is interpolated, like the op itself, and must keep clear of zero.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import mpmath
+import numpy as np
+from mpmath.libmp import mpf_sub
+from numpy.polynomial import chebyshev
+
+from fpcheck.formats.format import Doubles
+from fpcheck.formats.spans import Span
+from fpcheck.kernels.records import TERMS
+from fpcheck.reference.curves import chebyshev_series, nodes
+from fpcheck.reference.exact import Point, Value, evaluate
+from fpcheck.reference.pieces import audit_precision
+from fpcheck.spec.comparisons import Comparison, Recorder, Site, Trace
+from fpcheck.spec.op import Op
+
+# A comparison that changes its outcome more often than this among the nodes is erratic.
+_MOST_CHANGES = 2
+# An operand that varies by more bits than this among the nodes is looked at by its logarithm too.
+_STEEP = 16
+# The search of a declared span, which has no fit to stop it, ends after so many cuts.
+_MOST_CUTS = 64
+_FAR = 2**900  # Exponents are cut off here, so that a float64 holds them.
+_SQUARES = np.arange(TERMS) ** 2
+
+
+class Sample(NamedTuple):
+    value: Value
+    trace: Trace
+
+
+class Branches:
+    """Evaluates an op along a line of bit patterns, and says where a span of them must be cut."""
+
+    def __init__(self, op: Op, recorder: Recorder, point_of: Callable[[int], Point]) -> None:
+        self._op, self._recorder, self._point_of = op, recorder, point_of
+        self._samples: dict[tuple[int, int], Sample] = {}
+
+    def sample(self, bits: int, precision: int) -> Sample:
+        if (bits, precision) not in self._samples:
+            trace: Trace = {}
+            traced = self._recorder.tracing(self._op.exact, trace)
+            value = evaluate(self._op, self._point_of(bits), precision, traced)
+            self._samples[bits, precision] = Sample(value, trace)
+        return self._samples[bits, precision]
+
+    def cut(self, points: Sequence[int], precision: int, declared: bool = False) -> int | None:
+        """The input after which to cut a span, given its nodes; None if it has just one branch.
+
+        An erratic comparison is followed until the span is short enough to resolve it. It is passed
+        over in a loop, where it tests the noise in an iteration's last step, and in a `declared`
+        span, which a Wave or a Formula covers just because the op is erratic there.
+        """
+        traces = [self.sample(bits, precision).trace for bits in points]
+        in_doubt = False
+        for site, first in traces[0].items():
+            made = [trace[site] for trace in traces if site in trace]
+            if len(made) < len(points):  # An earlier comparison has sent some nodes elsewhere.
+                continue
+            lenient = declared or first.in_loop
+            changes = [i for i, (a, b) in enumerate(pairwise(made)) if a.outcome != b.outcome]
+            if changes:
+                if lenient and len(changes) > _MOST_CHANGES:
+                    continue
+                if not self._follows_precision(site, points, precision):
+                    i = changes[len(changes) // 2]
+                    return self._bisect(site, points[i], points[i + 1], precision)
+            elif not in_doubt and _may_change_between(points, made, lenient):
+                in_doubt = not self._follows_precision(site, points, precision)
+        return (points[0] + points[-1]) // 2 if in_doubt else None
+
+    def witnesses(self, span: Span, precision: int) -> list[int]:
+        """Inputs at the ends and in the middle of each branch, if a declared span has several."""
+        if not self.sample(span.first, precision).trace:  # Then no input makes a comparison.
+            return []
+        parts = [span]
+        branches = []
+        for part in parts:
+            may_cut = part.size > 1 and len(parts) < 2 * _MOST_CUTS
+            last = self.cut(nodes(part), precision, declared=True) if may_cut else None
+            if last is None:
+                branches.append(part)
+            else:
+                parts += Span(part.first, last), Span(last + 1, part.last)
+        if len(branches) == 1:
+            return []
+        return sorted({bits for a, b in branches for bits in (a, (a + b) // 2, b)})
+
+    def _bisect(self, site: Site, low: int, high: int, precision: int) -> int:
+        def outcome(bits: int) -> int | None:
+            comparison = self.sample(bits, precision).trace.get(site)
+            return None if comparison is None else comparison.outcome
+
+        return last_alike(low, high, outcome)
+
+    def _follows_precision(self, site: Site, points: Sequence[int], precision: int) -> bool:
+        """Whether a comparison is with rounding noise or with `mp.eps`, and so is no branch."""
+
+        def moves(bits: int) -> bool:
+            rough = self.sample(bits, precision).trace[site]
+            fine = self.sample(bits, audit_precision(precision)).trace.get(site)
+            return fine is None or any(
+                abs(a - b) > mpmath.ldexp(abs(b), -20)
+                for a, b in zip(rough[:2], fine[:2], strict=True)
+            )
+
+        # Noise can vanish at a single node, as it does at a power of two.
+        return sum(map(moves, (points[0], points[len(points) // 2], points[-1]))) >= 2
+
+
+def last_alike(low: int, high: int, kind: Callable[[int], Any]) -> int:
+    """An input of the same kind as `low` whose successor is not. `high` must be of another."""
+    expected = kind(low)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if kind(middle) == expected else (low, middle)
+    return low
+
+
+def _may_change_between(points: Sequence[int], made: Sequence[Comparison], lenient: bool) -> bool:
+    """Whether a comparison that has one outcome at every node may have another between two."""
+    if all(c.is_of_argument and c.right._mpf_ == made[0].right._mpf_ for c in made):
+        return False  # The commonest kind, x against a constant.
+    gaps = _Numbers.of([mpf_sub(c.left._mpf_, c.right._mpf_, 53) for c in made])
+    if not gaps.fractions.any():  # An infinity or a NaN counts as 0 here.
+        return False
+    view, steep = gaps.scaled(), False
+    lefts = _Numbers.of([c.left._mpf_ for c in made])
+    rights = _Numbers.of([c.right._mpf_ for c in made])
+    if (lefts.fractions * rights.fractions > 0).all():
+        ratios = lefts.logarithms() - rights.logarithms()
+        steep = bool(np.ptp(ratios) > _STEEP)
+        # The logarithm of their ratio shows a narrow peak whose flanks the gap would not.
+        if steep:
+            if (turns := _turns_at_zero(points, ratios)) is not None:
+                return turns
+            view = ratios
+    turns = _turns_at_zero(points, gaps.scaled())
+    if turns is False and not steep:
+        return False
+    if gaps.fractions.all() and not steep:
+        logarithms = gaps.logarithms()
+        if _resolved(points, logarithms - logarithms.mean()):
+            return False  # The exponential of something smooth has no zero.
+    if turns or lenient:
+        return bool(turns)
+    # The nodes do not resolve the gap. Steps, as of floor(x), and a slight ripple are harmless.
+    steps = np.diff(view)
+    monotonic = (steps >= 0).all() or (steps <= 0).all()
+    return not (monotonic or 4 * np.ptp(view) < np.abs(view).min())
+
+
+class _Numbers(NamedTuple):
+    """Numbers of any size, as fraction * 2^exponent."""
+
+    fractions: Doubles
+    exponents: Doubles
+
+    @classmethod
+    def of(cls, numbers: Sequence[tuple[int, int, int, int]]) -> "_Numbers":
+        """From mpmath's tuples of sign, mantissa, exponent and length."""
+        fractions = [
+            (-1) ** sign * int(man) / (1 << length) if man else 0.0
+            for sign, man, _, length in numbers
+        ]
+        exponents = [max(-_FAR, min(exp + length, _FAR)) for _, _, exp, length in numbers]
+        return cls(np.array(fractions), np.array([*map(float, exponents)]))
+
+    def scaled(self) -> Doubles:
+        """In units in which the largest is about 1."""
+        top = self.exponents[self.fractions != 0].max()
+        shifts = (self.exponents - top).clip(-1000, 0).astype(int)
+        return np.asarray(np.ldexp(self.fractions, shifts))
+
+    def logarithms(self) -> Doubles:
+        return np.asarray(np.log2(np.abs(self.fractions)) + self.exponents)
+
+
+def _resolved(points: Sequence[int], values: Doubles) -> tuple[Doubles, float] | None:
+    """The Chebyshev series through the values and a bound on its error, unless it is too rough."""
+    series, size = chebyshev_series(points, values), np.abs(values).max()
+    error = 2 * np.abs(series[-2:]).sum() + size * 2.0**-46
+    return (series, error) if error <= size * 2.0**-20 else None
+
+
+def _turns_at_zero(points: Sequence[int], gaps: Doubles) -> bool | None:
+    """Whether gaps of one sign have an extremum at or past zero; None if the nodes cannot tell."""
+    if (resolved := _resolved(points, gaps)) is None:
+        return None
+    series, error = resolved
+    sizes = np.abs(series)
+    # On [-1, 1], the k-th polynomial is at most 1, and its slope at most k^2.
+    if sizes[0] > sizes[1:].sum() + error or sizes[1] >= sizes[2:] @ _SQUARES[2 : len(sizes)]:
+        return False
+    roots = chebyshev.chebroots(chebyshev.chebder(chebyshev.chebtrim(series, error / TERMS)))
+    turns = roots.real[(np.abs(roots.imag) < 1e-6) & (np.abs(roots.real) < 1)]
+    return bool((np.sign(gaps.sum()) * chebyshev.chebval(turns, series) <= error).any())

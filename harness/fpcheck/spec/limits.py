@@ -1,0 +1,151 @@
+"""Finds the limit of an expression at an infinity, from its values far beyond float64's range.
+
+No finite number of values proves a limit, so each test here asks for a plain trend. Where there is
+any doubt there is no limit, and the infinity stays unspecified.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import mpmath
+
+from fpcheck.spec.comparisons import Recorder, Trace
+
+# The expression is sampled in groups of three close points, at these binary exponents. The second
+# ladder is for functions that raise OverflowError on the first, as mpmath's erfc does.
+_LADDERS = (256, 512, 1030, 2060), (62, 125, 250, 500)
+_GROUP = 3
+# Enough for x^2 + 1 at the furthest point. An expression that cancels more than that is right at
+# the nearer points and wrong at the further ones, and so shows no trend.
+_PRECISION = 5120
+# From one group to the next, a distance from the limit must shrink by so many bits at least.
+_SHRINKS = 30
+# Two values are the same if they share so many bits, which is far more than any format has.
+_SETTLED = 100
+_SHORT_BITS = 80
+_MOST_COMPARISONS = 10_000
+
+
+def limit_at_infinity(
+    expression: Callable[[Any], Any], sign: int, signed_zero: bool
+) -> float | Callable[[], Any] | None:
+    """The limit as `Op.special` would give it, or None. Only with `signed_zero` has 0 a sign."""
+    for exponents in _LADDERS:
+        try:
+            with Recorder() as recorder:
+                return _limit(recorder, expression, sign, signed_zero, exponents)
+        except OverflowError:
+            continue
+        except Exception:  # The table reports an expression that fails on a finite input.
+            break
+    return None
+
+
+def _limit(
+    recorder: Recorder,
+    expression: Callable[[Any], Any],
+    sign: int,
+    signed_zero: bool,
+    exponents: Sequence[int],
+) -> float | Callable[[], Any] | None:
+    with mpmath.workprec(_PRECISION):
+        # The points are irrational, so that no periodic op has the same value at them all. A group
+        # is so narrow that any oscillation outweighs the trend within it.
+        points = [
+            sign * mpmath.ldexp(mpmath.sqrt(2 + step * 2.0**-20 + 2.0**-40), exponent)
+            for exponent in exponents
+            for step in range(_GROUP)
+        ]
+        traces: list[Trace] = [{} for _ in points]
+        results = [recorder.tracing(expression, t)(x) for x, t in zip(points, traces, strict=True)]
+        values = [*map(_real, results)]
+        if not all(map(mpmath.isfinite, values)) or not _takes_one_branch_for_good(traces):
+            return None
+        sizes = [*map(abs, values)]
+        groups = [sizes[start : start + _GROUP] for start in range(0, len(sizes), _GROUP)]
+        limit: float | Callable[[], Any] | None
+        if all(max(far) <= mpmath.ldexp(min(near), -_SHRINKS) for near, far in pairwise(groups)):
+            limit = _signed_zero(results) if signed_zero else 0
+        elif (limit := _finite_limit(values)) is None:
+            limit = _infinite_limit(recorder, expression, sign, values)
+    return None if limit is None or _cancels(expression, sign) else limit
+
+
+def _real(result: Any) -> Any:
+    value = +mpmath.mpmathify(result)
+    return mpmath.nan if value.imag else value.real
+
+
+def _takes_one_branch_for_good(traces: Sequence[Trace]) -> bool:
+    """Whether no comparison oscillates, or is on its way to another outcome further out."""
+    for site in traces[-1]:
+        made = [trace[site] for trace in traces if site in trace]
+        if made[-1].in_loop:  # Most likely a series' test of convergence.
+            continue
+        gaps = [comparison.left - comparison.right for comparison in made]
+        if not (gaps == sorted(gaps) or gaps == sorted(gaps, reverse=True)):
+            return False
+        near, far = gaps[-_GROUP - 1 :][0], gaps[-1]
+        vanishing = abs(far) <= mpmath.ldexp(abs(near), -_SHRINKS)
+        if abs(far) < abs(near) and not (vanishing or _same(near, far)):
+            return False
+    return True
+
+
+def _same(a: Any, b: Any) -> bool:
+    return bool(abs(a - b) <= mpmath.ldexp(abs(b), -_SETTLED))
+
+
+def _signed_zero(results: Sequence[Any]) -> float | None:
+    """The zero on the side from which the results approach it, if they keep to one side."""
+    signs = {math.copysign(1, y) if isinstance(y, float) else mpmath.sign(y) or 1 for y in results}
+    return math.copysign(0, signs.pop()) if len(signs) == 1 else None
+
+
+def _finite_limit(values: Sequence[Any]) -> float | Callable[[], Any] | None:
+    last = values[-1]
+    error = max(abs(value - last) for value in values[-2 * _GROUP :])
+    if not (last and _same(last + error, last)):
+        return None
+    short = mpmath.fadd(last, 0, prec=_SHORT_BITS)
+    if abs(short - last) <= error + mpmath.ldexp(abs(last), -_PRECISION // 8):
+        last = short
+    return float(last) if float(last) == last else partial(mpmath.mpmathify, last)
+
+
+def _infinite_limit(
+    recorder: Recorder, expression: Callable[[Any], Any], sign: int, values: Sequence[Any]
+) -> float | None:
+    direction = int(mpmath.sign(values[-1]))
+    if not all(0 < direction * near < direction * far for near, far in pairwise(values)):
+        return None
+    if not all(abs(b) > mpmath.ldexp(abs(a), _SHRINKS) for a, b in pairwise(values[::_GROUP])):
+        # Growth as slow as a logarithm's may yet level off, so mpmath's own arithmetic on an
+        # infinity has to agree. A loop might never end there, which the limit prevents.
+        at_infinity = recorder.tracing(expression, {}, _MOST_COMPARISONS)(sign * mpmath.inf)
+        if _real(at_infinity) != direction * mpmath.inf:
+            return None
+    return direction * math.inf
+
+
+def _cancels(expression: Callable[[Any], Any], sign: int) -> bool:
+    """Whether the expression loses ever more bits, as exp(2x) (1 - tanh x) does.
+
+    Far out, such an expression is equally wrong at every precision. It shows only on the way there.
+    """
+    rough, fine = list[Any](), list[Any]()
+    for precision, values in (192, rough), (1024, fine):
+        with mpmath.workprec(precision):
+            for exponent in range(2, 26):
+                try:
+                    values.append(_real(expression(sign * mpmath.ldexp(mpmath.euler, exponent))))
+                except (ValueError, ZeroDivisionError):
+                    values.append(mpmath.nan)
+    sizes = [abs(value) for value in fine if mpmath.isfinite(value)]
+    tolerance = mpmath.ldexp(max(sizes, default=0), -20)
+    return any(
+        mpmath.isfinite(b) and not abs(a - b) <= tolerance for a, b in zip(rough, fine, strict=True)
+    )
