@@ -174,7 +174,7 @@ def test_float64_agrees_with_the_oracle(op, how):
     values = [oracle.exact(op, value) for value in x]
     with np.errstate(all="ignore"):
         got = spoil(np.array([oracle.DOUBLE.round(value) for value in values]), how, random)
-    listed = tuple(f"{bits:#x}" for bits in inputs)
+    listed = tuple(f"{bits:#018x}" for bits in inputs)
     result = check(op, lookup(inputs, got), dtype="float64", listed=listed, steps=2, ulp=1.0)
     cases = zip(x, values, got.tolist(), strict=True)
     assert_agrees(result, oracle.judge(op, cases, oracle.DOUBLE, steps=2, ulp=1.0))
