@@ -85,7 +85,6 @@ Point = namedtuple("Point", "x y")
         (mp.mpc(1, 2), mp.mpc(1, 3)),
         (mp.autoprec(mp.sin), mp.autoprec(mp.cos)),
         (functools.wraps(mp.sin)(lambda x: 1), functools.wraps(mp.sin)(lambda x: 2)),
-        (functools.cache(lambda x: 1), functools.cache(lambda x: 2)),
         ({"a": 1}.get, {"a": 2}.get),
         (math.sin, np.sin),
         ([[1], 2], [[1, 2]]),
@@ -114,6 +113,7 @@ def imports_as_it_runs(x):
         ctypes.c_double(2),
         array.array("d", [2]),
         iter([1, 2]),
+        functools.cache(a_function),
         np.random.default_rng(0),
         lambda x: float(Path("edge").read_text()),
         lambda x: float(open("edge").read()),  # noqa: PTH123, SIM115

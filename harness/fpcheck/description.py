@@ -1,7 +1,8 @@
 """Describes code so fully that any change to it gives another cache key, or says that it cannot.
 
 Only kinds of object that are known to show all their state are described. Anything else, such as
-a C object, an open file or a call of `open`, leaves the whole without a description.
+a C object, the hidden store of `functools.cache` or a call of `open`, leaves the whole without a
+description.
 """
 
 import builtins
@@ -12,7 +13,7 @@ from collections import deque, namedtuple
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from types import (
     BuiltinFunctionType,
     ClassMethodDescriptorType,
@@ -58,7 +59,6 @@ _C_ATTRIBUTES = (
     MethodDescriptorType,
     WrapperDescriptorType,
 )
-_CACHED_FUNCTION = type(cache(abs))
 _TUPLE_FIELD = type(vars(namedtuple("Single", "field"))["field"])
 _IMPORT = opcode.opmap["IMPORT_NAME"]
 
@@ -208,7 +208,7 @@ def _open_callable(thing: Any) -> tuple[str, list[Any]] | None:
         return "method", [thing.__func__, thing.__self__]
     if kind is partial:
         return "partial", [thing.func, thing.args, thing.keywords, tuple(vars(thing).items())]
-    if kind in (staticmethod, classmethod, _CACHED_FUNCTION):
+    if kind in (staticmethod, classmethod):
         return kind.__name__, [thing.__wrapped__]
     if kind is property:
         return "property", [thing.fget]
