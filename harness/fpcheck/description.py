@@ -144,7 +144,7 @@ class _Walk:
             return self._open_code(thing)
         if kind is FunctionType:
             return self._open_function(thing)
-        if kind is ModuleType:
+        if kind is ModuleType or thing is mpmath:  # From 1.4, mpmath has a class of its own.
             return self._open_module(thing)
         if isinstance(thing, type):
             return self._open_class(thing)

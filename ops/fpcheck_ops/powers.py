@@ -67,7 +67,7 @@ def _power_formula(x: float, y: float) -> Estimate:
 
 
 def _power(x: Any, y: Any) -> Any:
-    t = min(max(y * mp.log(abs(x)), -2000), 2000)
+    t = min(max(y * mp.log(abs(x)), -1e5), 1e5)  # Beyond that, only the side matters.
     return _power_sign(float(x), float(y)) * (mp.exp(t) if abs(t) > 2**-100 else _beside(1, t))
 
 

@@ -27,6 +27,8 @@ _SHORT_BITS = 80
 HIGHEST_POWER = 5
 # Beyond these binary exponents, all values round alike in every format.
 _LARGEST, _SMALLEST = 1100, -1200
+# No modest power of a float64 has a binary exponent this large.
+_EXPONENTIAL = 1 << 16
 # mpmath raises ValueError at poles and outside a domain, and TypeError if a complex value that
 # arose on the way is compared or passed on.
 _DOMAIN_ERRORS = (ValueError, ZeroDivisionError)
@@ -35,7 +37,7 @@ _DOMAIN_ERRORS = (ValueError, ZeroDivisionError)
 class Side(NamedTuple):
     """Where an op lies beside a limit that it approaches too closely for any precision."""
 
-    sign: int
+    sign: Callable[[], int]  # It may be dear to find, and is 0 if the op has reached the limit.
     limit: Callable[[Any], Any]  # Its value at an mpmath number.
 
 
@@ -100,11 +102,12 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
     if op.rational and all(map(math.isfinite, x)):
         rational = op.exact(*map(Fraction, x))
         return rational if isinstance(rational, float) else Fraction(rational) or 0.0
-    # Two precisions that both lose x in 1 + x would agree on a wrong value.
-    precision = max(precision, reach_of(x) // 2 + _SHORT_BITS)
-    # Only half of the bits are trusted.
-    cap = max(PRECISION_CAP, 2 * precision, 2 * HIGHEST_POWER * reach_of(x))
+    reach = reach_of(x)
+    cap = max(PRECISION_CAP, 2 * precision, 2 * HIGHEST_POWER * reach)  # Half the bits are trusted.
     value, at_top = evaluate(op, x, precision), None
+    if reach // 2 + _SHORT_BITS > precision and not _is_saturated(x, value, side):
+        # Two precisions that both lose x in 1 + x would agree on a wrong value.
+        precision = reach // 2 + _SHORT_BITS
     while True:
         precision *= 2
         rough, value = value, evaluate(op, x, precision)
@@ -117,8 +120,8 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
             # Cancellation can give a zero, an infinity or a NaN, so these must last to the cap.
             if not at_cap:
                 continue
-            if value == 0 and side and not side.limit(mpmath.mpf(x[0])):
-                return side.sign * Fraction(2) ** _SMALLEST
+            if value == 0 and side and not side.limit(mpmath.mpf(x[0])) and (sign := side.sign()):
+                return sign * Fraction(2) ** _SMALLEST
             return to_real(value)
         size = mpmath.mag(value)
         # Noise would shrink with the precision.
@@ -133,9 +136,9 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
                 return to_real(value)
             stable = mpmath.ldexp(noise, _SHORT_BITS) < abs(value)
             on_limit = side is not None and side.limit(mpmath.mpf(x[0])) == short
-        if stable and side and on_limit:
+        if stable and side and on_limit and (sign := side.sign()):
             limit = Fraction(to_real(short))
-            return limit + side.sign * abs(limit) / (1 << 4 * _SHORT_BITS)
+            return limit + sign * abs(limit) / (1 << 4 * _SHORT_BITS)
         if at_cap and stable:
             return to_real(short)
         if at_cap:
@@ -143,6 +146,19 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
                 f"op {op.name}: at {_named(x)} its expression has not settled at {precision} bits; "
                 "rewrite it so that it does not cancel"
             )
+
+
+def _is_saturated(x: Point, value: Value, side: Side | None) -> bool:
+    """Whether a value is exponentially large or small, or on the limit that the op approaches.
+
+    No lost bits explain such a value, and mpmath is slow to compute it to more.
+    """
+    if isinstance(value, float):
+        return False
+    if abs(mpmath.mag(value)) > _EXPONENTIAL:
+        return True
+    with mpmath.workprec(_SHORT_BITS):
+        return side is not None and bool(side.limit(mpmath.mpf(x[0])) == +value)
 
 
 def _is_exact(rough: Value, fine: Value, side: Side | None) -> bool:

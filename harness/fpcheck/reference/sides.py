@@ -15,7 +15,7 @@ from fpcheck.formats.format import FLOAT32
 from fpcheck.kernels.records import STICKY
 from fpcheck.reference.anchors import Anchor
 from fpcheck.reference.curves import constant_curve
-from fpcheck.reference.exact import Value, evaluate, special_value
+from fpcheck.reference.exact import AUDIT_PRECISION, Value, evaluate, special_value
 from fpcheck.reference.pieces import Piece, audit_precision, side_of
 from fpcheck.spec.comparisons import Recorder, Trace
 from fpcheck.spec.op import Op
@@ -86,4 +86,4 @@ def side_at(op: Op, x: float, anchor: Anchor, working: int, inherited: Callable[
     with mpmath.workprec(precision):
         on_anchor = anchor.at(mpmath.mpf(x))
     seen = side_of(evaluate(op, (x,), precision), on_anchor, working)
-    return seen or (0 if returns_a_literal(op, x, precision) else inherited())
+    return seen or (0 if returns_a_literal(op, x, AUDIT_PRECISION) else inherited())

@@ -94,26 +94,31 @@ class Table(Reference):
         hints = self._hints(self._index(bits))
         if hints.cancels and special_value(self.op, x) is None:
             raise no_table_fits(self.op, self.pieces, bits)
-        # The op's side is known at a place on either side of x.
-        sides = hints.side, hints.side
+        side = None
         if beyond and hints.side:
-            # A power of x that is negligible in the table may be the largest term out there.
-            stretch = (reach_of(arguments) - 1) // _STRETCH
-            sides = self._side_beyond(edge, max(stretch - 1, 0)), self._side_beyond(edge, stretch)
-        elif not beyond and float(nearest) != x:
-            other = self._hints(self._index(bits + (1 if abs(x) > abs(float(nearest)) else -1)))
-            sides, hints = (
-                (hints.side, other.side),
-                hints if hints.side or not other.side else other,
-            )
-        sign = sides[0]
-        if sides[0] != sides[1] and special_value(self.op, x) is None:
-            sign = self._side_at(x, hints, lambda: sides[0] or sides[1])
+            side = Side(partial(self._side_outside, x, edge, hints), hints.anchor.at)
+        elif not beyond:
+            # x lies between two float32, which may be on different branches.
+            step = int(abs(x) > abs(float(nearest))) - int(abs(x) < abs(float(nearest)))
+            other = self._hints(self._index(bits + step))
+            sided = hints if hints.side else other
+            if sided.side:
+                sign = partial(self._side_between, x, sided, hints.side, other.side)
+                side = Side(sign, sided.anchor.at)
         precision = _precision_at(x, hints.precision)
-        side = Side(sign, hints.anchor.at) if sign else None
         return exact_value(
             self.op, arguments, audit_precision(precision) if thorough else precision, side
         )
+
+    def _side_outside(self, x: float, edge: float, hints: _Hints) -> int:
+        """A power of x that is negligible in the table may be the largest term beyond its edge."""
+        stretch = (reach_of((x,)) - 1) // _STRETCH
+        ends = (self._side_beyond(edge, count) for count in (max(stretch - 1, 0), stretch))
+        return self._side_between(x, hints, *ends)
+
+    def _side_between(self, x: float, hints: _Hints, before: int, after: int) -> int:
+        """The side at x, from those at a place on either side of it."""
+        return before if before == after else self._side_at(x, hints, lambda: before or after)
 
     def _side_at(self, x: float, hints: _Hints, inherited: Callable[[], int]) -> int:
         working = max(_precision_at(x, hints.precision), HIGHEST_POWER * reach_of((x,)))
