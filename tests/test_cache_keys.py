@@ -122,6 +122,8 @@ def imports_as_it_runs(x):
         lambda x: float(os.environ["EDGE"]),
         lambda x: getattr(math, "ed" + "ge"),
         lambda x: mp.rand(),
+        lambda x: mp.mp.rand(),
+        lambda x: math.__dict__["edge"],
         imports_as_it_runs,
     ],
     ids=lambda thing: type(thing).__name__,
