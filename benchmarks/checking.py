@@ -9,12 +9,13 @@ from unittest.mock import patch
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.errors import UsageError
+from fpcheck.lifetime import THIS_PROCESS, child_environment
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import InlineExecutor
 from fpcheck.sweep.job import Job
-from fpcheck.sweep.process import ENVIRONMENT, Lane
+from fpcheck.sweep.process import Lane
 from fpcheck.sweep.trouble import Trouble
 from fpcheck.targets.runner import Runner
 
@@ -27,8 +28,9 @@ class Cost(NamedTuple):
 
 
 def become_like_a_worker() -> None:
-    if not ENVIRONMENT.items() <= os.environ.items():
-        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | ENVIRONMENT)
+    if child_environment() != dict(os.environ):
+        os.execve(sys.executable, [sys.executable, *sys.argv], child_environment())
+    THIS_PROCESS.has_one_target = True
 
 
 def job_for(op: str, target: str, **options: Any) -> Job | None:
@@ -43,10 +45,10 @@ def job_for(op: str, target: str, **options: Any) -> Job | None:
 def cost(job: Job, most_blocks: int = 325) -> Cost:
     inside, call = [0.0], Runner.__call__
 
-    def timed(runner: Runner, *inputs: Any) -> Any:
+    def timed(runner: Runner, *inputs: Any, **how: Any) -> Any:
         start = time.perf_counter()
         try:
-            return call(runner, *inputs)
+            return call(runner, *inputs, **how)
         finally:
             inside[0] += time.perf_counter() - start
 

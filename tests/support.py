@@ -55,8 +55,9 @@ def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, sh
         shards=shards,
         **manner,
     )
-    (planned,) = make_plan(settings, InlineExecutor(), Progress()).checks
-    return run_check(planned, InlineExecutor(), Progress())
+    with InlineExecutor() as executor:
+        (planned,) = make_plan(settings, executor, Progress()).checks
+        return run_check(planned, executor, Progress())
 
 
 def planted(function, arrays="numpy"):

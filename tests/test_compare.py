@@ -27,7 +27,7 @@ BEFORE = {1.25: 2, 1.5: 1}
     ("after", "status", "counts_from", "text"),
     [
         (BEFORE, "same", None, ""),
-        ({1.25: 2, 1.75: 1}, "changed", None, "outputs changed within 1.5 (0x3fc00000) to"),
+        ({1.25: -2, 1.5: 1}, "changed", None, "outputs changed within 1.25 (0x3fa00000) to"),
         ({1.25: 2}, "improved", None, "misrounded 2 -> 1"),
         ({1.25: 2, 1.5: 1, 1.75: 1}, "regressed", "any", "misrounded 2 -> 3"),
         ({1.25: 3}, "regressed", "max", f"max ULP 2 -> 3 at {bits_of(1.25):#x}"),

@@ -79,9 +79,9 @@ def test_narrowing_stops_when_its_time_is_up(monkeypatch):
     assert "no time left" in result.notes[0]
 
 
-def test_a_crash_that_no_single_input_causes_earns_no_pass():
+def test_a_crash_that_no_single_input_causes_fails():
     result = check("sqrt", raising(lambda x: np.array(len(x) > 999 and x[0] == 1.5)), range="1:2")
-    assert (result.verdict, result.counts.skipped) == ("incomplete", 2**17)
+    assert (result.verdict, result.counts.skipped) == ("fail", 2**17)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_a_library_that_dies_on_loading_is_bad_usage():
 def test_one_ops_trouble_does_not_stop_the_others():
     source = """
         import fpcheck, numpy as np
-        op = fpcheck.Op("spike", lambda x: 7 if x == 1.375 else 0, domain=(1, 2))
+        op = fpcheck.Op("spike", lambda x: 7 if float(x) == 1.375 else 0, domain=(1, 2))
         def f(x): return np.float32(7) * (x == 1.375)
     """
     write("spike.py", source)

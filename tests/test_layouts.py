@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from fpcheck.errors import UsageError
+from fpcheck.formats.names import FORMATS
 from fpcheck.spec.target_name import LAYOUTS
+from fpcheck.sweep.samples import edge_values
+from fpcheck.targets import runner
 from support import check, fpcheck, run_json, stepped, write
 
 SIGNS = {
@@ -51,8 +54,63 @@ def test_each_shape_of_broadcast_meets_a_quarter_of_the_pairs(is_it):
     def target(x, y):
         return np.asarray(x + y + is_it(x, y), np.float16)
 
-    result = check("add", target, dtype="float16", bits="0x3c00:0x3c3f", layout="broadcast")
+    result = check("add", target, dtype="float16", bits="0x3c40:0x3c7f", layout="broadcast")
     assert result.counts.failed == result.counts.inputs / 4 == 1024
+
+
+SHAPES_OF_EDGES = {
+    "a number first": lambda x, y: type(x) is float,
+    "a number second": lambda x, y: type(y) is float,
+    "no axes first": lambda x, y: getattr(x, "ndim", 1) == 0,
+    "no axes second": lambda x, y: getattr(y, "ndim", 1) == 0,
+    "a column": lambda x, y: np.ndim(x) == 2,
+    "unit axes": lambda x, y: np.ndim(x) == 4,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES_OF_EDGES)
+def test_every_pair_of_edge_values_meets_every_shape(shape):
+    edges = np.array([*edge_values(FORMATS["float16"])], "u2").view("f2")
+    edges = edges[(edges >= 0.5) & (edges <= 2)]
+
+    def target(x, y):
+        wrong = np.isin(x, edges) & np.isin(y, edges) & SHAPES_OF_EDGES[shape](x, y)
+        return np.asarray(x + y + wrong, np.float16)
+
+    result = check("add", target, dtype="float16", range="0.5:2", sample=9000, layout="broadcast")
+    assert result.counts.failed == len(edges) ** 2 == 49
+
+
+def test_a_function_need_not_take_python_numbers():
+    def target(x, y):
+        return (x.astype(float) + y.astype(float)).astype("f4")
+
+    assert check("add", target, sample=5000, layout="broadcast").verdict == "pass"
+
+
+def test_a_librarys_operator_meets_the_edges_too(monkeypatch):
+    monkeypatch.setitem(runner._OPERATORS, "divide", lambda x, y: x * (np.float32(1) / y))
+    result = check("divide", "numpy", sample=5000, layout="broadcast")
+    assert result.faults["overflow"] > 0
+
+
+def test_diff_compares_each_shape_of_the_edges():
+    write("k.py", "f = lambda x, y: x + y + (type(y) is float and y == 0.5)")
+    options = "--op", "add", "--range", "0.5:1", "--sample", 5000, "--target"
+    fpcheck("diff", *options, "k.py:f", "--layout", "contiguous,broadcast", status=1)
+
+
+def test_every_order_of_length_is_used():
+    lengths = []
+
+    def target(x):
+        lengths.append(len(x))
+        return x + (len(x) == 42)
+
+    check("abs", target, range="1:1.1", layout="ragged")
+    assert check("abs", target, range="1:1.001", layout="ragged").counts.failed == 42
+    assert {length.bit_length() for length in lengths} >= set(range(4, 18))
+    assert set(lengths) >= set(range(8, 66))
 
 
 def test_a_fault_at_the_far_end_of_the_broadcast_axes_is_found():

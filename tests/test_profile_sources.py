@@ -105,8 +105,8 @@ def test_opencl_leaves_min_and_max_open_unless_both_arguments_are_finite(op, tar
     assert faults(check(op, np.add, listed=pairs[:4], profile="opencl")) == {"accuracy": 1}
 
 
-def test_a_profile_keeps_the_policies_of_the_one_that_it_extends_unless_it_gives_its_own():
-    kept = load_profile(str(write("kept.yaml", "source: s\nextends: cupy")))
-    assert (kept.flushes(FLOAT32), kept.division_by_zero) == (True, ("zero",))
-    strict = load_profile(str(write("strict.yaml", "source: s\nextends: cupy\nflush: false")))
-    assert (strict.flushes(FLOAT32), strict.division_by_zero) == (False, ("zero",))
+def test_a_profile_takes_the_bounds_of_the_one_that_it_extends_and_none_of_its_leniency():
+    text = "source: s\nextends: cupy\nbounds: [{ops: exp, ulp: 9}, {ops: exp, ulp: 1}]"
+    mine = load_profile(str(write("mine.yaml", text)))
+    bounds = [str(mine.tolerance(find_op(op), FLOAT32)) for op in ("exp", "log")]
+    assert (bounds, mine.flushes(FLOAT32)) == (["9 ULP", "1 step"], False)

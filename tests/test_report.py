@@ -166,18 +166,15 @@ def test_the_report_leads_to_a_change_inside_the_tolerance():
     fpcheck(*options, "--baseline", "old", status=1)
     page = Path("reports/latest/op-sqrt.html").read_text()
     (command,) = re.findall('<pre class="changed-range">(.*?)</pre>', page)
-    assert (
-        "worst input 1.1 = " in fpcheck(*shlex.split(html.unescape(command))[1:], status=1).stdout
-    )
+    assert "worst input 1.1 = " in fpcheck(*shlex.split(html.unescape(command))[1:]).stdout
 
 
-def test_the_reproducers_work():
+def test_the_worst_case_of_a_result_that_passes_can_be_shown():
     write(
         "my kernel's.py", "def f(x): return (x.view('u4') + 5 * (x == 1.5).astype('u4')).view('f4')"
     )
-    fpcheck(
-        "run", "--op", "sqrt,abs", "--target", "numpy,my kernel's.py:f", "--range", "1:2", status=1
-    )
+    targets = "numpy,my kernel's.py:f"
+    fpcheck("run", "--op", "sqrt,abs", "--target", targets, "--range", "1:2", "--rtol", 0.9)
 
     def blocks(op, kind):
         text = Path(f"reports/latest/op-{op}.html").read_text()
@@ -187,7 +184,7 @@ def test_the_reproducers_work():
         ]
 
     assert (
-        "5 steps, accuracy fault" in fpcheck(*shlex.split(blocks("abs", "command")[0])[1:]).stdout
+        "5 steps, within rtol 0.9" in fpcheck(*shlex.split(blocks("abs", "command")[0])[1:]).stdout
     )
     outputs = [
         subprocess.check_output([sys.executable, "-c", code], text=True)

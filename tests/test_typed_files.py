@@ -144,8 +144,6 @@ PROFILE = "source: s\nbounds:\n  - {ops: [exp, log], ulp: 4}\n"
         ("  - {ops: [], ulp: 1}", "`ops` names nothing"),
         ("  - {ops: sin, dtype: '', ulp: 1}", "`dtype` names nothing"),
         ("  - {ops: sin, ulp: 1e999}", "must be finite"),
-        ("  - {ops: exp, ulp: 1}", "it would never apply"),
-        ("  - {ops: exp, range: [0, 1], ulp: 1}", "it would never apply"),
         ("flush:", "has no value"),
         ("flush: maybe", "expected true, false or a list of formats"),
         ("signed_zeros: nope", "expected true or false"),
@@ -166,9 +164,8 @@ def test_an_error_in_a_profile_names_its_line(added, message):
     assert message in found
 
 
-@pytest.mark.parametrize("bounds", ["bounds:", "bounds: []"])
-def test_a_profile_that_says_nothing_is_refused(bounds):
-    found = refusal(lambda path: load_profile(str(path)), "p.yaml", f"source: s\n{bounds}\n")
+def test_a_profile_whose_bounds_are_missing_is_refused():
+    found = refusal(lambda path: load_profile(str(path)), "p.yaml", "source: s\nbounds:\n")
     assert found.startswith("p.yaml, line 2")
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from fpcheck.formats.format import Format
     from fpcheck.spec.op import Formula, Op, Wave
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CheckResult",
     "Format",

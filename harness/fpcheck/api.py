@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
@@ -10,27 +11,29 @@ from typing import Any, TypeAlias, TypedDict, Unpack, cast
 import msgspec
 import numpy as np
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.errors import FpcheckError, UsageError, unknown_name
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.fp_mode import default_mode
 from fpcheck.report import text
+from fpcheck.report.html import templates, update_report
 from fpcheck.results import store
 from fpcheck.results.model import Result
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import DEFAULT_SHARDS, Settings, required_properties
-from fpcheck.runs.sweeps import run_check
+from fpcheck.runs.sweeps import plan_for_folder, run_check, run_plan
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from fpcheck.spec.target_name import LAYOUTS, Choice, TargetName, array_library, choose_from
 from fpcheck.spec.tolerance import Bound
+from fpcheck.spec.user_code import forget_files
 from fpcheck.spec.yaml_file import names
-from fpcheck.sweep.executors import InlineExecutor, LocalExecutor
-from fpcheck.sweep.process import DEFAULT_TIMEOUT
+from fpcheck.sweep.executors import Executor, InlineExecutor, LocalExecutor
+from fpcheck.sweep.process import DEFAULT_TIMEOUT, pickled
 
 TargetLike: TypeAlias = str | Callable[..., Any]
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -80,35 +83,28 @@ class CheckResult(Result):
         return self.conforms
 
     def _repr_html_(self) -> str:
-        from fpcheck.report.html import templates
-
         return templates().get_template("notebook.html").render(result=self)
 
 
 def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]) -> CheckResult:
     """Check one op on one target, by default over every input.
 
-    The target is a function over arrays, or is spelt as on the command line. A small check runs in
-    this process, as does any with `workers=1`; give more workers or a timeout to survive a crash.
+    The target is a function over arrays, or is spelt as on the command line. A small check on the
+    CPU runs in this process, as does any with `workers=1`; give a timeout to survive a crash there.
+    A target that is a file always gets a process of its own.
     """
     options = _validated(op, options)
+    forget_files()
     with default_mode() as callers_mode:
         settings = _settings(op, _target_name(target, options, callers_mode), options)
-        workers = options.get("workers")
-        (case,) = settings.cases()
-        inputs = settings.selection.inputs(case.op, case.source, case.result, settings.layouts)
-        small = inputs.size <= _IN_PROCESS
-        in_process = options.get("timeout") is None and (workers == 1 or (small and not workers))
         if out := options.get("out"):
             store.check_writable(Path(out))
-        with InlineExecutor() if in_process else LocalExecutor(workers, started=2) as executor:
-            (planned,) = make_plan(settings, executor, Progress()).checks
-            result = run_check(planned, executor, Progress())
-    if out:
-        from fpcheck.report.html import update_report
-
-        store.save(result, Path(out))
-        update_report(Path(out), [result.op])
+        with _executor(settings, options) as executor:
+            if out:
+                result = _run_and_save(settings, executor, Path(out))
+            else:
+                (planned,) = make_plan(settings, executor, Progress()).checks
+                result = run_check(planned, executor, Progress())
     return CheckResult(**msgspec.structs.asdict(result))
 
 
@@ -121,6 +117,29 @@ def assert_conforms(
     if not result.conforms:
         raise AssertionError(repr(result))
     return result
+
+
+def _executor(settings: Settings, options: Options) -> Executor:
+    workers, (target,), (case,) = options.get("workers"), settings.targets, settings.cases()
+    inputs = settings.selection.inputs(case.op, case.source, case.result, settings.layouts)
+    in_process = workers == 1 or (inputs.size <= _IN_PROCESS and not workers)
+    if in_process and target.on_gpu and not workers:
+        # A fault on the device would leave the caller without a GPU.
+        with suppress(UsageError):
+            pickled((settings.ops, target))
+            in_process = False
+    if in_process and options.get("timeout") is None:
+        return InlineExecutor()
+    return LocalExecutor(workers, started=1 if target.on_gpu else 2)
+
+
+def _run_and_save(settings: Settings, executor: Executor, out: Path) -> Result:
+    plan = plan_for_folder(settings, executor, Progress(), out)
+    (outcome,) = run_plan(plan, executor, Progress(), out)
+    update_report(out, [check.key.op for check in plan.checks])
+    if isinstance(outcome, FpcheckError):
+        raise outcome
+    return outcome
 
 
 def _validated(op: object, options: Options) -> Options:
@@ -194,6 +213,7 @@ def _settings(op: str | Op, target: TargetName, options: Options) -> Settings:
             options.get("allow_flush", False),
         ),
         issues=load_known_issues(Path(issues), own) if issues else (),
+        issues_file=Path(issues) if issues else None,
         shards=options.get("shards", DEFAULT_SHARDS),
         fail_fast=options.get("fail_fast", False),
         timeout=DEFAULT_TIMEOUT if timeout is None else timeout,

@@ -4,6 +4,9 @@ import difflib
 import signal
 from collections.abc import Iterable
 
+CONNECTION_CLOSED = 113  # The exit status of a child whose target closed its file descriptors.
+_SENT_FROM_OUTSIDE = "SIGKILL", "SIGTERM", "SIGHUP", "SIGINT"
+
 
 class FpcheckError(Exception):
     """Base of every error that fpcheck raises on purpose."""
@@ -33,10 +36,15 @@ class HarnessError(FpcheckError):
     """The run could not be finished, so it has no verdict."""
 
 
+class WriteError(HarnessError):
+    """A file could not be written, as on a full disk."""
+
+
 class TargetError(HarnessError):
     """The function under test raised, died or hung."""
 
     position = -1  # What the worker had last said it was doing; negative if nothing.
+    saved: bytes | None = None  # What the worker had judged by then, if any of it failed.
 
 
 class TargetRaised(TargetError):
@@ -47,6 +55,18 @@ class TargetHung(TargetError):
     """One call took longer than the timeout."""
 
 
+class TargetKilled(TargetError):
+    """Its process got one of the signals that an operator, a scheduler or the kernel sends."""
+
+
+class OutOfMemory(TargetError):
+    """Its process could not allocate memory, which need not be the current input's fault."""
+
+
+class DeviceFault(TargetError):
+    """It left the GPU unusable for the rest of its process."""
+
+
 class AuditError(HarnessError):
     """An estimate disagreed with mpmath, so nothing that rests on it can be trusted."""
 
@@ -55,10 +75,14 @@ class Interrupted(BaseException):
     """Ctrl-C or SIGTERM. Not an Exception, so that nothing takes it for a fault in users' code."""
 
 
-def cause_of_death(status: int) -> str:
-    """From a process's exit status."""
-    names = {number.value: number.name for number in signal.Signals}
-    return f"died of {names.get(-status, -status)}" if status < 0 else f"died with status {status}"
+def death_of_child(status: int) -> FpcheckError:
+    """The error for a child process that ended with this exit status in the middle of a call."""
+    if status == CONNECTION_CLOSED:
+        return UsageError("the target closed file descriptors that it did not open")
+    if status >= 0:
+        return TargetError(f"died with status {status}")
+    name = {number.value: number.name for number in signal.Signals}.get(-status, -status)
+    return (TargetKilled if name in _SENT_FROM_OUTSIDE else TargetError)(f"died of {name}")
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:

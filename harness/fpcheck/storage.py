@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-from fpcheck.errors import HarnessError, UsageError
+from fpcheck.errors import UsageError, WriteError
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
@@ -42,7 +42,7 @@ def write_output(path: Path, content: bytes) -> None:
     try:
         write_atomically(path, content)
     except OSError as error:
-        raise HarnessError(f"cannot write {path}: {error.strerror}") from None
+        raise WriteError(f"cannot write {path}: {error.strerror}") from None
 
 
 def checksum(thing: object) -> str:
@@ -51,9 +51,11 @@ def checksum(thing: object) -> str:
 
 
 def cache_folder() -> Path:
+    if chosen := os.environ.get("FPCHECK_CACHE"):
+        return Path(chosen)
     import platformdirs  # Not at the top, since another environment imports this module too.
 
-    return Path(os.environ.get("FPCHECK_CACHE") or platformdirs.user_cache_dir("fpcheck"))
+    return Path(platformdirs.user_cache_dir("fpcheck"))
 
 
 def source_of(*packages: str) -> list[bytes]:

@@ -14,7 +14,7 @@ from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats import spans
 from fpcheck.formats.format import Real
 from fpcheck.kernels.records import FLUSHED, MISROUNDED, UNMEASURED
-from fpcheck.report.text import spelt_out, ulps
+from fpcheck.report.text import beyond, limits, spelt_out
 from fpcheck.results.check import Check
 from fpcheck.results.confirm import examine
 from fpcheck.runs.plan import make_plan
@@ -94,7 +94,8 @@ def _target_row(check: Check, key: int, executor: Executor) -> tuple[str, str, s
     notes = []
     if not found.outcome & UNMEASURED:
         steps = abs(spans.ordinal(job.result, got) - spans.ordinal(job.result, found.expected))
-        notes += [f"{ulps(found.error)} ULP"]
+        exceeded = limits(check.tolerance.bounds) if found.fault == "accuracy" else []
+        notes += [f"{beyond(found.error, exceeded)} ULP"]
         notes += [f"{steps:,} step{'s' * (steps != 1)}" if found.outcome & MISROUNDED else "right"]
     if found.fault:
         notes.append(f"{found.fault} fault (tolerance: {check.tolerance})")

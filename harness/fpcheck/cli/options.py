@@ -48,7 +48,7 @@ Layouts = Annotated[
         "--layout",
         "LAYOUT",
         "contiguous (the default), reversed, strided, unaligned, inplace, shuffled, tail, "
-        "broadcast or all.",
+        "ragged, broadcast or all.",
     ),
 ]
 Roundings = Annotated[

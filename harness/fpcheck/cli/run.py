@@ -8,14 +8,14 @@ from fpcheck.cli.options import LATEST, Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.cli.summary import exit_status, show_results
 from fpcheck.cli.terminal import TerminalProgress, make_console
-from fpcheck.errors import FpcheckError, UsageError
+from fpcheck.errors import FpcheckError, Interrupted, UsageError, WriteError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import by_key
 from fpcheck.results.model import Result
-from fpcheck.runs.plan import make_plan
+from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.probing import gpu_problem
-from fpcheck.runs.sweeps import run_plan
+from fpcheck.runs.sweeps import plan_for_folder, run_plan
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep.executors import Executor
 
@@ -29,14 +29,22 @@ def run_command(given: Given, executor: Executor) -> int:
             raise UsageError("a shard cannot be compared with a baseline; merge, then compare")
         if given.baseline and given.baseline.resolve() == out.resolve():
             raise UsageError(f"this run would overwrite its baseline, {out}; name another --out")
-        baseline = by_key(store.load_folder(given.baseline)) if given.baseline else None
+        baseline = by_key(load_answers(given.baseline)) if given.baseline else None
         if not given.target and (problem := gpu_problem(executor)):
             remarks.append(f"No GPU was checked: {problem}.")
         elif not given.target:
             cupy = [TargetName.parse("cupy")]
             settings = replace(settings, targets=[*settings.targets, *cupy], optional_targets=cupy)
-        plan = make_plan(settings, executor, progress)
-        outcomes = list(run_plan(plan, executor, progress, out, given.resume, baseline))
+        plan = plan_for_folder(settings, executor, progress, out)
+        if any(check.lane.on_gpu for check in plan.checks) and (unused := executor.unused_gpus()):
+            remarks.append(unused)
+        ops = [check.key.op for check in plan.checks]
+        try:
+            outcomes = list(run_plan(plan, executor, progress, out, given.resume, baseline))
+        except Interrupted:
+            if (out / "index.html").exists():  # It would go on showing the older results.
+                update_report(out, ops)
+            raise
 
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
     errors = [outcome for outcome in outcomes if isinstance(outcome, FpcheckError)]
@@ -47,8 +55,8 @@ def run_command(given: Given, executor: Executor) -> int:
     for error in errors:
         print(f"fpcheck: {error}", file=sys.stderr)
     try:
-        if results and settings.shard is None:
-            remarks.append(f"Report: {update_report(out, [result.op for result in results])}")
+        if settings.shard is None and not all(isinstance(each, WriteError) for each in outcomes):
+            remarks.append(f"Report: {update_report(out, ops)}")
     finally:
         show_results(results, given.json, plan.left_out)
     if remarks:

@@ -11,7 +11,7 @@ from fpcheck.formats.names import find_format
 from fpcheck.formats.text import parse_float
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import DEFAULT_SHARDS, Settings, required_properties, resolve_ops
-from fpcheck.spec.known_issues import DEFAULT_FILE, KnownIssue, load_known_issues
+from fpcheck.spec.known_issues import DEFAULT_FILE, load_known_issues
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
 from fpcheck.spec.tolerance import Bound
@@ -24,6 +24,7 @@ def make_settings(given: Given) -> Settings:
     ops = names(given.op or [])
     own_ops = tuple(op.name for spelling, op in resolve_ops(ops) if spelling != op.name)
     shard, shards = _sharding(given)
+    issues_file = _issues_file(given)
     try:
         flags = tuple(shlex.split(given.nvrtc_flags))
     except ValueError as error:
@@ -56,7 +57,8 @@ def make_settings(given: Given) -> Settings:
             load_profile(given.profile, own_ops) if given.profile else None,
             given.allow_flush,
         ),
-        issues=_known_issues(given, own_ops),
+        issues=load_known_issues(issues_file, own_ops) if issues_file else (),
+        issues_file=issues_file,
         shards=shards,
         shard=shard,
         timeout=DEFAULT_TIMEOUT if given.timeout is None else given.timeout,
@@ -99,12 +101,12 @@ def _bound(given: Given) -> Bound | None:
     )
 
 
-def _known_issues(given: Given, own_ops: tuple[str, ...]) -> tuple[KnownIssue, ...]:
+def _issues_file(given: Given) -> Path | None:
     if given.known_issues and given.no_known_issues:
         raise UsageError("give only one of --known-issues and --no-known-issues")
     if given.no_known_issues or not (given.known_issues or DEFAULT_FILE.exists()):
-        return ()
-    return load_known_issues(given.known_issues or DEFAULT_FILE, own_ops)
+        return None
+    return given.known_issues or DEFAULT_FILE
 
 
 def user_files(given: Given) -> dict[str, bytes]:

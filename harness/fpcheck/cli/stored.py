@@ -16,6 +16,7 @@ from fpcheck.results import store
 from fpcheck.results.compare import FailOn, as_baseline, by_key, compare_all, counts_as_regression
 from fpcheck.results.merge import merge_folders
 from fpcheck.results.model import Result
+from fpcheck.results.unfinished import Notice, load_answers, post_over_older_results, save_finished
 from fpcheck.storage import write_output
 
 _STYLES = {"regressed": "bold red", "vanished": "bold red", "improved": "bold green"}
@@ -25,18 +26,21 @@ def merge_command(folders: Sequence[Path], out: Path, as_json: bool) -> int:
     store.check_writable(out)
     results, misfits = merge_folders(folders)
     for result in results:
-        store.save(result, out)
-    if results:
-        update_report(out, [result.op for result in results])
+        save_finished(result, out)
+    ops = [result.op for result in results]
+    for subject, error in misfits.items():
+        ops += post_over_older_results([Notice(subject, None)], out, error)
+    if ops:
+        update_report(out, ops)
     if misfits:
-        raise UsageError("\n".join(map(str, misfits)))
+        raise UsageError("\n".join(map(str, misfits.values())))
     show_results(results, as_json)
     return exit_status(results)
 
 
 def _whole_results(folder: Path) -> list[Result]:
     """Shards that lie beside their merged result are passed over."""
-    results = store.load_folder(folder)
+    results = load_answers(folder)
     merged = {result.key for result in results if not result.shard}
     return list(by_key([r for r in results if not (r.shard and r.key in merged)]).values())
 
@@ -73,7 +77,7 @@ def accept_command(folder: Path, out: Path, prune: bool) -> None:
         p for p in store.result_files(out) if prune and p.name not in kept and store.load_file(p)
     ]
     for result in accepted:
-        store.save(result, out)
+        save_finished(result, out)
     for path in dropped:
         path.unlink()
     print(f"{out}: {len(accepted)} accepted, {len(dropped)} removed.")

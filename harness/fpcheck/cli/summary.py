@@ -34,7 +34,7 @@ def _print_results(results: Sequence[Result]) -> None:
             result.key.formats,
             result.key.runner,
             Text(text.verdict(result), _STYLES.get(result.verdict, "bold red")),
-            text.ulps(result.max_ulp),
+            text.max_error(result),
             result.tolerance.text,
             f"{result.counts.checked:,}",
             f"{result.counts.failed:,}",

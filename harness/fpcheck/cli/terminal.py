@@ -57,7 +57,7 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def building(self, op: str) -> Iterator[Callable[[float], None]]:
-        title = f"building the reference for {op} (once)"
+        title = f"building the reference for {op}"
         with ExitStack() as stack:
             started: list[Callable[[float], None]] = []
 

@@ -46,11 +46,11 @@ def markdown(results: Sequence[Result]) -> bytes:
     ]
     for result in sorted(results, key=lambda result: (text.severity(result), result.key)):
         names = result.op, result.key.formats, result.key.runner, text.verdict(result)
-        change = dict(text.details(result)).get("baseline", "")
+        change = result.error or dict(text.details(result)).get("baseline", "")
         cells = (
             *names,
             text.troubles(result),
-            text.ulps(result.max_ulp),
+            "" if result.error else text.max_error(result),
             result.tolerance.text,
             change,
         )

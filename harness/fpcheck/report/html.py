@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import jinja2
+from typing import TYPE_CHECKING, Any
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
@@ -18,13 +16,19 @@ from fpcheck.report import reproduce, text
 from fpcheck.report.plots import plots_of
 from fpcheck.results import store
 from fpcheck.results.model import Result
+from fpcheck.results.unfinished import with_unfinished
 from fpcheck.storage import write_output
+
+if TYPE_CHECKING:
+    import jinja2
 
 _ASSETS = Path(__file__).with_name("assets")
 
 
 @cache
-def templates() -> jinja2.Environment:
+def templates() -> "jinja2.Environment":
+    import jinja2  # Not at the top, since most checks from Python write no report.
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -84,6 +88,10 @@ def update_report(folder: Path, ops: Collection[str]) -> Path:
                 results += [result for result in store.load_file(path) if not result.shard]
             except UsageError as error:
                 problems.append(str(error))
+        try:
+            results = with_unfinished(results, folder)
+        except UsageError as error:
+            problems.append(str(error))
         return write_report(results, folder, ops, problems)
 
 

@@ -15,7 +15,7 @@ from fpcheck.results.model import BoundUsed, Result
 def plots_of(results: Sequence[Result]) -> list[dict[str, Any]]:
     """One for each format, with its targets together, in the results' order."""
     plots: dict[str, dict[str, Any]] = {}
-    for result in results:
+    for result in (result for result in results if not result.error):
         fmt, paired = stored_format(result.dtype), len(result.inputs.axes) > 1
         grid = {
             "width": fmt.width,
@@ -41,10 +41,8 @@ def plots_of(results: Sequence[Result]) -> list[dict[str, Any]]:
 
 def _errors(result: Result) -> list[float | None]:
     """A baseline has none."""
-    return [
-        e if n else None
-        for e, n in zip(result.regions.max_ulp, result.regions.checked, strict=True)
-    ]
+    pairs = zip(result.regions.max_ulp, result.regions.checked, strict=False)
+    return [error if checked else None for error, checked in pairs]
 
 
 def _line(result: Result) -> dict[str, Any]:

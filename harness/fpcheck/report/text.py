@@ -1,19 +1,49 @@
 """A result in words, for the terminal, assertion messages and JUnit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from fpcheck.formats import text
 from fpcheck.formats.format import Format
 from fpcheck.formats.names import stored_format
-from fpcheck.results.model import Result
+from fpcheck.results.model import ERROR_NOISE, Property, Result, span_of
 
 _SHOWN_RANGES = 3
+_COMPARED = {"monotonic": "steps", "symmetric": "mirror images"}  # And otherwise results.
 _OPEN_LABELS = {"division_by_zero": "x / 0", "division_overflow": "MIN / -1"}
 _SEVERITY = ("fail", "incomplete", "known", "pass")
 
 
 def ulps(error: float) -> str:
     return f"{error:.6f}" if error < 1e6 else f"{error:.4g}"
+
+
+def beyond(error: float, limits: Iterable[float], digits: Callable[[float], str] = ulps) -> str:
+    """An error that fails, in enough digits that it does not read as one of the limits."""
+    shown = digits(error)
+    for limit in limits:
+        if float(shown) <= limit <= error * (1 + 1e-9) + ERROR_NOISE:
+            if float(ulps(error)) > limit:
+                return ulps(error)
+            # A tie that is broken the wrong way fails with an error of exactly a half.
+            return "0.5 or just over" if limit == 0.5 else f"just over {limit:g}"
+    return shown
+
+
+def limits(bounds: Iterable[Any]) -> list[float]:
+    """The errors, in ULP, at which some bounds end. Correct rounding ends at a half."""
+    return [0.5, *(bound.ulp for bound in bounds if bound.ulp)]
+
+
+def max_error(result: Result, digits: Callable[[float], str] = ulps) -> str:
+    """A result's largest error, as it should read beside the tolerance."""
+    if not result.faults.get("accuracy"):
+        return digits(result.max_ulp)
+    return beyond(result.max_ulp, limits(result.tolerance.bounds), digits)
+
+
+def short_max_error(result: Result) -> str:
+    return max_error(result, "{:.4g}".format)
 
 
 def spelt_out(fmt: Format, bits: int) -> str:
@@ -31,16 +61,19 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
     """What became of each property that was required, and of each open division."""
     source, to = stored_format(result.dtype), stored_format(result.to)
     for name, found in result.properties.items():
-        detail = f"{found.violations:,} violations"
-        if found.excused:
-            detail += f" ({found.excused:,} excused)"
+        extent = _extent(name, found, source)
+        excused = f" ({found.excused:,} excused)" * bool(found.excused)
+        detail = f"{found.violations:,} violations{excused}{extent}"
         for first in found.examples[:1]:
             detail += f", such as {brief(source, *first.input)}, which gives {brief(to, first.got)}"
             if first.other_input:
                 detail += (
                     f" where {brief(source, *first.other_input)} gives {brief(to, first.other_got)}"
                 )
-        yield name, detail if found.violations else "holds"
+        if found.comparisons == 0 and not found.violations:
+            yield name, "not checked: these inputs gave nothing to compare"
+        else:
+            yield name, detail if found.violations else f"holds{extent}"
     for case, outcomes in result.open_cases.items():
         happened = ", ".join(f"{name} ({count:,})" for name, count in outcomes.items())
         yield (
@@ -49,8 +82,38 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
         )
 
 
+def _extent(name: str, found: Property, source: Format) -> str:
+    """Over what a property was checked, if the result records that."""
+    if found.comparisons is None:
+        return ""
+    stretches = [text.box_text(source, (span_of(ends),)) for ends in found.spans or []]
+    more = f" and {len(stretches) - _SHOWN_RANGES} more" * (len(stretches) > _SHOWN_RANGES)
+    where = f" within {'; '.join(stretches[:_SHOWN_RANGES])}{more}" * bool(stretches)
+    return f" over {found.comparisons:,} {_COMPARED.get(name, 'results')}{where}"
+
+
+def incidents(result: Result) -> Iterator[str]:
+    source = stored_format(result.dtype)
+    for incident in result.incidents:
+        during = incident.during and text.box_text(source, incident.during.box)
+        yield (
+            f"the target {incident.cause}{f', in a call on {during}' if during else ''}; "
+            f"no one input is to blame{' (excused)' * incident.excused}"
+        )
+
+
+def flushing(result: Result) -> str:
+    """What the tolerance lets the target flush, in words; empty if nothing."""
+    if any(bound.allow_flush for bound in result.tolerance.bounds):
+        return "flushing allowed"
+    only = result.tolerance.flush_only
+    return f"flushing of {only} allowed" if only else ""
+
+
 def coverage(result: Result) -> str:
     """Empty if every input of the format was enumerated."""
+    if result.error:
+        return "no result"
     if result.shard:
         return f"partial: shard {result.shard.index} of {result.shard.count}"
     return "" if result.exhaustive else "sampled" if result.sampled else "partial"
@@ -70,7 +133,8 @@ def verdict(result: Result) -> str:
 def troubles(result: Result) -> str:
     """The classes of fault and the properties that it fails by, excused or not."""
     broken = [name for name, found in result.properties.items() if found.violations]
-    return ", ".join([*(name for name, count in result.faults.items() if count), *broken])
+    faults = [name for name, count in result.faults.items() if count]
+    return ", ".join(dict.fromkeys([*faults, *["crash"] * bool(result.incidents), *broken]))
 
 
 def regressed(result: Result) -> bool:
@@ -84,7 +148,9 @@ def severity(result: Result) -> int:
 
 
 def headline(result: Result) -> str:
-    error = f"max {ulps(result.max_ulp)} ULP against {result.tolerance.text}"
+    if result.error:
+        return f"{result.title}: {verdict(result)}"
+    error = f"max {max_error(result)} ULP against {result.tolerance.text}"
     return f"{result.title}: {verdict(result)}, {error}"
 
 
@@ -94,8 +160,19 @@ def paragraph(result: Result) -> str:
     )
 
 
+def _passing_unmeasured(result: Result) -> int:
+    """At least so many results pass on their error, though their error is not measured."""
+    faults = result.counts.failed - result.faults["accuracy"]
+    return max(
+        result.counts.checked - sum(result.histogram.counts) - result.counts.flushed - faults, 0
+    )
+
+
 def details(result: Result) -> Iterator[tuple[str, str]]:
     source, to, counts = stored_format(result.dtype), stored_format(result.to), result.counts
+    if result.error:
+        yield "error", result.error
+        return
 
     kind = "every input" if result.exhaustive else "a subset"
     if result.sampled:
@@ -112,6 +189,11 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
             ", ".join(spelt_out(source, int(bits, 16)) for bits in result.worst[0].input),
         )
         yield "abs. error", f"up to {result.max_abs_error:.4g}"
+    if unmeasured := _passing_unmeasured(result):
+        yield (
+            "unmeasured",
+            f"{unmeasured:,} results pass, but are flushed or infinite, so max ULP leaves them out",
+        )
     yield "tolerance", result.tolerance.source
     for fault, count in result.faults.items():
         if first := next((f for f in result.failures if f.fault == fault), None):
@@ -126,6 +208,8 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
         yield "", f"the report lists all {len(ranges)} ranges"
     for crash in result.crashes[:_SHOWN_RANGES]:
         yield "crashes on", f"{text.box_text(source, crash.box)}: {crash.cause}"
+    for incident in list(incidents(result))[:_SHOWN_RANGES]:
+        yield "crash", incident
     if counts.failed and (widest := result.widest_passing):
         yield "passes on", f"{brief(source, widest.low)} to {brief(source, widest.high)}"
     for issue in result.known_issues:

@@ -14,6 +14,7 @@ from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.shards import Task, deal
+from fpcheck.sweep.trouble import Incident
 from fpcheck.targets.target import Origin, Request
 
 
@@ -28,10 +29,17 @@ class Check:
     lane: Lane
     shards: int
     shard: int | None
+    incidents: tuple[Incident, ...] = ()  # What befell the target while the check was planned.
+    keywords: model.Keywords | None = None  # See `model.Invocation.options`.
 
     @property
     def key(self) -> model.Subject:
         return subject_of(self.job.request)
+
+    @property
+    def shard_of(self) -> tuple[int, int] | None:
+        """Its number and how many there are, if it is one shard."""
+        return None if self.shard is None else (self.shard, self.shards)
 
     @property
     def title(self) -> str:
@@ -57,7 +65,10 @@ def subject_of(request: Request) -> model.Subject:
 
 def identify(job: Job, op_identity: str, tolerance: Tolerance, origin: Origin) -> model.Identity:
     target = job.request.target
-    code = [] if target.kind in ("library", "callable") else source_files(target.place).values()
+    code: list[str] = []
+    # What a library has loaded by now depends on the ops before, so `Identity.files` covers that.
+    if target.kind not in ("library", "callable"):
+        code = [*map(checksum, source_files(target.place).values()), *origin.files.values()]
     excuses = [(i.inputs, i.action, i.max_ulp, i.faults) for i in job.rules.all_issues]
     return model.Identity(
         op=op_identity,

@@ -1,6 +1,6 @@
 """The finished part of an unfinished check, kept so that --resume can go on from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,8 +11,10 @@ from fpcheck.results.check import Check
 from fpcheck.results.model import FORMAT, Columns, Identity, Result
 from fpcheck.storage import checksum, write_output
 from fpcheck.sweep.coordinator import State
+from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.summary import Summary
-from fpcheck.sweep.trouble import Trouble
+from fpcheck.sweep.trouble import Incident, Trouble
+from fpcheck.targets.loaded_code import checksums_now
 
 _WHAT = {
     "op": "the op",
@@ -23,7 +25,7 @@ _WHAT = {
 }
 
 
-class _Checkpoint(msgspec.Struct):
+class _Checkpoint(msgspec.Struct, omit_defaults=True):
     format: int
     identity: Identity
     tasks: str
@@ -31,7 +33,8 @@ class _Checkpoint(msgspec.Struct):
     summary: Columns
     trouble: Trouble
     notes: tuple[str, ...]
-    checksum: str = ""
+    checksum: str
+    incidents: tuple[Incident, ...] = ()
 
     def contents_checksum(self) -> str:
         return checksum(msgspec.json.encode(msgspec.structs.replace(self, checksum="")))
@@ -43,14 +46,31 @@ def differences(old: Identity, new: Identity) -> str:
     )
 
 
+def different_files(old: Mapping[str, str], new: Mapping[str, str]) -> str:
+    """The files that two runs of a target both loaded, in different builds, in words.
+
+    A file goes by the last part of its name, since two machines may keep it in different places.
+    """
+    builds: list[dict[str, set[str]]] = [{}, {}]
+    for found, files in zip(builds, (old, new), strict=True):
+        for name, build in files.items():
+            found.setdefault(Path(name.removesuffix("/__init__.py")).name, set()).add(build)
+    ours, theirs = builds
+    names = [
+        name
+        for name in sorted(ours.keys() & theirs.keys())
+        if not (ours[name] <= theirs[name] or theirs[name] <= ours[name])
+    ]
+    return f"the target's code ({', '.join(names)})" if names else ""
+
+
 class Checkpoints:
-    def __init__(self, out: Path) -> None:
-        self._out = out
+    def __init__(self, out: Path, executor: Executor) -> None:
+        self._out, self._executor = out, executor
+        self._checksums: dict[frozenset[str], dict[str, str]] = {}
 
     def _name(self, check: Check) -> str:
-        return store.file_name(
-            check.key, None if check.shard is None else (check.shard, check.shards)
-        )
+        return store.file_name(check.key, check.shard_of)
 
     def _path(self, check: Check) -> Path:
         return self._out / f".unfinished-{self._name(check)}"
@@ -58,12 +78,14 @@ class Checkpoints:
     def save(self, check: Check, state: State) -> None:
         stored = _Checkpoint(
             FORMAT,
-            check.identity,
+            msgspec.structs.replace(check.identity, files=dict(state.files)),
             checksum(check.tasks),
             sorted(state.done),
             state.summary.to_lists(),
             state.trouble,
             state.notes,
+            "",
+            state.incidents,
         )
         stored.checksum = stored.contents_checksum()
         write_output(self._path(check), msgspec.json.encode(stored))
@@ -85,10 +107,10 @@ class Checkpoints:
     def _finished(self, check: Check, reached: bool) -> Result | None:
         path = self._out / self._name(check)
         for result in store.load_file(path) if path.exists() else []:
-            changed = differences(result.identity, check.identity)
+            changed = self._changes(result.identity, check)
             if changed and reached:
                 raise _refusal(check, f"{changed} changed since {path} was written")
-            if not (changed or result.counts.skipped):
+            if result.is_complete and not changed:
                 return result
         return None
 
@@ -96,14 +118,30 @@ class Checkpoints:
         stored = store.decode(self._path(check), _Checkpoint)
         if stored.checksum != stored.contents_checksum():
             raise _refusal(check, f"{self._path(check)} is damaged")
-        changed = differences(stored.identity, check.identity)
+        changed = self._changes(stored.identity, check)
         if changed or stored.tasks != checksum(check.tasks):
             raise _refusal(
                 check, f"{changed or 'the number of shards'} changed since it was interrupted"
             )
         return State(
-            Summary.from_lists(stored.summary), frozenset(stored.done), stored.trouble, stored.notes
+            Summary.from_lists(stored.summary),
+            frozenset(stored.done),
+            stored.trouble,
+            stored.notes,
+            stored.incidents,
+            stored.identity.files,
         )
+
+    def _changes(self, stored: Identity, check: Check) -> str:
+        """What differs from an earlier run. The target's files are read where it runs."""
+        if changed := differences(stored, check.identity):
+            return changed
+        key = frozenset(stored.files)
+        if key not in self._checksums:
+            self._checksums[key] = self._executor.call(check.lane, checksums_now, key)
+        # A library of the same name may now be found in another place.
+        moved = different_files(stored.files, check.origin.files)
+        return moved or different_files(stored.files, self._checksums[key])
 
 
 def _refusal(check: Check, problem: str) -> UsageError:

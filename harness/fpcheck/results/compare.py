@@ -1,6 +1,6 @@
 """What changed between a baseline and a new result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, product
 from typing import Literal, TypeAlias
 
@@ -10,7 +10,7 @@ from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box, Span, Spans
-from fpcheck.results.model import Bounded, Change, Comparison, Inputs, Result, Subject
+from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result, Subject
 from fpcheck.results.ranges import bounded
 
 FailOn: TypeAlias = Literal["any", "max", "tolerance"]
@@ -45,26 +45,30 @@ def compare_all(old: Sequence[Result], new: Sequence[Result]) -> list[tuple[Resu
     return found + [(result, gone) for key, result in before.items() if key not in after]
 
 
-def check_comparable(title: str, old: Inputs, new: Inputs) -> None:
+def check_comparable(baseline: Result, inputs: Inputs) -> None:
+    if not baseline.is_complete:
+        raise UsageError(
+            f"cannot compare {baseline.title}, because the baseline's run was incomplete"
+        )
     for field in Inputs.__struct_fields__:
-        if getattr(old, field) != getattr(new, field):
+        if (old := getattr(baseline.inputs, field)) != (new := getattr(inputs, field)):
             raise UsageError(
-                f"cannot compare {title}, because the two cover other inputs: their {field} is "
-                f"{getattr(old, field)} in the baseline and {getattr(new, field)} now"
+                f"cannot compare {baseline.title}, because the two cover other inputs: their "
+                f"{field} is {old} in the baseline and {new} now"
             )
 
 
 def compare(old: Result | None, new: Result) -> Comparison:
+    if new.error:
+        return Comparison(status="regressed", changes=[Change(kind="tolerance", text=new.error)])
     if old is None:
         changes = (
             [] if new.conforms else [Change(kind="tolerance", text=f"its verdict is {new.verdict}")]
         )
         return Comparison(status="new", changes=changes)
-    check_comparable(new.title, old.inputs, new.inputs)
+    check_comparable(old, new.inputs)
     if len(old.regions.digest) != len(new.regions.digest):
         raise UsageError(f"cannot compare {new.title}, because one of the two files is damaged")
-    if old.counts.skipped:
-        raise UsageError(f"cannot compare {new.title}, because the baseline's run was incomplete")
     changes = [
         *_verdict(old, new),
         *_measures(old, new),
@@ -83,19 +87,21 @@ def compare(old: Result | None, new: Result) -> Comparison:
 def _verdict(old: Result, new: Result) -> Iterator[Change]:
     if new.counts.skipped:
         yield Change(kind="tolerance", text=f"{new.counts.skipped:,} inputs were skipped")
-    before, after = (
-        result.counts.failed
-        - result.counts.excused
-        + sum(p.violations - p.excused for p in result.properties.values())
-        for result in (old, new)
-    )
+    elif not new.is_complete:
+        yield Change(kind="tolerance", text="its verdict is incomplete")
+    before, after = old.unexcused, new.unexcused
     if before != after:
         kind: Literal["tolerance", "improvement"] = "tolerance" if after > before else "improvement"
         yield Change(kind=kind, text=f"unexcused failures {before:,} -> {after:,}")
 
 
 def _measures(old: Result, new: Result) -> Iterator[Change]:
-    if old.max_ulp != new.max_ulp:
+    # With the same outputs, another maximum comes from how releases of fpcheck measure.
+    same_outputs = (old.regions.digest, old.counts.checked) == (
+        new.regions.digest,
+        new.counts.checked,
+    )
+    if old.max_ulp != new.max_ulp and not (same_outputs and old.invocation.options is None):
         where = f" at {', '.join(new.worst[0].input)}" if new.worst else ""
         described = f"max ULP {old.max_ulp:.7g} -> {new.max_ulp:.7g}{where}"
         yield Change(kind="max" if new.max_ulp > old.max_ulp else "improvement", text=described)
@@ -142,18 +148,38 @@ def _places(old: Result, new: Result) -> Iterator[Change]:
 
     if fresh := [r.box for r in new.failing_ranges if not all(map(failed_before, product(*r.box)))]:
         yield Change(kind="other", text=f"now fails on {listed(fresh)}")
-    if boxes := _changed_regions(old, new):
+    digests = enumerate(zip(old.regions.digest, new.regions.digest, strict=True))
+    changed = [index for index, (before, after) in digests if before != after]
+    yield from _worse_regions(old, new, changed, listed)
+    if boxes := _boxes_of(changed, new):
         places = [Bounded(**bounded(fmt, box)) for box in boxes[:_STORED_PLACES]]
         yield Change(kind="outputs", text=f"outputs changed within {listed(boxes)}", places=places)
 
 
-def _changed_regions(old: Result, new: Result) -> list[Box]:
-    regions, axes = new.regions, new.inputs.axes
+def _worse_regions(
+    old: Result, new: Result, changed: Sequence[int], listed: Callable[[Sequence[Box]], str]
+) -> Iterator[Change]:
+    """A range can get far worse and still stay below the largest error of all."""
+    before, after = old.regions.max_ulp, new.regions.max_ulp
+    if changed and not (before and after):
+        advice = (
+            "this baseline is too old to tell whether the changed outputs are worse; "
+            "review them, and run `fpcheck accept` again"
+        )
+        yield Change(kind="other", text=advice)
+    elif worse := [i for i in changed if after[i] > before[i] * (1 + 1e-9) + ERROR_NOISE]:
+        most = max(worse, key=lambda i: after[i] / max(before[i], 0.5))
+        where, rise = listed(_boxes_of([most], new)), f"{before[most]:.7g} -> {after[most]:.7g}"
+        others = f", and rose in {len(worse) - 1:,} more regions" * (len(worse) > 1)
+        yield Change(kind="other", text=f"max ULP within {where}: {rise}{others}")
+
+
+def _boxes_of(changed: Sequence[int], result: Result) -> list[Box]:
+    """The inputs of some regions, whose numbers rise."""
+    regions, axes = result.regions, result.inputs.axes
     shift, first, columns = regions.second or (0, 0, 1)
     # For each set of changed columns, the rows that have it.
     rows: dict[Spans, list[Span]] = {}
-    digests = enumerate(zip(old.regions.digest, regions.digest, strict=True))
-    changed = (index for index, (before, after) in digests if before != after)
     for row, indices in groupby(changed, lambda index: index // columns):
         across = spans.union(spans.region(first + index % columns, shift) for index in indices)
         rows.setdefault(across, []).append(spans.region(regions.first + row, regions.shift))
@@ -181,8 +207,16 @@ def _context(old: Result, new: Result) -> Iterator[Change]:
 
 
 def as_baseline(result: Result) -> Result:
-    """Without what only a report needs, so that it is small enough to commit."""
-    if result.counts.skipped:
-        raise UsageError(f"{result.title} skipped some inputs, so it cannot be a baseline")
-    regions = replace(result.regions, checked=[], misrounded=[], failed=[], max_ulp=[])
-    return replace(result, regions=regions, worst=result.worst[:1], failures=[], baseline=None)
+    """A copy without what only a report needs, so that it is small enough to commit."""
+    if not result.is_complete:
+        why = result.error or "it is incomplete"
+        raise UsageError(f"{result.title} cannot be a baseline: {why}")
+    maxima = [error or 0 for error in result.regions.max_ulp]  # 0 is shorter than 0.0.
+    return replace(
+        result,
+        regions=replace(result.regions, checked=[], misrounded=[], failed=[], max_ulp=maxima),
+        worst=result.worst[:1],
+        failures=[],
+        identity=replace(result.identity, files={}),
+        baseline=None,
+    )

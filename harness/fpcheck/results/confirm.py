@@ -100,8 +100,9 @@ def ranked(worst: Iterable[Worst]) -> list[Worst]:
 def _audit_estimates(job: Job, reported: list[int]) -> None:
     """The spot checks are not seeded, so that each run tries inputs that none has before."""
     if job.uses_estimates:
+        chance = random.Random()  # Not the module's own, which belongs to the caller.
         spots = (
-            [random.randint(*random.choice(axis)) for axis in job.inputs.axes]
+            [chance.randint(*chance.choice(axis)) for axis in job.inputs.axes]
             for _ in range(_SPOT_CHECKS)
         )
         keys = np.array([*reported, *map(job.operands.key, spots)], job.operands.dtype)

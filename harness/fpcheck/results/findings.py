@@ -35,14 +35,23 @@ def findings(
     summary: Summary,
     worst: Sequence[model.Worst],
     crashes: Sequence[model.Crash],
+    incidents: Sequence[model.Incident],
+    lacks_mirror_image: bool,
     shard_size: int | None = None,
 ) -> dict[str, Any]:
-    """Fields of `model.Result`. `shard_size` says that the summary is of one shard."""
+    """Fields of `model.Result`. `shard_size` says that the summary is of one shard.
+
+    `lacks_mirror_image` says that the target crashed at one that lies outside the run. That is no
+    input's fault, but it hides a comparison.
+    """
     counts = _counts(ledger, summary, inputs.size if shard_size is None else shard_size)
     whole = shard_size is None and not counts.skipped
-    properties = {name: _property(name, operands, result, summary) for name in ledger.properties}
+    properties = {
+        name: _property(name, operands, result, ledger, summary) for name in ledger.properties
+    }
+    has_gaps = lacks_mirror_image or (shard_size is None and not counts.checked)
     return {
-        "verdict": _verdict(counts, summary, crashes, is_shard=shard_size is not None),
+        "verdict": _verdict(counts, summary, incidents, has_gaps),
         "exhaustive": ledger.every_input and whole,
         "max_ulp": worst[0].ulp if worst else 0.0,
         "max_abs_error": min(float(summary.totals["max_absolute_error"]), sys.float_info.max),
@@ -50,6 +59,7 @@ def findings(
         "faults": dict(zip(FAULTS, summary.totals["faults"].tolist(), strict=True)),
         "worst": worst,
         "crashes": crashes,
+        "incidents": incidents,
         "failing_ranges": _failing_ranges(operands, summary, crashes),
         "widest_passing": _widest_passing(operands, inputs, ledger, summary) if whole else None,
         "properties": properties,
@@ -83,19 +93,16 @@ def _counts(ledger: model.Ledger, summary: Summary, size: int) -> model.Counts:
 
 
 def _verdict(
-    counts: model.Counts, summary: Summary, crashes: Sequence[model.Crash], is_shard: bool
+    counts: model.Counts, summary: Summary, incidents: Sequence[model.Incident], has_gaps: bool
 ) -> model.Verdict:
     if counts.failed > counts.excused or summary.has_unexcused_failure:
         return "fail"
-    # A crash at a mirror image from outside the run is no input's fault, but hides a comparison.
-    hidden = (
-        sum(crash.proved for crash in crashes) > summary.totals["faults"][FAULTS.index("crash")]
-    )
-    if counts.skipped or (not is_shard and (hidden or not counts.checked)):
+    if not all(incident.excused for incident in incidents):
+        return "fail"
+    if counts.skipped or has_gaps:
         return "incomplete"
-    return (
-        "known" if counts.clamped or counts.excused or summary.violations["count"].any() else "pass"
-    )
+    is_excused = counts.excused or incidents or summary.violations["count"].any()
+    return "known" if counts.clamped or is_excused else "pass"
 
 
 def _issues_applied(ledger: model.Ledger, summary: Summary) -> list[model.IssueApplied]:
@@ -132,12 +139,16 @@ def _failing_ranges(
     return found
 
 
-def _property(name: str, operands: Operands, result: Format, summary: Summary) -> model.Property:
+def _property(
+    name: str, operands: Operands, result: Format, ledger: model.Ledger, summary: Summary
+) -> model.Property:
     row = PROPERTIES.index(name)
     violations, compared = summary.violations[row], name in ("monotonic", "symmetric")
     return model.Property(
         violations=int(violations["count"].sum()),
         excused=int(violations["count"][1].sum()),
+        comparisons=summary.checked if name == "exact" else int(summary.comparisons[row]),
+        spans=ledger.monotonic_spans if name == "monotonic" else None,
         ranges=[
             _range(
                 operands.format,

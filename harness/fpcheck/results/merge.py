@@ -9,43 +9,49 @@ from msgspec.structs import replace
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.operands import Operands
-from fpcheck.results import store
-from fpcheck.results.checkpoint import differences
+from fpcheck.results import store, unfinished
+from fpcheck.results.checkpoint import differences, different_files
 from fpcheck.results.confirm import ranked
 from fpcheck.results.findings import findings
-from fpcheck.results.model import Result, Shard
+from fpcheck.results.model import Result, Shard, Subject
 from fpcheck.sweep.coordinator import unlike
 from fpcheck.sweep.summary import Summary
 
 _SHOWN_GAPS = 8
 
 
-def merge_folders(folders: Sequence[Path]) -> tuple[list[Result], list[UsageError]]:
+def merge_folders(folders: Sequence[Path]) -> tuple[list[Result], dict[Subject, UsageError]]:
     """The results whose shards fit together, and what is wrong with the others."""
-    groups: dict[tuple[str, ...], list[tuple[Path, Result, Shard]]] = {}
+    groups: dict[Subject, list[tuple[Path, Result, Shard]]] = {}
+    misfits: dict[Subject, UsageError] = {}
     for folder in folders:
         loaded = [(path, r) for path in store.result_files(folder) for r in store.load_file(path)]
         shards = [(path, result, result.shard) for path, result in loaded if result.shard]
-        if not shards:
+        notices = [notice for notice in unfinished.notices_in(folder) if notice.shard]
+        if not (shards or notices):
             raise UsageError(f"{folder} holds no shard; `fpcheck run --shard I` writes them")
         for part in shards:
             groups.setdefault(part[1].key, []).append(part)
-    merged, misfits = [], []
-    for parts in groups.values():
+        for notice in notices:
+            misfits[notice.subject] = UsageError(
+                f"{notice.subject.title}: {notice.explanation(folder)}"
+            )
+    merged = []
+    for subject, parts in groups.items():
         parts.sort(key=lambda part: part[2].index)
         try:
-            _check_fit(parts)
-            merged.append(
-                _merge([result for _, result, _ in parts], [shard for *_, shard in parts])
-            )
+            if subject not in misfits:
+                _check_fit(parts)
+                merged.append(_merge([part[1] for part in parts], [part[2] for part in parts]))
         except UsageError as error:
-            misfits.append(error)
+            misfits[subject] = error
     return merged, misfits
 
 
 def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
     first_path, first, first_shard = parts[0]
     seen: dict[int, Path] = {}
+    builds: dict[tuple[tuple[str, str], ...], int] = {}  # The first shard with each set of files.
     for path, result, shard in parts:
         names = (
             f"{first.title}: shard {shard.index} ({path}) and "
@@ -57,6 +63,13 @@ def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
             raise UsageError(f"{names} differ {difference}")
         if changed := differences(first.identity, result.identity):
             raise UsageError(f"{names} differ in {changed}")
+        # Each may have loaded a file that the first never needed.
+        for files, index in builds.items():
+            if changed := different_files(dict(files), result.identity.files):
+                raise UsageError(
+                    f"{first.title}: shards {index} and {shard.index} differ in {changed}"
+                )
+        builds.setdefault(tuple(result.identity.files.items()), shard.index)
         if shard.index in seen:
             raise UsageError(
                 f"{first.title}: shard {shard.index} is in both {seen[shard.index]} and {path}"
@@ -82,17 +95,32 @@ def _merge(results: Sequence[Result], shards: Sequence[Shard]) -> Result:
     worst = {tuple(entry.input): entry for result in results for entry in result.worst}
     failures = {tuple(entry.input): entry for result in results for entry in result.failures}
     crashes = {crash.box: crash for result in results for crash in result.crashes}
+    incidents = {(i.excused, i.cause): i for result in results[::-1] for i in result.incidents}
+    # More inputs were proved to crash than are counted as crashes only if some are not the run's.
+    proved = sum(crash.proved for crash in crashes.values())
+    lacks_mirror_image = proved > sum(result.faults["crash"] for result in results) or any(
+        result.verdict == "incomplete" for result in results
+    )
+    found = findings(
+        operands,
+        stored_format(first.to),
+        first.inputs,
+        shards[0].ledger,
+        summary,
+        ranked(worst[named(x)] for rank, *x, _ in summary.worst.tolist() if rank),
+        [crashes[box] for box in sorted(crashes)],
+        [incidents[key] for key in sorted(incidents)],
+        lacks_mirror_image,
+    )
+    if "comparisons" not in shards[0].summary:  # The first release did not count them.
+        found["properties"] = {
+            name: replace(each, comparisons=None) for name, each in found["properties"].items()
+        }
+    files = dict(sorted(item for result in results for item in result.identity.files.items()))
     return replace(
         first,
-        **findings(
-            operands,
-            stored_format(first.to),
-            first.inputs,
-            shards[0].ledger,
-            summary,
-            ranked(worst[named(x)] for rank, *x, _ in summary.worst.tolist() if rank),
-            [crashes[box] for box in sorted(crashes)],
-        ),
+        **found,
+        identity=replace(first.identity, files=files),
         failures=[failures[named(x)] for _, _, x, _ in summary.named_failures()],
         date=max(result.date for result in results),
         seconds=round(sum(result.seconds for result in results), 3),

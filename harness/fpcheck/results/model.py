@@ -1,4 +1,8 @@
-"""The result file. Values are hex bit patterns, so a file means the same on every machine."""
+"""The result file. Values are hex bit patterns, so a file means the same on every machine.
+
+In a structure with `omit_defaults`, the fields that have defaults are those that the first release
+of format 1 did not write.
+"""
 
 from typing import Annotated, Literal, NamedTuple, TypeAlias
 
@@ -7,11 +11,13 @@ from msgspec import Meta, Struct, field
 from fpcheck.formats.spans import Axes, Box, Span
 
 FORMAT = 1
+ERROR_NOISE = 1e-5  # Reported errors are good to this many ULP.
 
 Hex: TypeAlias = Annotated[str, Meta(pattern="^0x[0-9a-f]{2,16}$")]
 Ends: TypeAlias = tuple[Hex, Hex]
 Number: TypeAlias = int | float
 Columns: TypeAlias = dict[str, Number | list[Number | list[Number | list[Number]]]]  # Of a summary.
+Keywords: TypeAlias = dict[str, bool | int | float | str | list[str]]
 Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
 
 
@@ -127,11 +133,13 @@ class Witness(Struct, kw_only=True):
     excused: bool
 
 
-class Property(Struct, kw_only=True):
+class Property(Struct, kw_only=True, omit_defaults=True):
     violations: int
     excused: int
     ranges: list[FailingRange]
     examples: list[Witness]
+    comparisons: int | None = None  # How many steps, mirror images or results were compared.
+    spans: list[Ends] | None = None  # The inputs that it covers, if those are not all of the run's.
 
 
 class Interval(Struct, kw_only=True):
@@ -151,13 +159,15 @@ class BoundUsed(Struct, kw_only=True):
     allow_flush: bool
 
 
-class ToleranceUsed(Struct, kw_only=True):
+class ToleranceUsed(Struct, kw_only=True, omit_defaults=True):
     text: str
     source: str
     bounds: list[BoundUsed]
     saturate: bool
     signed_zeros: bool
-    open_cases: dict[str, list[str]] = field(default_factory=dict)  # The outcomes allowed.
+    open_cases: dict[str, list[str]]  # The outcomes allowed.
+    # Where only one kind of subnormal may be flushed. A bound's `allow_flush` allows both.
+    flush_only: Literal["inputs", "results"] | None = None
 
 
 class Inputs(Spanned, kw_only=True):
@@ -204,7 +214,15 @@ class Crash(Bounded, kw_only=True):
     cause: str
 
 
-class Identity(Struct, kw_only=True):
+class Incident(Struct, kw_only=True):
+    """The target raised, died or hung, and no input was proved to be the reason."""
+
+    cause: str
+    during: Bounded | None  # The inputs of that call, if they are known.
+    excused: bool
+
+
+class Identity(Struct, kw_only=True, omit_defaults=True):
     """Checksums of all that decides a result. Resuming and merging need them to be equal."""
 
     op: str
@@ -212,18 +230,21 @@ class Identity(Struct, kw_only=True):
     tolerance: str
     known_issues: str
     inputs: str
+    files: dict[str, str] = {}  # Of each library, module or package that the target loaded.
 
 
-class Invocation(Struct, kw_only=True):
+class Invocation(Struct, kw_only=True, omit_defaults=True):
     """What else it takes to run the check again."""
 
     op: str  # As --op takes it; with nothing before the colon if it came through the Python API.
     target: str | None  # As --target takes it, unless it was a function.
     arrays: str
     nvrtc_flags: list[str]
+    # The keywords of `fpcheck.check` that chose its inputs, tolerance and known issues.
+    options: Keywords | None = None
 
 
-class Ledger(Struct, kw_only=True):
+class Ledger(Struct, kw_only=True, omit_defaults=True):
     """What it takes, beside a summary, to work out a result's counts and ranges."""
 
     every_input: bool
@@ -232,6 +253,7 @@ class Ledger(Struct, kw_only=True):
     issues: list[IssueApplied]
     issues_of_rule: list[list[int]]
     left_out: list[tuple[int, int]]
+    monotonic_spans: list[Ends] | None = None  # The inputs at which the op declares a direction.
 
 
 class Shard(Struct, kw_only=True):
@@ -263,13 +285,13 @@ class Environment(Struct, kw_only=True):
     gpu: str | None
 
 
-class Result(Struct, kw_only=True):
+class Result(Struct, kw_only=True, omit_defaults=True):
     op: str
     dtype: str
     to: str
     target: str
     layout: str
-    rounding: str = "nearest"
+    rounding: str
     verdict: Verdict
     exhaustive: bool
     sampled: bool
@@ -281,8 +303,8 @@ class Result(Struct, kw_only=True):
     failures: list[Failure]
     failing_ranges: list[FailingRange]
     widest_passing: Interval | None
-    properties: dict[str, Property] = field(default_factory=dict)
-    open_cases: dict[str, dict[str, int]] = field(default_factory=dict)
+    properties: dict[str, Property]
+    open_cases: dict[str, dict[str, int]]
     tolerance: ToleranceUsed
     inputs: Inputs
     known_issues: list[IssueApplied]
@@ -295,8 +317,10 @@ class Result(Struct, kw_only=True):
     notes: list[str]
     identity: Identity
     invocation: Invocation
-    shard: Shard | None = None
-    baseline: Comparison | None = None
+    shard: Shard | None
+    baseline: Comparison | None
+    incidents: list[Incident] = []
+    error: str | None = None  # Why the check has no result, for one that stands in its place.
 
     @property
     def key(self) -> Subject:
@@ -311,6 +335,18 @@ class Result(Struct, kw_only=True):
         """Where its outputs are not the baseline's."""
         changes = self.baseline.changes if self.baseline else []
         return [place for change in changes for place in change.places]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has an answer for everything that was asked. A failure may have too few."""
+        return self.verdict != "incomplete" and not self.counts.skipped
+
+    @property
+    def unexcused(self) -> int:
+        """The failures, violations and incidents that no known issue excuses."""
+        violations = sum(found.violations - found.excused for found in self.properties.values())
+        incidents = sum(not incident.excused for incident in self.incidents)
+        return self.counts.failed - self.counts.excused + violations + incidents
 
     @property
     def conforms(self) -> bool:

@@ -21,6 +21,7 @@ from fpcheck.runs.selection import SLOW_LAYOUTS
 from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.op import Op
 from fpcheck.sweep import differences as d
+from fpcheck.sweep import worker
 from fpcheck.sweep.coordinator import check_alike, next_finished
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.nearer import nearer_side
@@ -84,8 +85,12 @@ def _plan(
         clamped = Withheld.of(
             box for issue in clamps for box in product(*issue.axes(first.arguments))
         )
-        if clamped.first_outside(inputs) is None:
+        if (trial := clamped.first_outside(inputs)) is None:
             raise UsageError("no input would be compared: all are clamped by known issues")
+        for request in requests:
+            if request.target.kind in ("shared library", "array function"):
+                lane = Lane(tuple(planner.targets), planner.settings.timeout)
+                planner.executor.call(lane, worker.check_spelling, request, trial)
         pieces = planner.reference(case).pieces if case.op else None
         job = d.DiffJob(requests, inputs, clamped, load_kernels(), case.spelling, pieces)
         yield job, [sides[request] for request in requests]

@@ -1,11 +1,18 @@
 """Works out every check of a run, and finds all bad input, before anything is swept or written."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
-from fpcheck.errors import NothingToCheckError, TargetError, UsageError
+from fpcheck.errors import (
+    FpcheckError,
+    NothingToCheckError,
+    TargetError,
+    TargetHung,
+    TargetKilled,
+    UnavailableError,
+    UsageError,
+)
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import load_reference
 from fpcheck.results.check import Check, identify
@@ -20,7 +27,9 @@ from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import Lane
+from fpcheck.sweep.properties import monotonic_inputs
 from fpcheck.sweep.rules import resolve_rules
+from fpcheck.sweep.trouble import Incident
 from fpcheck.targets.target import Origin, Request
 
 
@@ -38,13 +47,39 @@ class Planner:
         self.left_out = LeftOut()
         self._references: dict[tuple[object, ...], Reference] = {}
         self._spaces: dict[tuple[object, ...], InputSpace] = {}
+        self.latest: Request | None = None  # The one that is being planned.
         self.cases = []
         # Before the slow steps, so that a bad range is reported at once.
         for case in settings.cases():
             with self.left_out.unless(case.named):
                 self.inputs(case, settings.layouts[0])
                 self.cases.append(case)
+        for name in set(settings.properties) - {"all"}:
+            if not any(name in self.declared(case) for case in self.cases):
+                raise UsageError(
+                    f"--require {name} would check nothing: no op of this run declares it "
+                    "for these inputs"
+                )
         self.targets = dispatched_targets(settings, executor)
+
+    def stopped_by(self, error: FpcheckError) -> list[Request]:
+        """The requests that an error in planning is about. A broken target fails all of its own."""
+        if not self.latest:
+            return []
+        if isinstance(error, UnavailableError | NothingToCheckError):
+            return [self.latest]
+        ways = product(self.cases, self.settings.layouts)
+        return [case.request(self.latest.target, layout) for case, layout in ways]
+
+    def declared(self, case: Case) -> list[str]:
+        """The properties that a case's op declares for its inputs and its rounding mode."""
+        assert case.op
+        void = []
+        if case.op.symmetry == "odd" and case.result.rounding in ("up", "down"):
+            void.append("symmetric")  # These modes treat the two signs apart.
+        if not monotonic_inputs(case.op, self.inputs(case, self.settings.layouts[0])):
+            void.append("monotonic")
+        return [name for name in case.op.properties if name not in void]
 
     def inputs(self, case: Case, *layouts: str) -> InputSpace:
         slow = SLOW_LAYOUTS.intersection(layouts)
@@ -85,10 +120,11 @@ class Planner:
 
 
 def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Plan:
-    planner, checks = Planner(settings, executor, progress), list[Check]()
-    for name in set(settings.properties) - {"all"}:
-        if not any(name in _declared(case) for case in planner.cases):
-            raise UsageError(f"--require {name} would check nothing: no op of this run declares it")
+    return plan_checks(Planner(settings, executor, progress))
+
+
+def plan_checks(planner: Planner) -> Plan:
+    settings, checks = planner.settings, list[Check]()
     # The first target comes last, so that its workers are the ones left running.
     for target in reversed(planner.targets):
         found, optional = [], target in settings.optional_targets
@@ -101,18 +137,12 @@ def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Pla
     return Plan(checks, planner.left_out.reasons)
 
 
-def _declared(case: Case) -> list[str]:
-    """Rounding up or down treats the two signs apart."""
-    assert case.op
-    lopsided = case.op.symmetry == "odd" and case.result.rounding in ("up", "down")
-    return [name for name in case.op.properties if not (lopsided and name == "symmetric")]
-
-
 def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -> Check:
     assert case.op
     assert case.spelling
     settings, executor, op = planner.settings, planner.executor, case.op
     request, lane = case.request(target, layout), Lane((target,), settings.timeout)
+    planner.latest = request
     origin = describe(request, executor, lane)
     tolerance = settings.tolerance.resolve(
         op, case.result, origin.profile, case.source, origin.version
@@ -120,10 +150,11 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
     op = op.with_special(dict(tolerance.special))
     if tolerance.saturate:
         request = replace(request, result=replace(case.result, saturates=True))
-    properties = tuple(name for name in _declared(case) if {name, "all"} & {*settings.properties})
+    declared = planner.declared(case) if settings.properties else []
+    properties = tuple(name for name in declared if {name, "all"} & {*settings.properties})
     for name in settings.properties:
         if name not in ("all", *properties):
-            planner.left_out.add(f"{op.name} is not declared {name}")
+            planner.left_out.add(f"{op.name} is not declared {name} for these inputs")
     issues, inputs = planner.issues(request, origin), planner.inputs(case, layout)
     rules = resolve_rules(op, case.source, case.result, tolerance, issues, "exact" in properties)
     if (trial := rules.left_out.first_outside(inputs)) is None:
@@ -132,9 +163,6 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
             "or lie outside the op's domain or the tolerance's range"
         )
     reference = planner.reference(case, tolerance.special)
-    if target.kind != "library":
-        with suppress(TargetError):  # Only a wrong dtype or shape is bad usage.
-            executor.call(lane, worker.apply, request, reference.kernels, trial)
     job = Job(
         case.spelling,
         reference.pieces,
@@ -147,4 +175,32 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
         dict(tolerance.special),
     )
     identity = identify(job, reference.identity, tolerance, origin)
-    return Check(job, tolerance, origin, identity, lane, settings.shards, settings.shard)
+    return Check(
+        job,
+        tolerance,
+        origin,
+        identity,
+        lane,
+        settings.shards,
+        settings.shard,
+        () if target.kind == "library" else _try_once(job, trial, executor, lane),
+        settings.keywords(),
+    )
+
+
+def _try_once(job: Job, key: int, executor: Executor, lane: Lane) -> tuple[Incident, ...]:
+    """Call a user's target on one input, so that a wrong dtype or shape is reported as bad usage.
+
+    A crash that repeats is left for the sweep to narrow down. One that does not is returned.
+    """
+    errors: list[TargetError] = []
+    while len(errors) < 2:
+        try:
+            executor.call(lane, worker.apply, job.request, job.kernels, key)
+            break
+        except (TargetHung, TargetKilled):
+            return ()
+        except TargetError as error:
+            errors.append(error)
+    block = job.inputs.block_near(key) if job.inputs.searchable else None
+    return (Incident(str(errors[0]), block),) if len(errors) == 1 else ()

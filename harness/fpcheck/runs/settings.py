@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, Format, Rounding
+from fpcheck.results.model import Keywords
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.spec.known_issues import KnownIssue
@@ -17,6 +19,7 @@ from fpcheck.sweep.process import DEFAULT_TIMEOUT
 from fpcheck.targets.target import Request
 
 DEFAULT_SHARDS, MAX_SHARDS = 48, 1_000_000
+_MOST_RECORDED_INPUTS = 256
 # Names that stand for whichever of these ops each target has, by their numbers of arguments.
 _GROUPS = {"all": (1, 2), "unary": (1,), "binary": (2,)}
 
@@ -56,6 +59,7 @@ class Settings:
     tolerance: ToleranceChoice = field(default_factory=ToleranceChoice)
     properties: Sequence[str] = ()  # "all" stands for those that each op declares.
     issues: Sequence[KnownIssue] = ()
+    issues_file: Path | None = None
     shards: int = DEFAULT_SHARDS
     shard: int | None = None
     fail_fast: bool = False
@@ -72,6 +76,27 @@ class Settings:
             )
         if not self.timeout > 0:
             raise UsageError(f"the timeout must be above 0 seconds, not {self.timeout}")
+
+    def keywords(self) -> Keywords:
+        """The keywords of `fpcheck.check` that give the same inputs, tolerance and known issues."""
+        selection, bound = self.selection, self.tolerance.bound
+        found: dict[str, Any] = {
+            "range": selection.range,
+            "bits": selection.bits,
+            "inputs": str(selection.file)
+            if selection.file
+            else selection.listed and [*selection.listed],
+            "sample": selection.sample,
+            "seed": selection.seed or None,
+            **{name: bound and getattr(bound, name) for name in ("ulp", "steps", "atol", "rtol")},
+            "allow_flush": self.tolerance.allow_flush or None,
+            "profile": self.tolerance.profile and self.tolerance.profile.spelling,
+            "known_issues": self.issues_file and str(self.issues_file),
+            "timeout": None if self.timeout == DEFAULT_TIMEOUT else self.timeout,
+        }
+        if len(selection.listed or ()) > _MOST_RECORDED_INPUTS:
+            del found["inputs"]
+        return {name: value for name, value in found.items() if value is not None}
 
     def cases(self) -> list[Case]:
         """Formats that do not suit an op are passed over, unless it was named and none does."""

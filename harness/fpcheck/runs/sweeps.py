@@ -1,21 +1,23 @@
 """Carries out a plan's checks, and keeps what they finish."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from fpcheck.errors import FpcheckError, HarnessError, Interrupted
-from fpcheck.results import store
+from fpcheck.report.html import update_report
 from fpcheck.results.assemble import assemble
-from fpcheck.results.check import Check, describe_inputs
+from fpcheck.results.check import Check, describe_inputs, subject_of
 from fpcheck.results.checkpoint import Checkpoints
 from fpcheck.results.compare import check_comparable, compare
 from fpcheck.results.model import Result, Subject
-from fpcheck.runs.plan import Plan
+from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
+from fpcheck.runs.plan import Plan, Planner, plan_checks
 from fpcheck.runs.progress import Progress
+from fpcheck.runs.settings import Settings
 from fpcheck.sweep.coordinator import Coordinator, State
 from fpcheck.sweep.executors import Executor
 
@@ -30,7 +32,7 @@ def run_check(
     state: State | None = None,
 ) -> Result:
     started = saved = time.perf_counter()
-    latest = state or State(check.job.empty_summary())
+    latest = state or State(check.job.empty_summary(), incidents=check.incidents)
 
     states = Coordinator(check.job, check.origin, check.tasks, executor, check.lane).states(latest)
     # A stop at the first failure covers part of a task, which cannot be resumed.
@@ -50,23 +52,46 @@ def run_check(
     return assemble(check, latest, time.perf_counter() - started)
 
 
+def plan_for_folder(settings: Settings, executor: Executor, progress: Progress, out: Path) -> Plan:
+    """Plan a run. If a target fails here, its older results in `out` no longer stand."""
+    planner = Planner(settings, executor, progress)  # A mistyped range outdates nothing.
+    shard = None if settings.shard is None else (settings.shard, settings.shards)
+    try:
+        return plan_checks(planner)
+    except FpcheckError as error:
+        stopped = [Notice(subject_of(request), shard) for request in planner.stopped_by(error)]
+        _outdate(stopped, out, error)
+        raise
+
+
+def _outdate(notices: Sequence[Notice], out: Path, error: FpcheckError) -> None:
+    if ops := post_over_older_results(notices, out, error):
+        with suppress(FpcheckError):  # The first error is the one to report.
+            update_report(out, ops)
+
+
 def run_plan(
     plan: Plan,
     executor: Executor,
     progress: Progress,
     out: Path,
-    resume: bool,
-    baseline: Mapping[Subject, Result] | None,
+    resume: bool = False,
+    baseline: Mapping[Subject, Result] | None = None,
 ) -> Iterator[Result | FpcheckError]:
     """Each check's saved result, or what kept it from having one."""
-    checkpoints = Checkpoints(out)
-    earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
+    checkpoints = Checkpoints(out, executor)
+    notices = [Notice(check.key, check.shard_of) for check in plan.checks]
     for check in plan.checks:
         if baseline and check.key in baseline:
-            check_comparable(
-                check.title, baseline[check.key].inputs, describe_inputs(check.job.inputs)
-            )
-    for check, begun in zip(plan.checks, earlier, strict=True):
+            check_comparable(baseline[check.key], describe_inputs(check.job.inputs))
+    try:
+        earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
+    except FpcheckError as error:
+        _outdate(notices, out, error)
+        raise
+    for notice in notices:
+        notice.post(out)
+    for check, begun, notice in zip(plan.checks, earlier, notices, strict=True):
         try:
             result = (
                 begun
@@ -75,8 +100,9 @@ def run_plan(
             )
             comparison = None if baseline is None else compare(baseline.get(check.key), result)
             result = replace(result, baseline=comparison)
-            store.save(result, out)
+            save_finished(result, out)
         except FpcheckError as error:
+            notice.post_error(out, error)
             yield type(error)(f"{check.title}: {error}")
             continue
         checkpoints.discard(check)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
-from importlib import metadata, resources
+from importlib import import_module, metadata, resources
 from importlib.resources.abc import Traversable
 from types import ModuleType
 
@@ -16,7 +16,9 @@ USER_PREFIX = "user:"
 
 @cache
 def _packages() -> list[ModuleType]:
-    return [entry.load() for entry in metadata.entry_points(group="fpcheck.ops")]
+    offered = (entry.load() for entry in metadata.entry_points(group="fpcheck.ops"))
+    # Where fpcheck is only on the path, and not installed, it has no entry point.
+    return list(dict.fromkeys([import_module("fpcheck_ops"), *offered]))
 
 
 def all_ops() -> list[Op]:

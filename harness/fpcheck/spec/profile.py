@@ -27,6 +27,7 @@ class Entry:
 class Profile:
     name: str
     source: str
+    spelling: str = ""  # As --profile takes it.
     entries: tuple[Entry, ...] = ()
     flushed_dtypes: Collection[str] = ()
     saturated_dtypes: Collection[str] = ()

@@ -1,11 +1,9 @@
 """Reads a tolerance profile from its YAML file."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection
 from functools import cache
 from importlib.resources.abc import Traversable
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ import msgspec
 
 from fpcheck.errors import UsageError, unknown_name
 from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT64, ROUNDINGS, Real
+from fpcheck.formats.format import FLOAT64, ROUNDINGS
 from fpcheck.formats.integers import OUTCOMES
 from fpcheck.formats.names import find_format
 from fpcheck.formats.text import parse_float, parse_real
@@ -66,45 +64,31 @@ def load_profile(spelling: str, user_ops: tuple[str, ...] = ()) -> Profile:
         return _packaged_profile(spelling.lower())
     if not Path(spelling).is_file() and not Path(spelling).suffix:
         raise unknown_name("profile", spelling, profile_files())
-    return _read_profile(Path(spelling), user_ops)
+    return _read_profile(Path(spelling), spelling, user_ops)
 
 
 @cache
 def _packaged_profile(name: str) -> Profile:
-    return _read_profile(profile_files()[name], ())
+    return _read_profile(profile_files()[name], name, ())
 
 
-def _read_profile(file: Traversable, user_ops: tuple[str, ...]) -> Profile:
+def _read_profile(file: Traversable, spelling: str, user_ops: tuple[str, ...]) -> Profile:
     section = read_yaml(file)
     typed = section.convert(_ProfileFile)
-    base = Profile("", "")
+    inherited: tuple[Entry, ...] = ()
     if typed.extends is not None:
         with section.at("extends"):
             if typed.extends.lower() not in profile_files():
                 raise unknown_name("profile", typed.extends, profile_files())
-        base = load_profile(typed.extends)
-    policies = _policies(section, typed, user_ops)
-    if not (typed.bounds or typed.extends or policies):
-        raise UsageError(f"{section.where('bounds')}: the profile gives no bound and no policy")
-
-    entries: list[Entry] = []
-    for part in section["bounds"].entries() if typed.bounds else []:
-        entry = _entry(part, typed.source, user_ops)
-        if _is_overruled(entry, entries):
-            raise UsageError(
-                f"{part.where()}: it would never apply, since the first entry that matches does "
-                "and earlier ones give other bounds for all of it; move it up, or delete it"
-            )
-        entries.append(entry)
-    # A part that this file gives afresh is not tied to the releases that its base describes.
-    versions = {part: text for part, text in base.versions.items() if part not in section.value}
-    return replace(
-        base,
+        inherited = load_profile(typed.extends).entries
+    parts = section["bounds"].entries() if typed.bounds else []
+    return Profile(
         name=file.name.removesuffix(".yaml"),
         source=typed.source,
-        entries=(*entries, *base.entries),
-        versions=versions | (_versions(section["versions"]) if "versions" in section.value else {}),
-        **policies,
+        spelling=spelling,
+        entries=(*(_entry(part, typed.source, user_ops) for part in parts), *inherited),
+        versions=_versions(section["versions"]) if "versions" in section.value else {},
+        **_policies(section, typed, user_ops),
     )
 
 
@@ -200,23 +184,3 @@ def _entry(section: Section, file_source: str, user_ops: Collection[str]) -> Ent
     with section.at():
         bound = Bound(**measures, range=typed.range, allow_flush=allow_flush)
     return Entry(ops, dtypes, roundings, bound, typed.source or file_source)
-
-
-def _is_overruled(entry: Entry, earlier: Sequence[Entry]) -> bool:
-    """Whether earlier entries take every input of this one, and not all with the same bound."""
-    low, high = _ends(entry.bound)
-    agrees = True
-    for subject in product(entry.ops, entry.dtypes, entry.roundings):
-        bounds = (other.bound for other in earlier if other.is_for(*subject))
-        # Only a bound with no range takes the NaNs.
-        bounds = (bound for bound in bounds if entry.bound.range or not bound.range)
-        first = next((b for b in bounds if _ends(b)[0] <= low and high <= _ends(b)[1]), None)
-        if first is None:
-            return False
-        agrees &= replace(first, range=None) == replace(entry.bound, range=None)
-    return not agrees
-
-
-def _ends(bound: Bound) -> tuple[Real, Real]:
-    low, high = map(parse_real, bound.range) if bound.range else (-math.inf, math.inf)
-    return low, high

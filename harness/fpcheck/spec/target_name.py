@@ -23,6 +23,7 @@ LAYOUTS = (
     "inplace",
     "shuffled",
     "tail",
+    "ragged",
     "broadcast",
 )
 # In a known issue, this comes before a label that was given with the Python API's `name`.

@@ -6,7 +6,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -55,6 +55,20 @@ class Neighbours:
         self._swap()
 
 
+class _WorkingFolder:
+    """Inside `with`, the modules of the working folder can be imported."""
+
+    def __init__(self) -> None:
+        self._folder = str(Path.cwd())
+
+    def __enter__(self) -> None:
+        # Last, so that a stray file there cannot stand in for an installed package.
+        sys.path.append(self._folder)
+
+    def __exit__(self, *_: object) -> None:
+        del sys.path[~sys.path[::-1].index(self._folder)]
+
+
 def _after_standard_library() -> int:
     """So that a file called math.py cannot stand in for Python's."""
     return next(
@@ -78,12 +92,14 @@ def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
     place, _, name = spelling.rpartition(":")
     if place.endswith(".py") and not local_path(place).is_file():
         raise UsageError(f"cannot load {spelling}: there is no file {place}")
+    context: AbstractContextManager[None]
     try:
         if place.endswith(".py"):
             path = local_path(place)
             module, context = _run_file(path, checksum(source_files(str(path))))
         else:
-            module, context = _import(place), nullcontext()
+            with (context := _WorkingFolder()):
+                module = importlib.import_module(place)
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
@@ -95,11 +111,9 @@ def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
         raise UsageError(f"in {place}: {unknown_name('name', name, public)}") from None
 
 
-def _import(name: str) -> ModuleType:
-    # Last, so that a stray file in the working folder cannot stand in for an installed package.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    return importlib.import_module(name)
+def forget_files() -> None:
+    """Have each file run afresh at its next load, since data that it reads may have changed."""
+    _run_file.cache_clear()
 
 
 @cache

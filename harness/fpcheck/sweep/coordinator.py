@@ -1,13 +1,14 @@
 """Hands a job's tasks to an executor, and deals with those that crash."""
 
 from collections import Counter, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
-from fpcheck.errors import TargetError, TargetHung, UsageError
+from fpcheck.errors import OutOfMemory, TargetError, TargetHung, TargetKilled, UsageError
+from fpcheck.formats import spans
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.job import Job
@@ -15,7 +16,7 @@ from fpcheck.sweep.narrowing import Narrower
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import Summary
-from fpcheck.sweep.trouble import CrashRange, Trouble
+from fpcheck.sweep.trouble import CrashRange, Incident, Trouble
 from fpcheck.targets.target import Origin
 
 _RETRIES = 3  # Of one task, for failures that do not repeat.
@@ -30,9 +31,20 @@ class State:
     done: frozenset[int] = frozenset()  # The tasks that the summary covers.
     trouble: Trouble = field(default_factory=Trouble)
     notes: tuple[str, ...] = ()
+    incidents: tuple[Incident, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)  # What the target has loaded.
 
     def noting(self, *notes: str) -> "State":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes)))[:_MOST_NOTES])
+
+    def with_incident(self, incident: Incident) -> "State":
+        return replace(self, incidents=tuple(dict.fromkeys((*self.incidents, incident))))
+
+    def with_files(self, files: Mapping[str, str]) -> "State":
+        for name, checksum in files.items():
+            if self.files.get(name, checksum) != checksum:
+                raise UsageError(f"the workers loaded different builds of {name}; run it again")
+        return replace(self, files={**self.files, **files})
 
 
 class _Attempt(NamedTuple):
@@ -71,10 +83,15 @@ class Coordinator:
         self._running: dict[Future[worker.Report], _Attempt] = {}
         self._retries: Counter[int] = Counter()
         self._given_up: set[int] = set()
+        self._saved: dict[
+            int, bytes
+        ] = {}  # What workers had judged of the tasks that they died in.
+        self._timeouts = 0
 
     def states(self, state: State) -> Generator[State, None, None]:
         """Go on from a state, and yield it whenever it changes."""
         self._waiting.extend(index for index in range(len(self._tasks)) if index not in state.done)
+        state = state.with_files(self._origin.files)
         try:
             while self._waiting or self._running:
                 self._hand_out(state.trouble)
@@ -82,8 +99,9 @@ class Coordinator:
                 attempt, error = self._running.pop(future), future.exception()
                 if isinstance(error, TargetError) and not attempt.given_up:
                     self._waiting.appendleft(attempt.task)
-                    # Otherwise it may have met what has been found since.
-                    if attempt.trouble is state.trouble:
+                    if error.saved:
+                        self._saved[attempt.task] = error.saved
+                    if not self._is_explained(error, attempt, state):
                         state = self._after_crash(state, attempt.task, error)
                 else:
                     self._hand_out(state.trouble)
@@ -103,7 +121,7 @@ class Coordinator:
             everything = CrashRange(self._job.operands.everything, (), "")
             avoid = trouble.plus([everything]) if attempt.given_up else trouble
             future = self._executor.submit(
-                self._lane, worker.sweep, self._job, self._tasks[task], avoid
+                self._lane, worker.sweep, self._job, self._tasks[task], avoid, self._saved.get(task)
             )
             self._running[future] = attempt
 
@@ -112,20 +130,54 @@ class Coordinator:
         state = replace(
             state, summary=state.summary.merge(report.summary), done=state.done | {task}
         )
-        return state.noting(*report.notes)
+        return state.noting(*report.notes).with_files(report.files)
+
+    def _is_explained(self, error: TargetError, attempt: _Attempt, state: State) -> bool:
+        """Whether the attempt may have met inputs that were found to crash after it began."""
+        fresh = state.trouble.ranges[len(attempt.trouble.ranges) :]
+        # A property calls the target on other blocks too.
+        if error.position < 0 or self._job.properties:
+            return bool(fresh)
+        hull = self._job.inputs.hull(self._job.inputs.block(error.position))
+        return bool(spans.intersection((found.span for found in fresh), (hull,)))
 
     def _after_crash(self, state: State, task: int, error: TargetError) -> State:
+        block = error.position if error.position >= 0 else None
         if self._narrower.exhausted:
             # After a hang, each of the others could cost another timeout.
             self._given_up.update(self._waiting if isinstance(error, TargetHung) else [task])
+            state = self._holding_against_target(state, [error], block)
             return state.noting(f"There was no time left to narrow down where the target {error}.")
-        suspects = (
-            [*chain.from_iterable(self._tasks[task])] if error.position < 0 else [error.position]
-        )
-        if found := self._narrower.narrow(suspects, state.trouble):
+
+        suspects = [*chain.from_iterable(self._tasks[task])] if block is None else [block]
+        found = self._narrower.narrow(suspects, state.trouble)
+        if not any(crash.proved for crash in found):
+            state = self._holding_against_target(state, [error, *self._narrower.errors], block)
+            # Then it would only fail again and again.
+            if state.incidents and (isinstance(error, OutOfMemory) or self._narrower.blames_state):
+                self._given_up.update(self._waiting)
+                return state
+        if found:
             return replace(state, trouble=state.trouble.plus(found))
         self._retries[task] += 1
         if self._retries[task] > _RETRIES:
             self._given_up.add(task)
         outcome = "left unchecked" if task in self._given_up else "retried"
-        return state.noting(f"A worker {error}, but not when tried again; its work was {outcome}.")
+        hint = " It may have run out of memory." * str(error).endswith("SIGKILL")
+        return state.noting(
+            f"A worker {error}, but not when tried again; its work was {outcome}.{hint}"
+        )
+
+    def _holding_against_target(
+        self, state: State, errors: Sequence[TargetError], block: int | None
+    ) -> State:
+        """Record the first error that is the target's own doing.
+
+        A kill from outside is not, and one timeout may be a busy machine's.
+        """
+        for error in errors:
+            self._timeouts += isinstance(error, TargetHung)
+            is_lone_timeout = isinstance(error, TargetHung) and self._timeouts == 1
+            if not (isinstance(error, TargetKilled) or is_lone_timeout):
+                return state.with_incident(Incident(str(error), block))
+        return state

@@ -22,6 +22,7 @@ from fpcheck.sweep.nearer import nearer_side
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import fold
 from fpcheck.sweep.withheld import Withheld
+from fpcheck.targets.guard import Output
 from fpcheck.targets.target import Origin, Request
 
 # The upper ends of the bins of steps. Results that are 0 steps apart are the two zeros.
@@ -98,11 +99,13 @@ def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
     kept = np.empty(job.inputs.block_size, fmt.unsigned)
     for index in chain.from_iterable(task):
         block = job.inputs.block(index)
-        ours, (output, hidden) = kept[: block.size], first.feed(block, index)
-        ours[:], our_gaps = output.bits, output.missing()  # Two targets may share an output buffer.
+        output, hidden = first.feed(block, index)
+        kept[: block.size] = output.bits  # Two targets may share an output buffer.
+        firsts, our_gaps = output._replace(bits=kept[: block.size]), output.missing()
         for feeder, tally in zip(others, found, strict=True):
             output = feeder.feed(block, index).output
-            unequal, their_gaps = ours != output.bits, output.missing()
+            ours, theirs = _differing_in_any_shape(fmt, firsts, output)
+            unequal, their_gaps = ours != theirs, output.missing()
             if hidden is not None:
                 tally.clamped += int(hidden.sum())
                 unequal &= ~hidden
@@ -110,7 +113,7 @@ def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
             if gaps is not None:
                 unequal = np.where(gaps.any(axis=0), ~gaps.all(axis=0), unequal)
             if unequal.any():
-                payloads = unequal & _is_nan(fmt, ours) & _is_nan(fmt, output.bits)
+                payloads = unequal & _is_nan(fmt, ours) & _is_nan(fmt, theirs)
                 payloads &= True if gaps is None else ~gaps.any(axis=0)
                 tally.counts[NAN_PAYLOADS] += np.count_nonzero(payloads)
                 if (places := np.flatnonzero(unequal ^ payloads)).size:
@@ -120,10 +123,20 @@ def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
                         tally,
                         job.inputs.keys(block, places),
                         ours[places],
-                        output.bits[places],
+                        theirs[places],
                         absent,
                     )
     return found, [feeder.target.origin for feeder in (first, *others)]
+
+
+def _differing_in_any_shape(fmt: Format, first: Output, other: Output) -> tuple[Bits, Bits]:
+    """Both sides' results. For a pair that met several shapes of broadcast, of one that differs."""
+    a, b = first.bits, other.bits
+    for shape in sorted({*first.by_shape, *other.by_shape}):
+        p, q = first.in_shape(shape), other.in_shape(shape)
+        differ = (p != q) & ~(_is_nan(fmt, p) & _is_nan(fmt, q))
+        a, b = np.where(differ, p, a), np.where(differ, q, b)
+    return a, b
 
 
 def _gaps(count: int, *sides: NDArray[np.bool_] | None) -> NDArray[np.bool_] | None:

@@ -10,11 +10,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from fpcheck.errors import FpcheckError, UsageError
+from fpcheck.errors import DeviceFault, FpcheckError, HarnessError, OutOfMemory, UsageError
 from fpcheck.sweep.bootstrap import perform
 from fpcheck.sweep.process import Lane, WorkerProcess
 
 Answer = TypeVar("Answer")
+# Any input that was tried next would fail too, so none can be blamed.
+_SPOILT = (
+    "the target {}, in this process. To go on after that, it must run in a worker: "
+    "give a timeout, and a target that can be pickled"
+)
 
 
 def usable_cores() -> int:
@@ -41,6 +46,10 @@ class Executor(ABC):
     def call(self, lane: Lane, function: Callable[..., Answer], *arguments: Any) -> Answer:
         return self.submit(lane, function, *arguments).result()
 
+    def unused_gpus(self) -> str | None:
+        """A sentence on any GPUs that calls on a GPU do not use."""
+        return None
+
     def abandon(self) -> None:  # noqa: B027
         """Stop the calls that are under way."""
 
@@ -66,9 +75,25 @@ class InlineExecutor(Executor):
         future: Future[Answer] = Future()
         try:
             future.set_result(perform(function, list(arguments)))
+        except (DeviceFault, OutOfMemory) as error:
+            from fpcheck.targets.remote import needs_guest
+
+            in_guest = all(map(needs_guest, lane.targets))
+            future.set_exception(error if in_guest else HarnessError(_SPOILT.format(error)))
         except FpcheckError as error:
             future.set_exception(error)
         return future
+
+    def __exit__(self, *_: object) -> None:
+        from fpcheck.targets.remote import stop_guests
+
+        stop_guests()
+
+
+def _survey_gpus() -> tuple[list[str], str | None]:
+    from fpcheck.targets.gpu import passed_over_gpus, visible_gpus
+
+    return visible_gpus(), passed_over_gpus()
 
 
 class LocalExecutor(Executor):
@@ -88,12 +113,19 @@ class LocalExecutor(Executor):
             self._free.put(slot)
 
     @cached_property
-    def _gpus(self) -> list[str]:
-        from fpcheck.targets.gpu import driver_problem, visible_gpus
+    def _gpu_survey(self) -> tuple[list[str], str | None]:
+        from fpcheck.targets.gpu import driver_problem
 
         if problem := driver_problem():
             raise UsageError(problem)
-        return self.call(Lane(()), visible_gpus)
+        return self.call(Lane(()), _survey_gpus)
+
+    @property
+    def _gpus(self) -> list[str]:
+        return self._gpu_survey[0]
+
+    def unused_gpus(self) -> str | None:
+        return self._gpu_survey[1]
 
     def capacity(self, lane: Lane) -> int:
         return min(self._size, len(self._gpus)) if lane.on_gpu else self._size

@@ -11,8 +11,9 @@ from fpcheck.formats.spans import Span
 from fpcheck.native.library import load_kernels
 from fpcheck.sweep import heartbeat
 from fpcheck.sweep.inputs import Block, InputSpace, Rectangle, all_patterns
+from fpcheck.sweep.samples import edge_values
 from fpcheck.sweep.withheld import Withheld
-from fpcheck.targets.guard import Output, Target
+from fpcheck.targets.guard import Output, Remake, Target, import_libraries_for
 from fpcheck.targets.memory import aligned_copy
 from fpcheck.targets.target import Request
 
@@ -25,15 +26,26 @@ class Fed(NamedTuple):
 
 
 def load_target(request: Request) -> Target:
-    heartbeat.OURS.loading()
+    """The user's own code has the timeout to load in, and a library longer."""
+    heartbeat.OURS.importing()
+    import_libraries_for(request.target)
+    if request.target.kind not in ("library", "cuda"):
+        heartbeat.OURS.calling(heartbeat.NOWHERE)
     target = Target(request)
     heartbeat.OURS.returned()
     return target
 
 
-def call(target: Target, x: list[Bits], position: int = heartbeat.NOWHERE) -> Output:
+def call(
+    target: Target,
+    x: list[Bits],
+    position: int = heartbeat.NOWHERE,
+    block: int = 0,
+    again: Remake | None = None,
+) -> Output:
+    """`position` is what a crash is reported with. The rest are as `Target` takes them."""
     heartbeat.OURS.calling(position)
-    output = target(*x)
+    output = target(x, block, again)
     heartbeat.OURS.returned()
     return output
 
@@ -45,6 +57,8 @@ class Feeder:
         self._buffers = [*map(self.target.input_buffer, range(space.operands.count))]
         self._buffer_at = self._buffers[0].ctypes.data
         self._withheld: Withheld | None = None
+        if request.layout == "broadcast" and request.arguments == 2:
+            self.target.edges = np.array([*edge_values(space.format)], space.format.unsigned)
 
     def withhold(self, withheld: Withheld) -> None:
         if withheld == self._withheld:
@@ -74,27 +88,39 @@ class Feeder:
         kept = withheld.kept(space.operands, np.concatenate(keys))
         return space.operands.split(kept) if len(kept) else []
 
-    def feed(self, block: Block, position: int, mirrored: bool = False) -> Fed:
-        x, hidden = self._arguments(block), None
-        if mirrored:
-            x = [*map(aligned_copy, self._operands.mirror(x))]
+    def feed(self, block: Block, index: int, mirrored: bool = False) -> Fed:
+        x, hidden = self._arguments(block, mirrored), None
         if self._withheld:
             hull = None if mirrored else self._space.hull(block)
             hidden = self._withheld.mask(self._operands, x, hull)
+
+        def again() -> list[Bits]:
+            return self._with_stand_ins(self._arguments(block, mirrored), hidden)
+
         if hidden is None:
-            return Fed(call(self.target, x, position), None)
+            return Fed(call(self.target, x, index, index, again), None)
         if hidden.all():
             return Fed(Output(np.zeros(len(hidden), self._request.result.unsigned)), hidden)
-        for bits, stand_in in zip(x, self._stand_in, strict=True):
-            bits[hidden] = stand_in
-        output = call(self.target, x, position)
+        output = call(self.target, self._with_stand_ins(x, hidden), index, index, again)
         real = ~hidden[output.open_places]
-        unwritten = None if output.unwritten is None else output.unwritten & ~hidden
-        return Fed(
-            Output(output.bits, unwritten, output.open_places[real], output.raised[real]), hidden
+        output = Output(
+            output.bits,
+            None if output.unwritten is None else output.unwritten & ~hidden,
+            output.open_places[real],
+            output.raised[real],
+            {
+                shape: found.without(np.flatnonzero(hidden))
+                for shape, found in output.by_shape.items()
+            },
         )
+        return Fed(output, hidden)
 
-    def _arguments(self, block: Block) -> list[Bits]:
+    def _with_stand_ins(self, x: list[Bits], hidden: NDArray[np.bool_] | None) -> list[Bits]:
+        for bits, stand_in in () if hidden is None else zip(x, self._stand_in, strict=True):
+            bits[hidden] = stand_in
+        return x
+
+    def _arguments(self, block: Block, mirrored: bool) -> list[Bits]:
         size = block.size
         x = [buffer[:size] for buffer in self._buffers]
         if isinstance(block, Rectangle):
@@ -106,4 +132,4 @@ class Feeder:
         else:
             for buffer, bits in zip(x, self._operands.split(self._space.keys(block)), strict=True):
                 buffer[:] = bits
-        return x
+        return [*map(aligned_copy, self._operands.mirror(x))] if mirrored else x

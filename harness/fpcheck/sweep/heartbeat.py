@@ -5,8 +5,7 @@ from typing import Any
 
 SIZE = 16
 NOWHERE = -1
-# Importing a library can take far longer than any one call.
-_LOADING_GRACE = 600.0
+_IMPORT_GRACE = 60.0  # Seconds beyond the timeout, for a large library such as torch.
 
 
 class Heartbeat:
@@ -22,8 +21,8 @@ class Heartbeat:
     def calling(self, position: int) -> None:
         self._notes[0], self._notes[1] = position, time.monotonic()
 
-    def loading(self) -> None:
-        self._notes[1] = time.monotonic() + _LOADING_GRACE
+    def importing(self) -> None:
+        self._notes[1] = time.monotonic() + _IMPORT_GRACE
 
     def returned(self) -> None:
         self._notes[1] = 0.0

@@ -76,6 +76,25 @@ class Judge:
         self._settle_open()
         return self.summary
 
+    @property
+    def leftover_count(self) -> int:
+        """How many results are waiting for a better estimate."""
+        return int(self._leftover_count)
+
+    def progress(self) -> list[NDArray[np.generic]]:
+        """The arrays that hold all that it has been given since the last reset."""
+        self._settle_open()
+        return [*vars(self.summary).values(), self._leftovers[: self.leftover_count]]
+
+    def restore(self, progress: bytes) -> None:
+        """Go on from the bytes of those arrays."""
+        start = 0
+        for array in vars(self.summary).values():
+            array.reshape(-1)[:] = np.frombuffer(progress, array.dtype, array.size, start)
+            start += array.nbytes
+        leftovers = np.frombuffer(progress, np.uint32, offset=start).reshape(-1, 3)
+        self._leftovers[: len(leftovers)], self._leftover_count[...] = leftovers, len(leftovers)
+
     def take_inexact(self) -> Records:
         """The results that missed a representable value. Take them after each block."""
         count, self._work["inexact_count"] = int(self._work["inexact_count"]), 0

@@ -7,11 +7,12 @@ walks in from where the target works, and the worker's heartbeat says where it f
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import TargetError
+from fpcheck.errors import OutOfMemory, TargetError, TargetHung, TargetKilled
 from fpcheck.formats import spans
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span
@@ -35,6 +36,9 @@ class Narrower:
     def __init__(self, job: Job, executor: Executor, lane: Lane) -> None:
         self._job, self._executor, self._lane = job, executor, lane
         self._spent, self._crashes = 0.0, 0
+        self._has_proof = False
+        self.blames_state = False  # Whether the target fails once it has been called for a while.
+        self.errors: list[TargetError] = []  # Those that the latest search met.
 
     @property
     def exhausted(self) -> bool:
@@ -43,7 +47,7 @@ class Narrower:
 
     def narrow(self, suspects: Sequence[int], trouble: Trouble) -> list[CrashRange]:
         """What to avoid in the first of these blocks that crashes again. Empty if none does."""
-        self._trouble, self._cause = trouble, ""
+        self._trouble, self._cause, self.errors = trouble, "", []
         with suppress(_OutOfTime):
             block = self._crashing_block(suspects)
             return self._among_mirror_images(suspects[0]) if block is None else self._around(block)
@@ -89,7 +93,7 @@ class Narrower:
             if space.surely_holds(np.array([key], operands.dtype)):
                 home = self._crashing_block([space.block_near(key)])
                 return [] if home is None else self._around(home)
-            return [CrashRange(Span(key, key), (Span(key, key),), self._cause)]
+            return [CrashRange(Span(key, key), (Span(key, key),), self._cause, True)]
         return []
 
     def _list_between(self, ends: Span, blocks: set[int], proved: list[int]) -> bool:
@@ -143,20 +147,41 @@ class Narrower:
         if start is None:
             return []
         place = self._attempt(worker.try_inputs, inputs[start : start + _CHUNK], 1)
-        return [] if place is None else [int(inputs[start + place])]
+        if place is None:
+            return []
+        found = inputs[start + place :][:1]
+        return [int(found[0])] if self._crashes_alone(found) else []
+
+    def _crashes_alone(self, found: Bits) -> bool:
+        """Whether an input is to blame, and not what earlier calls did to the process.
+
+        Those may have closed a file or used up the memory. A new process is dear, and another hang
+        dearer, so after one such proof only a lack of memory is doubted.
+        """
+        error = self.errors[-1]
+        is_trusted = self._has_proof and not isinstance(error, OutOfMemory | TargetKilled)
+        if is_trusted or isinstance(error, TargetHung):
+            return True
+        is_alone = self._attempt(worker.try_inputs, found, 1, fresh=True) is not None
+        self._has_proof |= is_alone
+        self.blames_state |= not is_alone
+        return is_alone
 
     def _crashing_block(self, blocks: Sequence[int]) -> int | None:
         return self._attempt(worker.try_blocks, blocks, self._trouble) if blocks else None
 
-    def _attempt(self, function: Callable[..., None], *arguments: Any) -> int | None:
+    def _attempt(
+        self, function: Callable[..., None], *arguments: Any, fresh: bool = False
+    ) -> int | None:
         """The position of the crash, if there is one."""
-        if self.exhausted:
+        if self.exhausted and not fresh:
             raise _OutOfTime
         started = time.monotonic()
         try:
-            self._executor.call(self._lane, function, self._job, *arguments)
+            self._executor.call(replace(self._lane, fresh=fresh), function, self._job, *arguments)
         except TargetError as error:
             self._cause, self._crashes = str(error), self._crashes + 1
+            self.errors.append(error)
             return error.position if error.position >= 0 else None
         finally:
             self._spent += time.monotonic() - started

@@ -4,11 +4,11 @@ import io
 import json
 import mmap
 import os
+import pickle
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,19 +17,28 @@ from typing import Any
 
 import cloudpickle
 
-from fpcheck.errors import FpcheckError, TargetError, TargetHung, UsageError, cause_of_death
+from fpcheck.errors import (
+    DeviceFault,
+    FpcheckError,
+    OutOfMemory,
+    TargetError,
+    TargetHung,
+    UsageError,
+    death_of_child,
+)
+from fpcheck.lifetime import DYING_SECONDS, child_environment, library_variables, shared_file
 from fpcheck.spec.target_name import TargetName
+from fpcheck.sweep import journal
 from fpcheck.sweep.bootstrap import KEPT
 from fpcheck.sweep.heartbeat import SIZE, Heartbeat
 
-ENVIRONMENT = {
-    # There is a worker for each core already. The last is XLA's.
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    "PJRT_NPROC": "1",
-    # Otherwise glibc returns each freed temporary to the system, and page faults cost 4x the op.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-}
+# fpcheck itself may be found only through the parent's path.
+_LAUNCHER = """
+import json, sys
+sys.path[:], arguments = json.loads(sys.argv[1])
+from fpcheck.sweep.bootstrap import serve
+serve(*arguments)
+"""
 DEFAULT_TIMEOUT = 120.0
 _POLL = 0.1
 
@@ -40,6 +49,7 @@ class Lane:
 
     targets: tuple[TargetName, ...]
     timeout: float = DEFAULT_TIMEOUT
+    fresh: bool = False  # Whether the call must be its process's first.
 
     @property
     def on_gpu(self) -> bool:
@@ -57,26 +67,41 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(thing)
 
 
+def pickled(thing: Any) -> bytes:
+    message = io.BytesIO()
+    try:
+        _Pickler(message).dump(thing)
+    except Exception as error:
+        raise UsageError(
+            f"the op or the target cannot be sent to a worker process ({error}); "
+            "with workers=1 it runs in this one"
+        ) from error
+    return message.getvalue()
+
+
 class WorkerProcess:
     def __init__(self, folder: str | None = None, preload: Sequence[str] = ()) -> None:
         self._folder, self._preload = folder, preload
         self._start()
 
+    def __del__(self) -> None:
+        self._journal.close()
+
     def _start(self) -> None:
         self._lane: Lane | None = None
         self._token = None
         ours, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile(buffering=0) as memory:
+        self._journal = shared_file()
+        self._journal.write(journal.EMPTY)
+        with theirs, shared_file() as memory:
             memory.write(bytes(SIZE))
             self._heartbeat = Heartbeat(mmap.mmap(memory.fileno(), SIZE))
-            descriptors = theirs.fileno(), memory.fileno()
-            arguments = json.dumps(
-                [os.getpid(), *descriptors, [*map(str, sys.path)], self._preload]
-            )
+            descriptors = theirs.fileno(), memory.fileno(), self._journal.fileno()
+            arguments = [[*map(str, sys.path)], [os.getpid(), *descriptors, self._preload]]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "fpcheck.sweep.bootstrap", arguments],
+                [sys.executable, "-P", "-c", _LAUNCHER, json.dumps(arguments)],
                 pass_fds=descriptors,
-                env=os.environ | ENVIRONMENT,
+                env=child_environment(),
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # A target may print, and standard output is for results.
@@ -101,12 +126,14 @@ class WorkerProcess:
         *arguments: Any,
     ) -> Any:
         """`variables` are added to the worker's environment."""
-        if self._process.poll() is not None or (self._lane and self._lane.targets != lane.targets):
+        is_used = self._lane and (lane.fresh or self._lane.targets != lane.targets)
+        if is_used or self._process.poll() is not None:
             self.kill()
+            self._journal.close()
             self._start()
         self._lane = lane
         self._heartbeat.reset()
-        message = self._message(variables, function, arguments)
+        message = self._message(lane, variables, function, arguments)
         try:
             self._connection.send_bytes(message)
             while not self._connection.poll(_POLL):
@@ -116,32 +143,31 @@ class WorkerProcess:
                     raise self._lost(TargetHung(f"hung for over {lane.timeout:g} s"))
             answer = self._connection.recv()
         except (EOFError, ConnectionError):
-            raise self._lost(TargetError(cause_of_death(self._process.wait()))) from None
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(DYING_SECONDS)
+            self.kill()
+            raise self._lost(death_of_child(self._process.returncode)) from None
+        if isinstance(answer, OutOfMemory | DeviceFault):
+            self.kill()  # Or the inputs that come next would be blamed too.
         if isinstance(answer, FpcheckError):
-            if lane.on_gpu and isinstance(answer, TargetError):
-                self.kill()  # After a fault, a GPU's context is unusable.
             raise answer
         return answer
 
     def _message(
-        self, variables: Mapping[str, str], function: Any, arguments: tuple[Any, ...]
+        self, lane: Lane, variables: Mapping[str, str], function: Any, arguments: tuple[Any, ...]
     ) -> bytes:
         tokens = [getattr(argument, "token", None) for argument in arguments]
         sent = [
             KEPT if t and t == self._token else a for a, t in zip(arguments, tokens, strict=True)
         ]
-        message = io.BytesIO()
-        try:
-            _Pickler(message).dump((variables, function, sent))
-        except Exception as error:
-            raise UsageError(
-                f"the op or the target cannot be sent to a worker process ({error}); "
-                "with workers=1 it runs in this one"
-            ) from error
+        variables = {**variables, **library_variables([target.arrays for target in lane.targets])}
+        message = pickle.dumps((variables, len(lane.targets) == 1)) + pickled((function, sent))
         self._token = next(filter(None, tokens), self._token)
-        return message.getvalue()
+        return message
 
-    def _lost(self, error: TargetError) -> TargetError:
+    def _lost(self, error: FpcheckError) -> FpcheckError:
         self.kill()
-        error.position = self._heartbeat.position
+        if isinstance(error, TargetError):
+            error.position = self._heartbeat.position
+            error.saved = journal.read_journal(self._journal.fileno())
         return error

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits, Format
-from fpcheck.formats.spans import Span
+from fpcheck.formats.spans import Span, Spans
 from fpcheck.kernels.records import EXAMPLES
-from fpcheck.spec.op import PROPERTIES
+from fpcheck.spec.op import PROPERTIES, Op
 from fpcheck.sweep.feeder import Fed, Feeder
-from fpcheck.sweep.inputs import Block
+from fpcheck.sweep.inputs import Block, InputSpace
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.judge import Judge
 from fpcheck.sweep.summary import WITNESS, best, enclosing, fold
@@ -26,6 +26,13 @@ class _Results(NamedTuple):
     block: Block
     bits: Bits
     values: NDArray[Any]
+
+
+def monotonic_inputs(op: Op, space: InputSpace) -> Spans:
+    """The stretches of a run in which the op declares that it rises or that it falls."""
+    intervals = *op.rising, *op.falling
+    declared = (span for ends in intervals for span in spans.inside(space.format, *ends))
+    return spans.intersection(spans.union(declared), space.axes[0])
 
 
 class PropertyChecker:
@@ -74,10 +81,25 @@ class PropertyChecker:
     def _arguments(self, results: _Results, places: NDArray[np.intp]) -> list[Bits]:
         return self._space.operands.split(self._space.keys(results.block, places))
 
+    def _all_hold(self, name: str, holds: NDArray[np.bool_]) -> bool:
+        """Count the comparisons that hold. One with a NaN neither holds nor is a violation."""
+        held = np.count_nonzero(holds)
+        self._judge.summary.comparisons[PROPERTIES.index(name)] += np.uint64(held)
+        return bool(held == len(holds))
+
+    def _violations(self, name: str, violated: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """Count the comparisons that do not hold, and return their places."""
+        places = np.flatnonzero(violated)
+        self._judge.summary.comparisons[PROPERTIES.index(name)] += np.uint64(len(places))
+        return places
+
     def _check_bounds(self, ours: _Results) -> None:
         assert self._op.bounds
         low, high = (_rounded_bound(self._job.result, end) for end in self._op.bounds)
-        if (places := np.flatnonzero((ours.values < low) | (ours.values > high))).size:
+        values = ours.values
+        if self._all_hold("bounded", (values >= low) & (values <= high)):
+            return
+        if (places := self._violations("bounded", (values < low) | (values > high))).size:
             self._record("bounded", self._arguments(ours, places), ours.bits[places])
 
     def _check_symmetry(self, index: int, ours: _Results) -> None:
@@ -88,7 +110,9 @@ class PropertyChecker:
             return
         theirs = self._kept(block, self._feeder.feed(block, index, mirrored=True))
         expected = -theirs.values if self._op.symmetry == "odd" else theirs.values
-        places = np.flatnonzero((ours.values < expected) | (ours.values > expected))
+        if self._all_hold("symmetric", ours.values == expected):
+            return
+        places = self._violations("symmetric", (ours.values < expected) | (ours.values > expected))
         x = self._arguments(ours, places)
         mirrored = space.operands.mirror(x)
         keys, mirrored_keys = space.operands.join(x), space.operands.join(mirrored)
@@ -114,8 +138,10 @@ class PropertyChecker:
                 first, last = np.array(span, keys.dtype)
                 start, stop = int(keys.searchsorted(first)), int(keys.searchsorted(last, "right"))
             values = ours.values[start:stop]
-            against = (np.less if direction > 0 else np.greater)(values[1:], values[:-1])
-            if (places := np.flatnonzero(against) + start + 1).size:
+            lower, upper = (values[:-1], values[1:])[::direction]
+            if self._all_hold("monotonic", lower <= upper):
+                continue
+            if (places := self._violations("monotonic", lower > upper) + start + 1).size:
                 self._record_steps(ours, places, ours, places - 1)
 
     def _check_edges(self, index: int, ours: _Results) -> None:
@@ -153,7 +179,9 @@ class PropertyChecker:
     def _check_step(
         self, ours: _Results, place: int, theirs: _Results, other: int, direction: int
     ) -> None:
-        if direction * ours.values[place] < direction * theirs.values[other]:
+        lower, upper = (theirs.values[other:][:1], ours.values[place:][:1])[::direction]
+        self._all_hold("monotonic", lower <= upper)
+        if self._violations("monotonic", lower > upper).size:
             self._record_steps(ours, np.array([place]), theirs, np.array([other]))
 
     def _record_steps(

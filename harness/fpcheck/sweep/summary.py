@@ -47,6 +47,7 @@ class Summary:
     violations: Records  # FAILURES by property, by whether excused, and by the arguments' signs.
     witnesses: Records  # The first few, by property and by whether excused.
     open_outcomes: NDArray[np.uint64]  # What the target did, for each kind of open division.
+    comparisons: NDArray[np.uint64]  # How many were made for each property.
 
     @classmethod
     def empty(cls, regions: int, rules: int) -> Self:
@@ -59,6 +60,7 @@ class Summary:
             np.zeros((len(PROPERTIES), 2, 4), FAILURES),
             np.zeros((len(PROPERTIES), 2, EXAMPLES), WITNESS),
             np.zeros((len(OPEN_CASES), len(OUTCOMES)), np.uint64),
+            np.zeros(len(PROPERTIES), np.uint64),
         )
 
     def to_lists(self) -> dict[str, Any]:
@@ -67,9 +69,12 @@ class Summary:
 
     @classmethod
     def from_lists(cls, lists: dict[str, Any]) -> Self:
+        """The first release did not count comparisons."""
         summary = cls.empty(len(lists["regions.checked"]), len(lists["rule_counts.excused"]))
         for name, column in summary._columns():
-            column[...] = np.array(lists[name], column.dtype)
+            column[...] = np.array(
+                lists.get(name, 0) if name == "comparisons" else lists[name], column.dtype
+            )
         return summary
 
     def _columns(self) -> Iterator[tuple[str, NDArray[Any]]]:
@@ -112,6 +117,7 @@ class Summary:
             _combine(self.violations, other.violations),
             best(self.witnesses, other.witnesses),
             self.open_outcomes + other.open_outcomes,
+            self.comparisons + other.comparisons,
         )
 
 

@@ -1,9 +1,15 @@
 """The loop over blocks: make the inputs, call the target, judge the results."""
 
-from itertools import chain
+from functools import cache, cached_property
+from itertools import chain, islice
+
+import numpy as np
 
 from fpcheck.formats import spans
+from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span, Spans
+from fpcheck.kernels.records import ANY_FAULT, EXCUSED, MISROUNDED
+from fpcheck.sweep import journal
 from fpcheck.sweep.feeder import Feeder
 from fpcheck.sweep.inputs import Block, Rectangle
 from fpcheck.sweep.job import Job
@@ -14,6 +20,9 @@ from fpcheck.sweep.summary import Summary
 from fpcheck.sweep.trouble import Trouble
 from fpcheck.targets.guard import Output
 
+# The start of a save in the journal. The judge's progress follows it.
+_SAVED = np.dtype([("blocks_done", "i8"), ("left_unwritten", "i8")])
+
 
 class Sweeper:
     def __init__(self, job: Job, feeder: Feeder) -> None:
@@ -21,37 +30,83 @@ class Sweeper:
         self._takes_runs = job.takes_runs
         self.left_unwritten = False
 
-    def run(self, task: Task, trouble: Trouble) -> Summary:
-        job, judge, space = self._job, self._judge, self._job.inputs
+    def run(self, task: Task, trouble: Trouble, saved: bytes | None = None) -> Summary:
+        """`saved` is what an earlier attempt at the task left in its journal."""
+        job, judge = self._job, self._judge
         judge.reset()
+        done = self._restore(saved) if saved else 0
         self._feeder.withhold(job.rules.left_out.plus(trouble.avoided))
         checker = PropertyChecker(job, self._feeder, judge) if job.properties else None
-        for index in chain.from_iterable(task):
-            block = space.block(index)
-            output, _ = fed = self._feeder.feed(block, index)
-            nearby = trouble.avoided and spans.intersection([space.hull(block)], trouble.avoided)
-            if nearby or output.unwritten is not None:
-                self._judge_around(
-                    block, output, nearby, spans.intersection(nearby, trouble.proved)
-                )
-            elif self._takes_runs and isinstance(block, Span | Rectangle):
-                judge.judge_run(block, output.bits)
-            else:
-                judge.judge_keys(space.keys(block), output.bits)
-            if (places := output.open_places).size:
-                written = slice(None) if output.unwritten is None else ~output.unwritten[places]
-                places = places[written]
-                judge.judge_open(
-                    space.keys(block, places), output.bits[places], output.raised[written]
-                )
-            if checker:
-                checker.check(index, block, fed)
+        faults, violations = judge.summary.totals["faults"], judge.summary.violations["count"]
+
+        def findings() -> object:
+            return faults.tobytes(), judge.leftover_count, checker and violations.tobytes()
+
+        last_saved = findings()
+        for index in islice(chain.from_iterable(task), done, None):
+            self._sweep_block(index, trouble, checker)
+            done += 1
+            if (found := findings()) != last_saved:
+                header = np.array((done, self.left_unwritten), _SAVED)
+                journal.OURS.save([header, *judge.progress()])
+                last_saved = found
             if job.fail_fast and judge.summary.has_unexcused_failure:
                 break
         summary = judge.finish()
         if checker:
             checker.collect_inexact()
         return summary
+
+    def _restore(self, saved: bytes) -> int:
+        blocks_done, left_unwritten = np.frombuffer(saved, _SAVED, 1)[0].tolist()
+        self.left_unwritten |= bool(left_unwritten)
+        self._judge.restore(saved[_SAVED.itemsize :])
+        return int(blocks_done)
+
+    def _sweep_block(self, index: int, trouble: Trouble, checker: PropertyChecker | None) -> None:
+        judge, space = self._judge, self._job.inputs
+        block = space.block(index)
+        output, _ = fed = self._feeder.feed(block, index)
+        if output.by_shape:
+            output = output._replace(bits=self._worst_of_shapes(block, output))
+        nearby = trouble.avoided and spans.intersection([space.hull(block)], trouble.avoided)
+        if nearby or output.unwritten is not None:
+            self._judge_around(block, output, nearby, spans.intersection(nearby, trouble.proved))
+        elif self._takes_runs and isinstance(block, Span | Rectangle):
+            judge.judge_run(block, output.bits)
+        else:
+            judge.judge_keys(space.keys(block), output.bits)
+        if (places := output.open_places).size:
+            written = slice(None) if output.unwritten is None else ~output.unwritten[places]
+            places = places[written]
+            judge.judge_open(space.keys(block, places), output.bits[places], output.raised[written])
+        if checker:
+            checker.check(index, block, fed)
+
+    @cached_property
+    def _examiner(self) -> Judge:
+        """A second judge, whose summary is thrown away."""
+        return Judge(self._job)
+
+    def _worst_of_shapes(self, block: Block, output: Output) -> Bits:
+        """Where the shapes of broadcast disagree on a pair, the result that counts is the worst."""
+
+        @cache
+        def badness(place: int, result: int) -> tuple[bool, bool, bool, float]:
+            key = int(self._job.inputs.keys(block, np.array([place]))[0])
+            case = self._examiner.examine(key, result)[0]
+            outcome = int(case["outcome"])
+            failed = bool(outcome & ANY_FAULT)
+            unexcused = failed and not outcome & EXCUSED
+            return unexcused, failed, bool(outcome & MISROUNDED), float(case["error"])
+
+        worst = output.bits.copy()
+        for places, results in output.by_shape.values():
+            other = results != worst[places]
+            for place, result in zip(places[other].tolist(), results[other].tolist(), strict=True):
+                if badness(place, result) > badness(place, int(worst[place])):
+                    worst[place] = result
+        return worst
 
     def _judge_around(self, block: Block, output: Output, avoided: Spans, crashing: Spans) -> None:
         """An input that has no result is a crash if it is proved to be one, and is else skipped."""

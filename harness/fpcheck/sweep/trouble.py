@@ -13,6 +13,15 @@ class CrashRange:
     span: Span  # Of keys. Kept from the target. What is not proved to crash counts as skipped.
     proved: Spans
     cause: str
+    is_mirror_image: bool = False  # Of one of the run's inputs, and not itself among them.
+
+
+@dataclass(frozen=True)
+class Incident:
+    """The target raised, died or hung, and no input was proved to be the reason."""
+
+    cause: str
+    block: int | None  # The one that it was given, if that is known.
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What executors run. Only these functions load a target."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -28,14 +28,23 @@ class Report:
     summary: Summary
     origin: Origin
     notes: list[str]
+    files: dict[str, str]  # All that the target has loaded so far, with checksums.
 
 
 def describe(request: Request) -> Origin:
-    return load_target(request).origin
+    target = load_target(request)
+    return replace(target.origin, files=target.runner.loaded_files())
+
+
+def check_spelling(request: Request, key: int) -> None:
+    """Raise if a C function is of another kind than its name says. It may be called on `key`."""
+    load_target(request).runner.check_spelling(request.operands.patterns(key))
 
 
 def apply(request: Request, _kernels: Kernels, key: int) -> int:
     """One input's result. It is a TargetError if there is none."""
+    if request.target.is_c:
+        check_spelling(request, key)
     x = [
         aligned_copy(np.full(_COPIES, bits, request.source.unsigned))
         for bits in request.operands.patterns(key)
@@ -63,15 +72,15 @@ def _device_sweeper(job: Job) -> DeviceSweeper:
     return DeviceSweeper(job, _feeder(job).target)
 
 
-def sweep(job: Job, task: Task, trouble: Trouble) -> Report:
+def sweep(job: Job, task: Task, trouble: Trouble, saved: bytes | None = None) -> Report:
     """Once a GPU target has crashed, its blocks go one by one, and the host judges them."""
     sweeper, target = _sweeper(job), _feeder(job).target
-    on_device = target.gpu and suits_device(job) and not trouble.ranges
-    summary = _device_sweeper(job).run(task) if on_device else sweeper.run(task, trouble)
-    notes = [f"The target switched on {mode}." for mode in target.runner.departures()]
+    on_device = target.gpu and suits_device(job) and not (trouble.ranges or saved)
+    summary = _device_sweeper(job).run(task) if on_device else sweeper.run(task, trouble, saved)
+    notes = target.runner.notes()
     if sweeper.left_unwritten:
         notes.append("The target left some of its output unwritten; each such result is a crash.")
-    return Report(summary, target.origin, notes)
+    return Report(summary, target.origin, notes, target.runner.loaded_files())
 
 
 def try_blocks(job: Job, blocks: Iterable[int], trouble: Trouble) -> None:

@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,19 +17,18 @@ from fpcheck.kernels.records import BLOCK
 from fpcheck.native.library import load_kernels
 from fpcheck.native.machine import cpu_features
 from fpcheck.spec.user_code import local_path
-from fpcheck.storage import checksum
+from fpcheck.targets.c_abi import check_spelling, refuse_vector_function
 from fpcheck.targets.memory import aligned_bytes
-from fpcheck.targets.target import POISON, Function, Origin, Request
+from fpcheck.targets.poison import POISON
+from fpcheck.targets.target import Function, Origin, Request
 
 SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
 # glibc's `gamma` is lgamma, and `abs` is for integers. The predicates are macros in C.
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
 _C_NAMES |= {"minimum": "fminimum", "maximum": "fmaximum", "ieee_remainder": "remainder"}
-_ARRAY_LAYOUTS = "contiguous", "unaligned", "inplace", "shuffled", "tail"
+_ARRAY_LAYOUTS = "contiguous", "unaligned", "inplace", "shuffled", "tail", "ragged"
 _INTEGERS = 4  # A signature of `call_scalar_function`.
 _MARGIN = 128  # Bytes after the output, in which a stray write shows.
-
-_builds: dict[Path, list[str]] = {}
 
 
 class _SymbolInfo(ctypes.Structure):
@@ -62,7 +62,7 @@ def load_shared_library(request: Request) -> Function:
         )
     try:
         # Without deep binding, the library's calls to its own expf would go to the system's.
-        library = ctypes.CDLL(_name_of_build(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
+        library = ctypes.CDLL(str(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
     except OSError as error:
         raise UsageError(f"cannot load {target}: {error}") from None
     function = getattr(library, target.symbol, None)
@@ -74,15 +74,15 @@ def load_shared_library(request: Request) -> Function:
             'The function must not be static, and in C++ it needs extern "C"'
         )
     wrap = _over_arrays if target.kind == "array function" else _wrap
-    return wrap(request, function, Origin(target.symbol))
+    refuse_vector_function(target)
+    return replace(
+        wrap(request, function, Origin(target.symbol)),
+        check_spelling=partial(check_spelling, request, _address(function)),
+    )
 
 
-def _name_of_build(path: Path) -> str:
-    """The loader never reads a name twice, so each build of a file gets another spelling of it."""
-    builds = _builds.setdefault(path, [])
-    if (build := checksum(path.read_bytes())) not in builds[-1:]:
-        builds.append(build)
-    return f"{path.parent}/{'./' * (len(builds) - 1)}{path.name}"
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 def _file_that_defines(function: Any) -> Path:
@@ -97,7 +97,7 @@ def _has_c_types(request: Request) -> bool:
 
 
 def _wrap(request: Request, function: Any, origin: Origin) -> Function:
-    address, integers = ctypes.cast(function, ctypes.c_void_p).value, request.source.is_integer
+    address, integers = _address(function), request.source.is_integer
     signature = (request.source == FLOAT64) | (request.result.name == BOOL.name) << 1
     out = np.empty(BLOCK, np.int64 if integers else request.result.dtype)
     out_at, dtype = out.ctypes.data, request.result.dtype
@@ -115,7 +115,7 @@ def _wrap(request: Request, function: Any, origin: Origin) -> Function:
         )
         return out[: len(x[0])].astype(dtype, copy=False)
 
-    return Function(apply, origin, layouts=["contiguous"])
+    return Function(apply, origin, layouts=["contiguous"], allocates=False)
 
 
 def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
@@ -123,7 +123,7 @@ def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
     prototype = ctypes.CFUNCTYPE(
         None, *[ctypes.c_void_p] * (request.arguments + 1), ctypes.c_size_t
     )
-    call, dtype = prototype(ctypes.cast(function, ctypes.c_void_p).value or 0), request.result.dtype
+    call, dtype = prototype(_address(function)), request.result.dtype
     memory, filler = aligned_bytes((BLOCK + 1) * dtype.itemsize + _MARGIN), bytearray([POISON])
     memory = memory[dtype.itemsize * (request.layout == "unaligned") :]
 
@@ -138,4 +138,5 @@ def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
             raise TargetError(f"wrote past the end of an output of {len(out)} elements")
         return out
 
-    return Function(apply, origin, partial(apply, in_place=True), _ARRAY_LAYOUTS, filler)
+    overwrite = partial(apply, in_place=True)
+    return Function(apply, origin, overwrite, _ARRAY_LAYOUTS, allocates=False, filler=filler)

@@ -1,6 +1,7 @@
 """CuPy's function for an op, or cupyx.scipy.special's."""
 
 import importlib
+from contextlib import AbstractContextManager
 from typing import Any
 
 from fpcheck.errors import UsageError
@@ -17,8 +18,17 @@ class CupyArrays(Arrays):
             "cuda": str(cupy.cuda.runtime.runtimeGetVersion()),
         }
 
-    def fill_and_free(self, size: int, byte: int) -> None:
-        self._cupy.full(size, byte, "uint8")
+    def settings(self, request: Request, poison: int | None) -> AbstractContextManager[Any] | None:
+        cuda = self._cupy.cuda
+        allocate = cuda.get_allocator()
+
+        def allocate_poisoned(size: int) -> Any:
+            memory = allocate(size)
+            memory.memset_async(poison, size)
+            cuda.get_current_stream().synchronize()  # The target may write from another stream.
+            return memory
+
+        return None if poison is None else cuda.using_allocator(allocate_poisoned)
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
         return bits.view(fmt.dtype)

@@ -1,19 +1,21 @@
-"""Runs targets in another Python, which has no fpcheck. Arrays pass through shared memory."""
+"""A guest: a process that only runs one target, perhaps in a Python that has no fpcheck.
+
+Arrays pass through shared memory.
+"""
 
 import mmap
 import pickle
 import sys
 from functools import lru_cache
-from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import FpcheckError, UsageError
+from fpcheck.errors import FpcheckError, OutOfMemory, UsageError
 from fpcheck.kernels.records import BLOCK
-from fpcheck.lifetime import die_with
+from fpcheck.lifetime import become_child, send_answer
 from fpcheck.targets.memory import View
-from fpcheck.targets.runner import ARRAYS, Runner
+from fpcheck.targets.runner import ARRAYS, Runner, import_libraries
 
 # For two arguments and the result. Each has room for a strided block of float64.
 SLOTS, SLOT_BYTES = 3, 4 * 8 * BLOCK
@@ -29,22 +31,25 @@ def _runner(pickled: bytes) -> Runner:
     return Runner(request)
 
 
-def _answer(slots: Any, question: str, subject: Any, views: list[tuple[Any, ...]]) -> Any:
+def _answer(slots: Any, question: str, subject: Any, *details: Any) -> Any:
     if question == "paths":
         return ARRAYS[subject]().paths()
+    if question == "import_libraries":
+        return import_libraries(subject)
     runner = _runner(subject)
     if question == "origin":
         return runner.origin
-    if question == "departures":
-        return runner.departures()
-    results = runner(*(View(*view).within(slot) for view, slot in zip(views, slots, strict=False)))
+    if question != "call":
+        return getattr(runner, question)(*details)
+    views, poison, form = details
+    arguments = (View(*view).within(slot) for view, slot in zip(views, slots, strict=False))
+    results = runner(*arguments, poison=poison, form=form)
     slots[-1, : results.nbytes] = results.reshape(-1).view(np.uint8)
     return None
 
 
 def serve(parent: int, channel: int, memory: int) -> None:
-    die_with(parent)
-    connection, slots = Connection(channel), shared_slots(memory)
+    connection, slots = become_child("guest", parent, channel), shared_slots(memory)
     np.seterr(all="ignore")
     while True:
         try:
@@ -57,5 +62,6 @@ def serve(parent: int, channel: int, memory: int) -> None:
             answer = error
         except ImportError as error:
             answer = UsageError(f"{sys.executable} lacks a package: {error}")
-        sys.stdout.flush()
-        connection.send(answer)
+        except MemoryError:
+            answer = OutOfMemory("ran out of memory")
+        send_answer(connection, answer)

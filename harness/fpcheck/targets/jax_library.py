@@ -2,7 +2,8 @@
 
 import importlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
@@ -11,30 +12,52 @@ import numpy as np
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu, require
-from fpcheck.targets.target import Arrays, Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request, refuse_broken_gpu
+
+_XLA_ALIGNMENT = 256  # On a GPU, XLA refuses a buffer that is less well aligned.
+
+
+@contextmanager
+def _unless_set(variable: str, text: str) -> Iterator[None]:
+    """Inside `with`, an environment variable that the user has not set has this text."""
+    was_set = variable in os.environ
+    os.environ.setdefault(variable, text)
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ[variable]
 
 
 class JaxArrays(Arrays):
     # It has no views, and copies what is not aligned.
-    layouts = "contiguous", "shuffled", "tail", "broadcast"
+    layouts = "contiguous", "shuffled", "tail", "ragged", "broadcast"
 
     def __init__(self, on_gpu: bool) -> None:
         self._gpu = current_gpu() if on_gpu else None
-        # JAX would take three quarters of the GPU's memory, and the judge needs some too.
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         self._jax: Any = require("jax", "jax")
         try:
-            self._device = self._jax.devices("cuda" if on_gpu else "cpu")[0]
+            # JAX would take three quarters of the GPU's memory, and the judge needs some too.
+            with _unless_set("XLA_PYTHON_CLIENT_PREALLOCATE", "false"):
+                self._device = self._jax.devices("cuda" if on_gpu else "cpu")[0]
         except RuntimeError as error:
-            raise UsageError(f"JAX cannot use the GPU: {error}") from None
+            raise UsageError(f"JAX cannot use the {'GPU' if on_gpu else 'CPU'}: {error}") from None
         jaxlib = importlib.import_module("jaxlib")
         self.versions = {"jax": self._jax.__version__, "jaxlib": jaxlib.__version__}
 
+    def settings(self, request: Request, poison: int | None) -> AbstractContextManager[Any] | None:
+        if request.working.width < 64:
+            return None
+        # Before JAX 0.8, which another environment may have, the switch was experimental.
+        home = self._jax if hasattr(self._jax, "enable_x64") else self._jax.experimental
+        switch: AbstractContextManager[Any] = home.enable_x64(True)
+        return switch
+
     def wrap(self, bits: Any, fmt: Format) -> Any:
-        if fmt.width == 64:
-            self._jax.config.update("jax_enable_x64", True)
         if not self._gpu:
             return self._jax.device_put(bits.view(fmt.dtype), self._device, may_alias=True)
+        if self._gpu.address(bits) % _XLA_ALIGNMENT:
+            bits = bits.copy()
         if fmt.width >= 32:
             return self._jax.numpy.from_dlpack(bits.view(fmt.dtype))
         return self._jax.numpy.from_dlpack(bits).view(fmt.dtype)
@@ -52,8 +75,6 @@ class JaxArrays(Arrays):
 
     def load(self, request: Request) -> Function:
         jax, working = self._jax, request.working.dtype
-        if request.working.width == 64:
-            jax.config.update("jax_enable_x64", True)
         modules = map(
             importlib.import_module, ("jax.numpy", "jax.scipy.special", "jax.nn", "jax.lax")
         )
@@ -68,7 +89,8 @@ class JaxArrays(Arrays):
             compiled = jax.jit(request.with_casts(function))
             if request.is_cast:  # Whether XLA has a format shows only now.
                 compiled(jax.device_put(np.zeros(1, request.source.dtype), self._device))
-        except (TypeError, ValueError, RuntimeError):
+        except (TypeError, ValueError, RuntimeError) as error:
+            refuse_broken_gpu(request, error)
             raise request.unavailable() from None
         if returned != request.working_result.dtype:
             raise request.unavailable()

@@ -1,5 +1,6 @@
 """NumPy's function for an op, or SciPy's where NumPy has none."""
 
+import ctypes
 import importlib.util
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ import numpy as np
 
 from fpcheck.formats.format import Format
 from fpcheck.kernels.records import BLOCK
+from fpcheck.targets.poison import POISON
 from fpcheck.targets.target import Arrays, Function, Origin, Request
 
 # NumPy's names for these two have changed between releases.
@@ -75,9 +77,13 @@ def _function(function: Callable[..., Any], request: Request, origin: Origin) ->
     casts = request.working_result.name != request.result.name or request.working != request.source
     if casts or not isinstance(function, np.ufunc):
         return Function(request.with_casts(function), origin)
+    if request.layout == "broadcast":
+        return Function(function, origin)
     out = np.empty(BLOCK, request.result.dtype)
+    out_at, size = out.ctypes.data, out.itemsize
 
     def apply(*x: Any) -> Any:
-        return function(*x) if request.layout == "broadcast" else function(*x, out=out[: len(x[0])])
+        ctypes.memset(out_at, POISON, size * len(x[0]))
+        return function(*x, out=out[: len(x[0])])
 
-    return Function(apply, origin, lambda *x: function(*x, out=x[0]))
+    return Function(apply, origin, lambda *x: function(*x, out=x[0]), allocates=False)

@@ -2,22 +2,23 @@
 
 import inspect
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.spec.user_code import load_object
+from fpcheck.lifetime import THIS_PROCESS
+from fpcheck.spec.target_name import TargetName
+from fpcheck.spec.user_code import load_object, local_path
+from fpcheck.targets.loaded_code import watch
 from fpcheck.targets.target import Function, Origin, Request
 
 
 def load(request: Request) -> Function:
     target = request.target
-    spelling = f"{target.place}:{target.symbol}"
-    function, context = (
-        (target.function, nullcontext()) if target.function else load_object(spelling)
-    )
+    function, context = (target.function, nullcontext()) if target.function else _imported(target)
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
 
@@ -44,6 +45,12 @@ def load(request: Request) -> Function:
     version = getattr(sys.modules.get(package), "__version__", None)
     origin = Origin(target.symbol, {package: str(version)} if version else {})
     return Function(apply, origin, overwrite if has_out else None)
+
+
+def _imported(target: TargetName) -> tuple[Any, AbstractContextManager[None]]:
+    folder = local_path(target.place).parent if target.place.endswith(".py") else Path.cwd()
+    with nullcontext() if THIS_PROCESS.role == "caller" else watch().reading_from(folder):
+        return load_object(f"{target.place}:{target.symbol}")
 
 
 def _wrong_count(request: Request) -> UnavailableError:

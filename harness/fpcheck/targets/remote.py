@@ -1,4 +1,4 @@
-"""A target in a process of its own: another Python's, or one that is held to a SIMD path."""
+"""The host's side of a guest, which runs a target that cannot share this process."""
 
 import json
 import math
@@ -7,9 +7,10 @@ import pickle
 import socket
 import subprocess
 import sys
-import tempfile
+import threading
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,13 +19,22 @@ from typing import Any
 import numpy as np
 
 import fpcheck
-from fpcheck.errors import FpcheckError, TargetError, UsageError, cause_of_death
+from fpcheck.errors import DeviceFault, FpcheckError, OutOfMemory, UsageError, death_of_child
 from fpcheck.formats.format import Bits
+from fpcheck.lifetime import (
+    DYING_SECONDS,
+    THIS_PROCESS,
+    child_environment,
+    library_variables,
+    shared_file,
+)
 from fpcheck.spec.target_name import TargetName
+from fpcheck.storage import cache_folder
 from fpcheck.targets.guest import SLOT_BYTES, SLOTS, shared_slots
 from fpcheck.targets.memory import View
+from fpcheck.targets.poison import POISON
 from fpcheck.targets.runner import shape_of
-from fpcheck.targets.target import Origin, Request
+from fpcheck.targets.target import Origin, Request, ScalarForm
 
 _SWITCHES = "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY"
 # It borrows single packages, since putting our folders on its path would show it all the others.
@@ -46,15 +56,15 @@ importlib.import_module("fpcheck.targets.guest").serve(*settings["serve"])
 class _Guest:
     def __init__(self, python: str | None, arrays: str, switches: dict[str, str] | None) -> None:
         """With no `switches`, those of our own environment hold."""
-        self._python, self._environment = python, dict(os.environ)
+        self._python, self._environment = python, child_environment() | library_variables([arrays])
+        self._environment["FPCHECK_CACHE"] = str(cache_folder())
         if switches is not None:
-            kept = {name: text for name, text in os.environ.items() if name not in _SWITCHES}
+            kept = {name: text for name, text in self._environment.items() if name not in _SWITCHES}
             self._environment = kept | switches
         # torch does not install NumPy, which carries the bits.
         self._lent = [fpcheck, *[np] * (arrays == "torch")]
         self._process: subprocess.Popen[bytes] | None = None
-        in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-        self._memory = tempfile.TemporaryFile(dir=in_memory)  # noqa: SIM115
+        self._memory = shared_file()
         self._memory.truncate(SLOTS * SLOT_BYTES)
         self.slots = shared_slots(self._memory.fileno())
 
@@ -82,26 +92,31 @@ class _Guest:
             except OSError as error:
                 raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
 
-    def ask(self, question: str, subject: Any, views: Sequence[tuple[Any, ...]] = ()) -> Any:
+    def ask(self, question: str, subject: Any, *details: Any) -> Any:
         self._process = self._process or self._start()
         try:
-            self._connection.send_bytes(pickle.dumps((question, subject, views)))
+            self._connection.send_bytes(pickle.dumps((question, subject, *details)))
             answer = self._connection.recv()
         except (EOFError, ConnectionError):
-            raise TargetError(cause_of_death(self.stop())) from None
+            raise death_of_child(self.stop(patience=DYING_SECONDS)) from None
         except BaseException:  # Its answer would be taken for that to the next question.
-            self._process.kill()
             self.stop()
             raise
+        if isinstance(answer, OutOfMemory | DeviceFault):
+            self.stop()
         if isinstance(answer, FpcheckError):
             raise answer
         return answer
 
-    def stop(self) -> int:
+    def stop(self, patience: float = 0) -> int:
+        """End the process, and return its exit status. The next question starts another."""
         process, self._process = self._process, None
         if not process:
             return 0
         self._connection.close()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+        process.kill()
         return process.wait()
 
 
@@ -119,8 +134,42 @@ def simd_paths(target: TargetName) -> list[str]:
     return list(_paths(target.python, target.arrays))
 
 
-@cache
-def _guest(target: TargetName) -> _Guest:
+class _Guests(threading.local):
+    """Each thread has its own, since a guest answers one caller and dies with its thread."""
+
+    def __init__(self) -> None:
+        self.by_target: dict[TargetName, _Guest] = {}
+
+
+_guests = _Guests()
+
+
+def stop_guests() -> None:
+    """End this thread's guests, so that its next check loads their targets afresh."""
+    while _guests.by_target:
+        _guests.by_target.popitem()[1].stop()
+
+
+def needs_guest(target: TargetName) -> bool:
+    """Whether a target must run in a process of its own, and this is not one.
+
+    The loader gives a library the first one of each name that the process has loaded, and Python
+    does the same with modules. So only a fresh process is sure to run the files that were named.
+    """
+    if target.python or target.dispatch:
+        return True
+    if THIS_PROCESS.has_one_target or target.kind in ("library", "callable"):
+        return False
+    return "/" in target.place or THIS_PROCESS.role != "caller"  # The caller's modules are its own.
+
+
+def guest_for(target: TargetName) -> _Guest:
+    if target not in _guests.by_target:
+        _guests.by_target[target] = _new_guest(target)
+    return _guests.by_target[target]
+
+
+def _new_guest(target: TargetName) -> _Guest:
     if not target.dispatch:
         return _Guest(target.python, target.arrays, None)
     paths = _paths(target.python, target.arrays)
@@ -135,10 +184,10 @@ def _guest(target: TargetName) -> _Guest:
 class RemoteRunner:
     """Stands in for a `Runner`."""
 
-    gpu = filler = None
+    gpu = None
 
     def __init__(self, request: Request) -> None:
-        self._guest, self._unsigned = _guest(request.target), request.result.unsigned
+        self._guest, self._unsigned = guest_for(request.target), request.result.unsigned
         self._subject = pickle.dumps((uuid.uuid4().hex, request))  # So that it is loaded afresh.
         self.origin: Origin = self._guest.ask("origin", self._subject)
         if request.target.dispatch not in (None, self.origin.dispatch):
@@ -151,16 +200,22 @@ class RemoteRunner:
         """Bytes for each argument. One that is made there need not be copied."""
         return self._guest.slots
 
-    def departures(self) -> list[str]:
-        return list(self._guest.ask("departures", self._subject))
+    def notes(self) -> list[str]:
+        return list(self._guest.ask("notes", self._subject))
 
-    def __call__(self, *arguments: Bits) -> Bits:
+    def loaded_files(self) -> dict[str, str]:
+        return dict(self._guest.ask("loaded_files", self._subject))
+
+    def check_spelling(self, patterns: Sequence[int]) -> None:
+        self._guest.ask("check_spelling", self._subject, patterns)
+
+    def __call__(self, *arguments: Bits, poison: int = POISON, form: ScalarForm = "array") -> Bits:
         slots, views, shape = self._guest.slots, [], shape_of(arguments)
         for slot, argument in zip(slots, arguments, strict=False):
             view, content = View.of(argument)
             if not np.may_share_memory(slot, content):  # As one of `input_memory` does.
                 slot[view.low : view.high] = content
             views.append(tuple(view))
-        self._guest.ask("call", self._subject, views)
+        self._guest.ask("call", self._subject, views, poison, form)
         results: Bits = slots[-1].view(self._unsigned)[: math.prod(shape)].reshape(shape)
         return results

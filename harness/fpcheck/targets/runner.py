@@ -4,22 +4,40 @@ Another environment imports this too, so what it imports at the top needs nothin
 """
 
 import importlib
-import sys
+import mmap
+import operator
+import os
+import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import InexpressibleError, TargetError, TargetRaised, UsageError
+from fpcheck.errors import (
+    DeviceFault,
+    FpcheckError,
+    InexpressibleError,
+    OutOfMemory,
+    TargetError,
+    TargetRaised,
+    UsageError,
+)
+from fpcheck.formats.format import Bits
 from fpcheck.fp_mode import FloatingPointMode, mode_of
+from fpcheck.lifetime import THIS_PROCESS
+from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.user_code import local_path
 from fpcheck.targets import gpu
 from fpcheck.targets.cupy_library import CupyArrays
 from fpcheck.targets.jax_library import JaxArrays
+from fpcheck.targets.loaded_code import watch
+from fpcheck.targets.memory import View
 from fpcheck.targets.numpy_library import NumpyArrays
-from fpcheck.targets.target import POISON, Arrays, Function, Request
+from fpcheck.targets.poison import OTHER_POISON, POISON, PoisonedHeap
+from fpcheck.targets.target import Arrays, Function, Request, ScalarForm, is_number
 from fpcheck.targets.torch_library import TorchArrays
 
 ARRAYS: dict[str, Callable[[], Arrays]] = {
@@ -39,26 +57,75 @@ _ADAPTERS = {
     "callable": ("python_function", "load"),
     "cuda": ("cuda_source", "load"),
 }
+_NOTHING = nullcontext()
+# How torch and XLA say it, with errors of their own.
+_OUT_OF_MEMORY = "CUDA out of memory|can't allocate memory|RESOURCE_EXHAUSTED"
+# A library may take another path for `2 ** x` than for `pow(2, x)`.
+_OPERATORS = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "pow": operator.pow,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
+
+
+class ScalarFormRefused(FpcheckError):
+    """The target does not take a scalar in that form, which is no fault."""
+
+
+def import_libraries(name: TargetName) -> None:
+    """Do the slow part of loading a target that is not the user's own code."""
+    if THIS_PROCESS.role != "caller":
+        watch()
+    with _mode_of(name):
+        if name.on_gpu:
+            gpu.current_gpu()
+        ARRAYS[name.arrays]()
+    _adapter(name)
+    if THIS_PROCESS.role == "guest" and name.kind == "shared library":
+        importlib.import_module("fpcheck.native.library").load_kernels()
+
+
+def _mode_of(name: TargetName) -> FloatingPointMode:
+    if not name.mode:
+        return mode_of(str(local_path(name.place)) if "/" in name.place else name.place)
+    mode = FloatingPointMode()
+    mode.state.raw = name.mode
+    return mode
+
+
+def _adapter(name: TargetName) -> Callable[[Request], Function] | None:
+    """None if the array library has the function itself."""
+    found = _ADAPTERS.get(name.place if name.kind == "library" else name.kind)
+    return found and getattr(importlib.import_module(f"{__package__}.{found[0]}"), found[1])
 
 
 class Runner:
     def __init__(self, request: Request) -> None:
         self._request, name = request, request.target
-        self._recent: list[Any] = []
-        self._mode = mode_of(str(local_path(name.place)) if "/" in name.place else name.place)
-        if name.mode:
-            self._mode = FloatingPointMode()
-            self._mode.state.raw = name.mode
-        adapter = _ADAPTERS.get(name.place if name.kind == "library" else name.kind)
-        load = adapter and getattr(
-            importlib.import_module(f"{__package__}.{adapter[0]}"), adapter[1]
-        )
+        self._mode, self._process = _mode_of(name), os.getpid()
+        self._child_returned = mmap.mmap(-1, 1)  # Shared with any child that the target forks.
         with self._mode, np.errstate(all="ignore"):
             self.gpu = gpu.current_gpu() if name.on_gpu else None
             self._arrays = ARRAYS[name.arrays]()
-            function = (load or self._arrays.load)(request)
-        self._apply, self.filler = function.apply, function.filler
+            try:
+                with self._arrays.settings(request, None) or nullcontext():
+                    self._function = function = (_adapter(name) or self._arrays.load)(request)
+            finally:
+                self._end_if_forked()
+        self._apply = function.apply
         self._choose_layout(function)
+        poisons = (POISON, OTHER_POISON) if function.allocates else ()
+        self._heaps = {byte: PoisonedHeap(byte) for byte in poisons}
         if (rounding := request.result.rounding) != "nearest":
             if not name.is_c:
                 raise InexpressibleError(
@@ -81,37 +148,55 @@ class Runner:
             possible &= (
                 function.overwrite is not None and request.result.name == request.source.name
             )
-            self._apply, self.filler = function.overwrite or function.apply, None
+            self._apply = function.overwrite or function.apply
         if not possible:
             # Only this one can depend on the op.
             by_op = layout == "inplace" and request.op_names
             subject = f"{request.op_names[0]} on " if by_op else ""
             raise InexpressibleError(f"{subject}{request.target} cannot take the {layout} layout")
 
-    def departures(self) -> list[str]:
-        """Of its floating-point mode from the one that it was given."""
-        return self._mode.departures(self._request.result.rounding)
+    def notes(self) -> list[str]:
+        """What the target has done to its process."""
+        modes = self._mode.departures(self._request.result.rounding)
+        forked = "The target forked, and let the child return to fpcheck, which ended it."
+        return [
+            *(f"The target switched on {mode}." for mode in modes),
+            *[forked] * self._child_returned[0],
+        ]
 
-    def __call__(self, *arguments: Any) -> Any:
-        """From patterns to patterns, both where the target runs. The result lasts one call."""
-        self._release_old_output()
-        name, source, result = self._request.target, self._request.source, self._request.result
-        try:
+    def loaded_files(self) -> dict[str, str]:
+        """The libraries, modules and installed packages loaded so far, with their checksums."""
+        return {} if THIS_PROCESS.role == "caller" else watch().checksums()
+
+    def check_spelling(self, patterns: Sequence[int]) -> None:
+        if self._function.check_spelling:
             with self._mode:
-                wrapped = [self._arrays.wrap(bits, source) for bits in arguments]
-                dtype, output = self._arrays.unwrap(self._apply(*wrapped))
-                if self.gpu:
-                    self.gpu.synchronize()  # It may use any stream, and a fault shows only now.
+                self._function.check_spelling(patterns)
+
+    def __call__(self, *arguments: Any, poison: int = POISON, form: ScalarForm = "array") -> Any:
+        """From patterns to patterns. The result lasts one call.
+
+        A GPU target's results stay on the device if its arguments are there.
+        """
+        name, result = self._request.target, self._request.result
+        apply = self._apply if form != "operator" else self._operator()
+        if filler := self._function.filler:
+            filler[0] = poison
+        try:
+            dtype, output = self._call(apply, arguments, poison, form)
         except UsageError as error:
             raise UsageError(f"{name}: {error}") from None
         except TargetError:
             raise
-        except (Exception, SystemExit) as error:
-            hint = " (see --arrays)" if "ndarray" in str(error) else ""
-            raise TargetRaised(f"raised {type(error).__name__}{hint}: {error}") from error
+        except BaseException as error:
+            if THIS_PROCESS.role == "caller" and not isinstance(error, Exception | SystemExit):
+                raise  # Such as Ctrl-C.
+            raise self._failure(error, form) from error
+        if dtype != result.name and form != "array":
+            raise ScalarFormRefused
         if dtype != result.name:
             raise UsageError(
-                f"{name} returned {dtype} for {source.name} input, where "
+                f"{name} returned {dtype} for {self._request.source.name} input, where "
                 f"{result.name} is needed; return that type, or name the result's with --to"
             )
         if output.shape != (shape := shape_of(arguments)):
@@ -119,36 +204,69 @@ class Runner:
                 f"{name} returned shape {output.shape} for shape {shape}; "
                 "it must give one result for each input"
             )
-        self._recent.append(output)
         return (output if output.flags.c_contiguous else output.copy()).view(result.unsigned)
 
-    def _release_old_output(self) -> None:
-        """The allocator hands this memory out again, so unwritten output could look right.
+    def _call(
+        self, apply: Callable[..., Any], arguments: Sequence[Any], poison: int, form: ScalarForm
+    ) -> tuple[str, Any]:
+        arrays, source = self._arrays, self._request.source
+        copies = self.gpu and isinstance(arguments[0], np.ndarray)
+        # Outside the target's mode, which may flush a subnormal as it is converted.
+        given: list[Any] = [
+            source.value(int(bits)) if form != "array" and not bits.ndim else bits
+            for bits in arguments
+        ]
+        if copies:
+            given = [bits if is_number(bits) else self._to_device(bits) for bits in given]
+        try:
+            with (
+                self._mode,
+                arrays.settings(self._request, poison) or _NOTHING,
+                self._heaps.get(poison, _NOTHING),
+            ):
+                wrapped = [bits if is_number(bits) else arrays.wrap(bits, source) for bits in given]
+                dtype, output = arrays.unwrap(apply(*wrapped))
+        finally:
+            self._end_if_forked()
+        if self.gpu:
+            self.gpu.synchronize()  # It may use any stream, and a fault shows only now.
+            return dtype, self.gpu.to_host(output) if copies else output
+        return dtype, output
 
-        The very last output is held back, because the caller may still have a view of it.
-        """
-        if len(self._recent) < 2:
-            return
-        last = self._recent.pop(0)
-        # Only an array that is provably no one else's: the target might keep and reuse another.
-        ours = sys.getrefcount(last) <= _UNSHARED and isinstance(last, np.ndarray)
-        if ours and last.flags.owndata and last.flags.carray:
-            last.view(np.uint8).fill(POISON)
-        elif self._request.target.kind != "library":
-            # Whose it is cannot be told, but once it is free an array of its size takes its place.
-            size = last.nbytes
-            del last
-            self._arrays.fill_and_free(size, POISON)
+    def _operator(self) -> Callable[..., Any]:
+        request = self._request
+        is_plain = request.target.kind == "library" and request.working == request.source
+        if not (is_plain and request.op_names[0] in _OPERATORS):
+            raise ScalarFormRefused
+        return _OPERATORS[request.op_names[0]]
+
+    def _to_device(self, array: Bits) -> Any:
+        assert self.gpu
+        xp, (view, content) = self.gpu.xp, View.of(array)
+        memory = xp.empty(view.high, np.uint8)
+        memory[view.low :] = xp.asarray(content)
+        return view.within(memory, xp)
+
+    def _failure(self, error: BaseException, form: ScalarForm) -> FpcheckError:
+        if form != "array" and isinstance(error, TypeError | AttributeError | NotImplementedError):
+            return ScalarFormRefused()
+        if isinstance(error, MemoryError) or re.search(_OUT_OF_MEMORY, str(error)):
+            return OutOfMemory("ran out of memory")
+        if self.gpu:
+            try:
+                self.gpu.synchronize()
+            except Exception as lasting:
+                return DeviceFault(f"faulted on the GPU ({lasting})")
+        hint = " (see --arrays)" if "ndarray" in str(error) else ""
+        return TargetRaised(f"raised {type(error).__name__}{hint}: {error}")
+
+    def _end_if_forked(self) -> None:
+        """A child of the target's that went on from here would answer for its parent too."""
+        if os.getpid() != self._process:
+            self._child_returned[0] = 1
+            os._exit(0)
 
 
 def shape_of(arguments: Sequence[Any]) -> tuple[int, ...]:
     first, last = arguments[0].shape, arguments[-1].shape
     return tuple(first) if first == last else np.broadcast_shapes(first, last)
-
-
-def _references_to_a_local() -> int:
-    local = object()
-    return sys.getrefcount(local)
-
-
-_UNSHARED = _references_to_a_local()

@@ -1,17 +1,22 @@
 """What an adapter is asked for, and what it gives."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
-from fpcheck.errors import UnavailableError
+from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, Format
 from fpcheck.formats.operands import Operands
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 
-POISON = 0x5A  # In every byte, this is an ordinary number in each format.
+# How an argument that has no axes is given: as an array, or as a Python number, either to the
+# op's function or to its operator.
+ScalarForm: TypeAlias = Literal["array", "number", "operator"]
 # In every array library `round` takes halves to even, which is C's `rint`. The op is C's `round`.
 _FALSE_FRIENDS = {"round"}
+_GPU_TROUBLE = r"(?i)CUDA[ _](error|driver|runtime)|out of memory|RESOURCE_EXHAUSTED|nvrtc|ptxas"
 
 
 @dataclass(frozen=True)
@@ -45,9 +50,12 @@ class Request:
     def with_casts(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """For arrays that have NumPy's `astype`."""
         working, result = self.working.dtype, self.result.dtype
-        return lambda *x: function(*(a.astype(working, copy=False) for a in x)).astype(
-            result, copy=False
-        )
+
+        def apply(*x: Any) -> Any:
+            arguments = (a if is_number(a) else a.astype(working, copy=False) for a in x)
+            return function(*arguments).astype(result, copy=False)
+
+        return apply
 
     def unavailable(self) -> UnavailableError:
         formats = self.source.name
@@ -66,6 +74,17 @@ class Request:
                     yield f"{module.__name__}.{name}", function
 
 
+def refuse_broken_gpu(request: Request, error: Exception) -> None:
+    """Raise if a library's error at a trial call is about the GPU, and not about the op."""
+    if request.target.on_gpu and re.search(_GPU_TROUBLE, str(error)):
+        raise UsageError(f"{type(error).__name__}: {error}") from None
+
+
+def is_number(argument: Any) -> bool:
+    """Whether an argument is one of Python's own numbers, and no array."""
+    return type(argument) in (int, float)
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a function comes from, and what it runs on."""
@@ -78,6 +97,7 @@ class Origin:
     cpu_features: tuple[str, ...] = ()
     gpu: str | None = None
     dispatch: str | None = None  # The SIMD path, by the array library's own account.
+    files: dict[str, str] = field(default_factory=dict)  # What importing it loaded, with checksums.
 
     @property
     def version(self) -> str | None:
@@ -90,8 +110,11 @@ class Function:
     origin: Origin
     overwrite: Callable[..., Any] | None = None  # The same, into its first argument.
     layouts: Collection[str] = LAYOUTS
+    allocates: bool = True  # Whether it makes its own output.
     # For a function that writes to our array: the byte that the array is filled with before a call.
     filler: bytearray | None = None
+    # Given the patterns of one input, it raises if the function is not what its spelling says.
+    check_spelling: Callable[[Sequence[int]], None] | None = None
 
 
 class Arrays(Protocol):
@@ -107,9 +130,12 @@ class Arrays(Protocol):
         """The SIMD paths up to the one in use, each with the variables that select it."""
         return {}
 
-    def fill_and_free(self, size: int, byte: int) -> None:
-        """An array of so many bytes, if the library can leave one unwritten."""
-        return
+    def settings(self, request: Request, poison: int | None) -> AbstractContextManager[Any] | None:
+        """What the library must do during a call, and not after it.
+
+        If its memory is not the C library's, it should fill that with the byte `poison`.
+        """
+        return None
 
     def wrap(self, bits: Any, fmt: Format) -> Any: ...
 

@@ -1,14 +1,16 @@
 """PyTorch's functions, on the CPU or the GPU."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.spec.target_name import LAYOUTS
 from fpcheck.targets.gpu import current_gpu, require
-from fpcheck.targets.target import Arrays, Function, Origin, Request
+from fpcheck.targets.poison import POISON, PoisonedHeap
+from fpcheck.targets.target import Arrays, Function, Origin, Request, is_number, refuse_broken_gpu
 
 _PATHS = "default", "avx2", "avx512"
 
@@ -29,8 +31,34 @@ class TorchArrays(Arrays):
         names = _PATHS[: _PATHS.index(best) + 1] if best in _PATHS else ("default", best)
         return {} if self._gpu else {name: {"ATEN_CPU_CAPABILITY": name} for name in names}
 
-    def fill_and_free(self, size: int, byte: int) -> None:
-        self._torch.full((size,), byte, dtype=self._torch.uint8, device=self._device)
+    def settings(self, request: Request, poison: int | None) -> AbstractContextManager[Any] | None:
+        # The switch also chooses among kernels, so torch's own functions run without it.
+        if poison is None or request.target.kind == "library" or self._uses_poisoned_heap:
+            return None
+        return self._filling_with_nan()
+
+    @cached_property
+    def _uses_poisoned_heap(self) -> bool:
+        """On a GPU, and on some CPUs, torch hands out again the memory that it has freed."""
+        for size in () if self._gpu else 3 * (8, 1 << 16):
+            with PoisonedHeap(POISON):
+                fresh = self._torch.empty(size, dtype=self._torch.uint8)
+            if (fresh != POISON).any():
+                return False
+            fresh.zero_()
+        return not self._gpu
+
+    @contextmanager
+    def _filling_with_nan(self) -> Iterator[None]:
+        """torch fills `empty` only as a part of its deterministic mode."""
+        core = self._torch._C
+        enabled = core._get_deterministic_algorithms()
+        warn_only = core._get_deterministic_algorithms_warn_only()
+        core._set_deterministic_algorithms(True, warn_only=warn_only or not enabled)
+        try:
+            yield
+        finally:
+            core._set_deterministic_algorithms(enabled, warn_only=warn_only)
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
         # By way of integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
@@ -63,7 +91,8 @@ class TorchArrays(Arrays):
             ones = request.arguments * [torch.ones(1, dtype=working, device=self._device)]
             if function(*ones).dtype != returns:
                 raise request.unavailable()
-        except RuntimeError:  # Which NotImplementedError is.
+        except RuntimeError as error:  # Which NotImplementedError is.
+            refuse_broken_gpu(request, error)
             raise request.unavailable() from None
 
         def overwrite(*x: Any) -> Any:
@@ -75,8 +104,8 @@ class TorchArrays(Arrays):
         except (TypeError, RuntimeError):
             has_out = False
         return Function(
-            lambda *x: function(*(a.to(working) for a in x)).to(result),
-            Origin(name, profile="torch" if torch.__version__ >= "2.13" else None),
+            lambda *x: function(*(a if is_number(a) else a.to(working) for a in x)).to(result),
+            Origin(name, profile="torch"),
             overwrite if has_out else None,
         )
 

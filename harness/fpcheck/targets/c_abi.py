@@ -1,0 +1,118 @@
+"""Tells whether a C function takes its arguments the way that its spelling says.
+
+A symbol has no type. Called the wrong way, a function may leave its argument in the register of its
+result, and so pass for abs or relu. But pointers travel in other registers than floats do, so one
+call can offer both, and show which the function uses. Each trial is made in a forked process.
+"""
+
+import ctypes
+import os
+import re
+import resource
+import signal
+import struct
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fpcheck.errors import UsageError
+from fpcheck.formats.format import FLOAT32
+from fpcheck.spec.target_name import TargetName
+from fpcheck.targets.memory import aligned_bytes
+from fpcheck.targets.poison import POISON
+from fpcheck.targets.target import Request
+
+_VECTOR_NAME = re.compile(r"_ZGV\w+|Sleef_\w+?[fd](2|4|8|16|x)(_\w*)?")
+_EITHER_WAY = ctypes.CFUNCTYPE(ctypes.c_double, *4 * [ctypes.c_size_t], *2 * [ctypes.c_double])
+_LENGTH = 64
+_PATIENCE = 0.2  # Seconds. A trial that takes longer shows nothing.
+_NO, _YES = 100, 101  # Exit statuses.
+_BAD_ADDRESS = -signal.SIGSEGV, -signal.SIGBUS
+# The upper halves of some ordinary doubles. A function of a float ignores that half.
+_UPPER_HALVES = 0x3FE80001, 0x40035551
+
+
+def refuse_vector_function(target: TargetName) -> None:
+    if _VECTOR_NAME.fullmatch(target.symbol):
+        raise UsageError(
+            f"{target} is named as a vector function, of which a scalar call would check only the "
+            "first lane. Wrap it in a function over arrays, and name that as lib.so:function[]"
+        )
+
+
+def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> None:
+    """Raise if the function is surely of another kind. `patterns` are an input of the run."""
+    target, source, call = request.target, request.source, _EITHER_WAY(address)
+    arrays = [aligned_bytes(8 * _LENGTH) for _ in range(request.arguments + 1)]
+    for array, bits in zip(arrays, patterns, strict=False):
+        array.view(source.unsigned)[:] = bits
+    arrays[-1][:] = POISON
+    pointers = [*(array.ctypes.data for array in arrays), _LENGTH, _LENGTH][:4]
+    nulls = [register if register == _LENGTH else 0 for register in pointers]
+    x, y = _as_double(patterns[0]), _as_double(patterns[-1])
+    other = _as_double(source.round(-0.625))
+    in_float_register = not source.is_integer and request.result.name == source.name
+
+    def writes(registers: Sequence[int]) -> bool:
+        before = np.concatenate(arrays)
+        call(*registers, x, y)
+        return not np.array_equal(before, np.concatenate(arrays))
+
+    with_arrays = _in_child(lambda: writes(pointers))
+    if with_arrays not in (_NO, _YES):
+        return  # It crashes at this input, which the sweep will find.
+    takes_pointers = with_arrays == _YES or _in_child(lambda: writes(nulls)) in _BAD_ADDRESS
+    if target.kind == "array function":
+        # One that does nothing at all is left for the sweep to fail.
+        if not takes_pointers and (
+            not in_float_register or _in_child(lambda: call(*nulls, other, other) != other) != _NO
+        ):
+            raise UsageError(
+                f"{target} neither reads nor writes its arrays. "
+                f"If it is a scalar function, name it as {target.spelling.removesuffix('[]')}"
+            )
+        return
+    if takes_pointers:
+        raise UsageError(
+            f"{target} takes pointers, so it is no scalar function. "
+            f"If it works on arrays, name it as {target.spelling}[]"
+        )
+
+    def changes_result(*others: tuple[float, float]) -> bool:
+        """Whether other registers give another result, while the same ones give the same."""
+        usual, again, *varied = (
+            struct.pack("<d", call(*nulls, *floats))[: source.width // 8]
+            for floats in ((x, y), (x, y), *others)
+        )
+        return usual == again and any(result != usual for result in varied)
+
+    if not in_float_register:
+        return
+    if source == FLOAT32:
+        as_doubles = [(_as_double(upper << 32 | patterns[0]), y) for upper in _UPPER_HALVES]
+        if _in_child(lambda: changes_result(*as_doubles)) == _YES:
+            raise UsageError(f"{target} takes a double, not a float; give --dtype float64")
+    if request.arguments == 1 and _in_child(lambda: changes_result((x, other))) == _YES:
+        raise UsageError(f"{target} takes two arguments, and is asked for an op of one")
+
+
+def _as_double(bits: int) -> float:
+    """The double that fills a register with these bits. A float lies in the lower half."""
+    return float(struct.unpack("<d", struct.pack("<Q", bits))[0])
+
+
+def _in_child(question: Callable[[], bool]) -> int:
+    """`_YES` or `_NO`, or the exit status of a child that did not get as far as an answer."""
+    with warnings.catch_warnings(action="ignore"):  # Of threads, whose locks the timer deals with.
+        child = os.fork()
+    if not child:
+        try:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            for number in signal.SIGALRM, signal.SIGSEGV, signal.SIGBUS:
+                signal.signal(number, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_REAL, _PATIENCE)
+            os._exit(_YES if question() else _NO)
+        finally:
+            os._exit(1)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -1,0 +1,155 @@
+"""The files whose code a target runs, and their checksums.
+
+An installed package counts as one whole, since which of its modules are loaded depends on what has
+run before.
+"""
+
+import ctypes
+import hashlib
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fpcheck.spec.user_code import MIRROR_VARIABLE
+from fpcheck.storage import CacheEntry
+from fpcheck.targets.poison import numpy_core
+
+_INSTALLED = re.compile(r".*/(?:site|dist)-packages/[^/]+")
+_CODE = re.compile(r"\.(py|dylib|so(\.\d+)*)$")
+_MATH_LIBRARY = re.compile(r"/libm[.-][^/]*$")
+_STANDARD_LIBRARY = os.path.realpath(sysconfig.get_path("stdlib")) + "/"
+_FPCHECK = os.path.realpath(Path(__file__).parent.parent) + "/"
+_WORTH_CACHING = 1 << 20  # Fewer bytes are as quick to read as the cache is.
+
+
+def _shared_libraries() -> set[str]:
+    if sys.platform == "darwin":
+        system = ctypes.CDLL(None)
+        system._dyld_get_image_name.restype = ctypes.c_char_p
+        images = map(system._dyld_get_image_name, range(system._dyld_image_count()))
+        return set(map(os.fsdecode, images))
+    mappings = os.fsdecode(Path("/proc/self/maps").read_bytes())
+    return set(re.findall(r" r-xp [^/\n]*(/.*?)(?: \(deleted\))?$", mappings, re.MULTILINE))
+
+
+class _Watch:
+    """Keeps account of what this process has loaded since it met its first target."""
+
+    def __init__(self) -> None:
+        self._modules, self._libraries = set(sys.modules), _shared_libraries()
+        # These were loaded for fpcheck's own use, but most targets compute with them.
+        underneath = numpy_core().__file__, *filter(_MATH_LIBRARY.search, self._libraries)
+        self._checksums: dict[str, str] = {}
+        self._add(underneath)
+        self._opened: list[str] | None = None
+        self._is_listening = False
+
+    def checksums(self) -> dict[str, str]:
+        """Each file or package by its portable name, with its checksum when it was first seen."""
+        modules, libraries = sys.modules.keys() - self._modules, _shared_libraries()
+        files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in modules]
+        self._add(file for file in (*files, *libraries - self._libraries) if isinstance(file, str))
+        self._modules |= modules
+        self._libraries |= libraries
+        return dict(self._checksums)
+
+    def _add(self, files: Iterable[str]) -> None:
+        for unit in set(map(_unit, files)):
+            is_pythons = unit.startswith(_STANDARD_LIBRARY) and not _INSTALLED.match(unit)
+            if not (is_pythons or f"{unit}/".startswith(_FPCHECK)) and Path(unit).exists():
+                name = _portable_name(unit)
+                self._checksums[name] = self._checksums.get(name) or _checksum_of(unit)
+
+    @contextmanager
+    def reading_from(self, folder: Path) -> Iterator[None]:
+        """Inside `with`, any file that is read from that folder counts, be it source or data."""
+        if self._opened is None:
+            sys.addaudithook(self._on_event)
+        self._opened, self._is_listening = [], True
+        try:
+            yield
+        finally:
+            self._is_listening = False
+        paths = {Path(path).resolve() for path in self._opened}
+        self._add(
+            str(path)
+            for path in paths
+            if path.is_relative_to(folder) and path.is_file() and path.suffix != ".pyc"
+        )
+
+    def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._is_listening and event == "open" and self._opened is not None:
+            path, _, flags = arguments
+            if isinstance(path, str | os.PathLike) and flags & os.O_ACCMODE == os.O_RDONLY:
+                self._opened.append(os.fspath(path))
+
+
+def _unit(file: str) -> str:
+    """The installed package that holds a file, or else the file."""
+    installed = _INSTALLED.match(file)
+    return _real_path(installed[0] if installed else file)
+
+
+@cache
+def _real_path(path: str) -> str:
+    return os.path.realpath(path)
+
+
+watch = cache(_Watch)
+
+
+def _portable_name(path: str) -> str:
+    """A path as results store it: from the working folder or the user's home, where it can be."""
+    if Path(path).is_relative_to(Path.cwd()):
+        return str(Path(path).relative_to(Path.cwd()))
+    plain = Path(path.removeprefix(os.environ.get(MIRROR_VARIABLE, "")))
+    return str("~" / plain.relative_to(Path.home()) if plain.is_relative_to(Path.home()) else plain)
+
+
+def checksums_now(names: Iterable[str]) -> dict[str, str]:
+    """The checksum of each file or package that has one of these portable names."""
+    found = {}
+    for name in names:
+        path = Path(name).expanduser()
+        mirrored = Path(os.environ.get(MIRROR_VARIABLE, "") + str(path))
+        found[name] = _checksum_of(
+            str(mirrored if path.is_absolute() and mirrored.exists() else path)
+        )
+    return found
+
+
+def _checksum_of(path: str) -> str:
+    """A checksum of a file's bytes, or of those of a package's code."""
+    with suppress(OSError):
+        files = sorted(_code_files(path)) if Path(path).is_dir() else [path]
+        stats = [os.stat(file) for file in files]  # noqa: PTH116
+        if sum(stat.st_size for stat in stats) < _WORTH_CACHING:
+            return _read_checksum(files)
+        stamps = [(stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats]
+        entry = CacheEntry("checksum", [path, repr(stamps)])
+        if (stored := entry.read()) is None:
+            entry.write(stored := _read_checksum(files).encode())
+        return stored.decode()
+    return "unreadable"
+
+
+def _code_files(folder: str) -> Iterator[str]:
+    for entry in os.scandir(folder):
+        if not entry.is_dir():
+            yield from [entry.path] * bool(_CODE.search(entry.name))
+        elif entry.name not in ("__pycache__", "tests", "include"):
+            yield from _code_files(entry.path)
+
+
+def _read_checksum(files: Iterable[str]) -> str:
+    total = hashlib.sha256()
+    for file in files:
+        with Path(file).open("rb") as content:
+            total.update(hashlib.file_digest(content, "sha256").digest())
+    return total.hexdigest()[:16]
