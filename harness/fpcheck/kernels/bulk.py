@@ -26,6 +26,7 @@ from fpcheck.kernels.records import EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEAS
 from fpcheck.kernels.screen import (
     INFINITY,
     MAGNITUDE,
+    half_edges,
     is_few,
     near_limit,
     passing_edge,
@@ -44,7 +45,7 @@ def _failing_error(work: Record, rule: Record, tile: Measured) -> float:
     last = i64(work.inputs.base) + work.count - 1
     steps = steps_allowed(rule, last)
     # Above a power of two a step is two ULP.
-    right = 0.5 + 0.5 * is_directed(work)
+    right = 0.5 + 0.5 * is_directed(work.grid)
     allowed = choose(steps <= tile.elbow_room, steps + right, 2 * steps + 2)
     allowed = larger(allowed, rule.ulp + rule.ulp_growth * growth_size(single_value(last)))
     mixed = choose(rule.atol > 0, rule.atol / tile.ulp, 0.0) + 2 * rule.rtol / work.grid.epsilon
@@ -67,7 +68,9 @@ def classify_by_kind(
     ordinary = (tile.least > work.grid.smallest_normal) & (tile.most <= work.grid.top_binade)
     vanishing = constant & (typical.units == 0)
     outlandish = constant & (not smaller(abs(typical.expected), abs(typical.units)) < math.inf)
-    if not (outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work))):
+    if not (
+        outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work.grid))
+    ):
         return False
     if rule.exact or abs(x) < work.grid.smallest_normal_input:
         return False
@@ -88,7 +91,7 @@ def classify_by_kind(
     if (rule.excused_faults & if_far) == 0:
         if_far = i32(if_far & ~EXCUSED)
 
-    under_half, over_half = i32(coarse(0.5 - tile.margin)), i32(coarse(0.5 + tile.margin))
+    under_half, over_half = half_edges(tile)
     passing, far = i32(passing_edge(work, rule, tile)), i32(coarse(failing))
     excusable = i32(coarse(rule.excused_ulp * (1 - 2.0**-22) - tile.margin))
     if rule.excused_ulp < math.inf:
@@ -98,7 +101,7 @@ def classify_by_kind(
         under_half = over_half = passing = far = excusable = inexcusable = i32(-1)
         for i in range(count):
             work.error[i], work.coarse_error[i], work.coarse_miss[i] = 0.0, 0, 0
-    first, directed = results[0], is_directed(work)
+    first, directed = results[0], is_directed(work.grid)
     zero = choose(ordinary | outlandish, i32(-1), i32(0))  # No magnitude is -1.
 
     undecided = i32(0)

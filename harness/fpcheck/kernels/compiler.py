@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from fpcheck.kernels import records
@@ -63,8 +64,8 @@ def _element_at(result: Any, size: int) -> Callable[[int, int], Any]:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
             offset = builder.mul(arguments[1], arguments[1].type(size))
             # Adding to the integer instead would keep a loop over `index` from vectorising.
-            start = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
-            return builder.bitcast(builder.gep(start, [offset]), context.get_value_type(result))
+            start = builder.inttoptr(arguments[0], context.get_value_type(result))
+            return builder.gep(start, [offset], source_etype=ir.IntType(8))
 
         return result(types.int64, types.int64), emit
 
@@ -84,12 +85,13 @@ words_at = _element_at(types.CPointer(types.uint32), 4)
 longs_at = _element_at(types.CPointer(types.uint64), 8)
 doubles_at = _element_at(types.CPointer(types.float64), 8)
 # These give the element itself.
-batch_at = _record_at(records.BATCH)
 case_at = _record_at(records.CASE)
 estimate_at = _record_at(records.ESTIMATE)
 example_at = _record_at(records.EXAMPLE)
 formula_call_at = _record_at(records.FORMULA_CALL)
+phase_at = _record_at(records.PHASE)
 piece_at = _record_at(records.PIECE)
+plan_at = _record_at(records.TILE_PLAN)
 region_at = _record_at(records.REGION)
 rule_at = _record_at(records.RULE)
 rule_counts_at = _record_at(records.RULE_COUNTS)
@@ -114,11 +116,11 @@ choose = cast(Callable[[Any, Any, Any], Any], intrinsic(_choose))
 
 def _c_caller(result: Any, argument: Any) -> Callable[[int, Any, Any], Any]:
     """`call(address, x, y)` for C functions. One of a single argument ignores y's register."""
+    prototype = types.ExternalFunctionPointer(result(argument, argument), get_pointer=None)
 
     def define(_context: Any, address: Any, x: Any, y: Any) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            prototype = ir.FunctionType(context.get_value_type(result), 2 * [arguments[1].type])
-            function = builder.inttoptr(arguments[0], prototype.as_pointer())
+            function = builder.inttoptr(arguments[0], context.get_function_pointer_type(prototype))
             return builder.call(function, arguments[1:])
 
         return result(types.int64, argument, argument), emit
@@ -162,6 +164,36 @@ def single_value(bits: Any) -> float:
     return value
 
 
+def _highest_bit(_context: Any, mask: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        zeros = builder.ctlz(arguments[0], ir.IntType(1)(True))
+        return builder.sub(zeros.type(63), zeros)
+
+    return types.int64(types.int64), emit
+
+
+# `highest_bit(mask)` is the place of the highest bit that is set. There must be one.
+highest_bit = cast(Callable[[int], int], intrinsic(_highest_bit))
+
+
+def _reload_from_here(_context: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.void(), emit
+
+
+# No load after `reload_from_here()` is moved before it, and it costs no instruction. LLVM would
+# otherwise keep every field of a rule and a grid in registers, of which a GPU's thread has few.
+reload_from_here = cast(Callable[[], None], intrinsic(_reload_from_here))
+
+
+def atomic_name(operation: str, width: int) -> str:
+    """The function that `atomic` calls. `fpcheck.native.build` defines it for a GPU."""
+    return f"atomic_{operation}_{width}"
+
+
 def _atomic(_context: Any, record: Any, field: Any, operation: Any, index: Any, value: Any) -> Any:
     if not isinstance(field, types.StringLiteral) or not isinstance(operation, types.StringLiteral):
         return None
@@ -172,13 +204,17 @@ def _atomic(_context: Any, record: Any, field: Any, operation: Any, index: Any, 
         base, _, _, element, operand = arguments
         place = builder.add(builder.ptrtoint(base, element.type), element.type(offset))
         place = builder.add(place, builder.mul(element, element.type(layout.base.itemsize)))
-        pointer = builder.inttoptr(place, integer.as_pointer())
-        narrowed = builder.trunc(operand, integer)
-        before = builder.atomic_rmw(operation.literal_value, pointer, narrowed, "monotonic")
+        function = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(integer, [place.type, integer]),
+            atomic_name(operation.literal_value, integer.width),
+        )
+        before = builder.call(function, [place, builder.trunc(operand, integer)])
         return builder.zext(before, operand.type)
 
     return types.int64(record, field, operation, types.int64, types.int64), emit
 
 
-# `atomic(record, field, LLVM's operation, index, integer)` returns what the field held before.
+# `atomic(record, field, operation, index, integer)` returns what the field held before. The
+# operation is add, or, min or max, on unsigned integers.
 atomic = cast(Callable[[Record, str, str, int, int], int], intrinsic(prefer_literal=True)(_atomic))

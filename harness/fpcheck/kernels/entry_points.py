@@ -29,8 +29,8 @@ from fpcheck.kernels.compiler import (
 )
 from fpcheck.kernels.estimate import estimate_points, find_piece, input_value, wide_result
 from fpcheck.kernels.locate import store_truth
-from fpcheck.kernels.records import BLOCK, CRASH, POLYNOMIAL, TILE, WAVE_TILE, offset_of
-from fpcheck.kernels.run_estimate import truncation_error
+from fpcheck.kernels.records import BLOCK, CRASH, TILE, offset_of
+from fpcheck.kernels.run_estimate import tile_length
 from fpcheck.kernels.screen import clear_right_tile
 from fpcheck.kernels.tally import point, tally_outcomes
 from fpcheck.kernels.tiles import classify_estimates, enter, judge_pair_tile, judge_run_tile
@@ -128,7 +128,7 @@ def judge_run(work_at: int, first: int, count: int, results_at: int) -> None:
         if _is_judged(work, stop - start) and not (
             piece.trivial and clear_uniform_run(work, piece, rule, stop - start)
         ):
-            tile = _tile_length(piece)
+            tile = tile_length(piece)
             while start < stop:
                 _select(work, start, _COUNTING, 0, _ZEROS, results_at + 4 * (start - first))
                 work.count = smaller(tile, stop - start)
@@ -260,15 +260,3 @@ def _is_judged(work: Record, count: int) -> bool:
     if not rule.judged:
         rule_counts_at(work.rule_counts_at, work.rule_index).left_out += count
     return bool(rule.judged and not rule.open_case)
-
-
-@inline
-def _tile_length(piece: Record) -> int:
-    """The longest tile over which a quartic adds little to the piece's own error."""
-    length = TILE if piece.kind == POLYNOMIAL else WAVE_TILE
-    while length > 1 and (
-        truncation_error(piece.curve, length) + truncation_error(piece.cosine_curve, length)
-        > 4 * piece.curve.bound
-    ):
-        length >>= 1
-    return length

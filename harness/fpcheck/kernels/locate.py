@@ -76,8 +76,8 @@ def store_truth(work: Record, i: int, truth: Truth) -> None:
 
 
 @inline
-def is_directed(work: Record) -> bool:
-    directed: bool = work.grid.positive_lean != 0
+def is_directed(grid: Record) -> bool:
+    directed: bool = grid.positive_lean != 0
     return directed
 
 

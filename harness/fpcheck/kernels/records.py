@@ -17,13 +17,15 @@ ENTRY_POINTS = {
     "judge_pairs": 4,
     "judge_cases": 4,
 }
-DEVICE_KERNELS = ("fill_strips", "judge_strips")
 
 # Inputs per call of the target: enough to hide Python's overhead, and still cached.
 BLOCK = 1 << 17
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
 WAVE_TILE = 1024
-STRIP_THREADS = 256
+# On a GPU, a group of threads takes a strip, and each warp of the group takes whole tiles.
+STRIP_THREADS = 256  # The most in a group. Short strips have a warp for each TILE inputs.
+WARP = 32
+SHORTEST_TILE = 256  # A GPU has room to plan tiles down to this length.
 TERMS = 22  # Coefficients of a piece's polynomial.
 REGIONS = 1024
 WORST = 10
@@ -102,7 +104,7 @@ ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 # the remainders alone.
 FORMULA_CALL = _record(
     **dict.fromkeys(("x_at", "y_at", "anchors_at", "remainders_at", "bounds_at"), "i8"),
-    count="i8",  # Only for the GPU, whose threads come in groups.
+    count="i8",  # No kernel reads this.
 )
 
 # An exact value on the result format's grid: within `slack` of units + offset + tail, in ULP.
@@ -191,28 +193,70 @@ TOTALS = _record(
     histogram=("u8", len(HISTOGRAM_EDGES) + 1),
 )
 
-# Up to a block of inputs with one region and one rule, which one group of GPU threads judges.
-# Input i is first + i // width, and its partner is partner + i % width.
+# Up to a block of inputs with one region, one rule and one piece, which one group of GPU threads
+# judges. Input i is first + i // width, and its partner is partner + i % width.
 STRIP = _record(
     first="i8",
     partner="i8",
     width="i8",
     count="i8",
-    offset="i8",  # In the batch's arrays.
     rule="i8",
+    piece="i8",  # Pairs have none.
+    kind="i8",  # The piece's, or FORMULA for pairs.
     formula="i8",  # Its place among the op's, or -1.
+    # Where its inputs, its tiles and a wave's rotations begin in the batch's arrays.
+    offset="i8",
+    first_tile="i8",
+    first_rotation="i8",
+    # The GPU fills in the rest.
+    tile_length="i8",
+    classified="i8",  # How many results no shortcut cleared.
     region=REGION,
     totals=TOTALS,
+)
+
+# How a GPU may clear a tile's results: not at all; by comparing their patterns with the first
+# one's; or by measuring their errors.
+NO_SHORTCUT, UNIFORM, MEASURED = range(3)
+
+PHASE = _record(sine="f8", cosine="f8")
+QUARTIC = _record(**dict.fromkeys(("c0", "c1", "c2", "c3", "c4"), "f8"))
+
+# What a GPU works out once for a tile, so that its threads have little to do for each input.
+TILE_PLAN = _record(
+    shortcut="i4",
+    # For a UNIFORM tile: the rise of the results' patterns, and what they all have in common.
+    stride="i4",
+    misrounded="i4",
+    error="f8",
+    ulp="f8",  # A MEASURED polynomial has one too.
+    # For a MEASURED tile: the edges on its coarse errors, and the results that it cannot clear.
+    under_half="u4",
+    over_half="u4",
+    passing="u4",
+    wrong_zero="u4",
+    at_zero="f4",
+    power_of_two="f4",
+    # A polynomial's exact values in ULP, or a modulated wave's amplitudes and its bound.
+    curve=QUARTIC,
+    cosine_curve=QUARTIC,
+    bound="f8",
+    start=PHASE,
 )
 
 # Strips laid end to end for one call of a GPU target. The addresses are the device's.
 BATCH = _record(
     grid=GRID,
-    **dict.fromkeys(("strips_at", "pieces_at", "piece_count", "rules_at"), "i8"),
+    **dict.fromkeys(("strips_at", "pieces_at", "rules_at"), "i8"),
     **dict.fromkeys(("inputs_at", "partners_at", "input_bytes", "input_values_at"), "i8"),
-    **dict.fromkeys(("results_at", "result_bytes", "wide_patterns_at"), "i8"),
-    # A formula finds its arguments in the first two, and leaves its estimates in their place.
-    **dict.fromkeys(("anchors_at", "remainders_at", "bounds_at"), "i8"),
+    # The target's results, and the same as float32 patterns. For float32 these are one array.
+    **dict.fromkeys(("results_at", "result_bytes", "wide_patterns_at", "wide_results_at"), "i8"),
+    # A formula's kernel estimates the strips that have this formula.
+    **dict.fromkeys(("formula", "anchors_at", "remainders_at", "bounds_at"), "i8"),
+    plans_at="i8",
+    rotations_at="i8",
+    # A 64-bit mask for each thread of each tile. Bit k is set if no shortcut cleared its input k.
+    doubtful_at="i8",
     # Four words each: input, partner, result and strip.
     **dict.fromkeys(("leftovers_at", "leftover_capacity", "leftover_count"), "i8"),
 )

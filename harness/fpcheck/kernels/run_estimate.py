@@ -10,11 +10,11 @@ from fpcheck.kernels.estimate import (
     significand,
     sine_and_cosine,
 )
-from fpcheck.kernels.records import MODULATED, SINUSOID, TILE, WAVE_TILE
+from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID, TILE, WAVE_TILE
 
 # sin(a + b) = sin a cos b + cos a sin b. Each product is off by two SINE_ERRORs and a rounding,
 # and their magnitudes sum to at most 1.
-_ROTATION_ERROR = 2 * SINE_ERROR + 2 * 2.0**-53
+ROTATION_ERROR = 2 * SINE_ERROR + 2 * 2.0**-53
 
 
 class Quartic(NamedTuple):
@@ -27,6 +27,11 @@ class Quartic(NamedTuple):
     c4: float
     middle: int
     bound: float
+
+
+class Phase(NamedTuple):
+    sine: float
+    cosine: float
 
 
 @inline
@@ -57,6 +62,18 @@ def truncation_error(curve: Record, count: int) -> float:
     radius = (count >> 1) * curve.inverse_radius
     error: float = curve.fifth_order * radius * (radius * radius) * (radius * radius)
     return error
+
+
+@inline
+def tile_length(piece: Record) -> int:
+    """The longest tile over which a quartic adds little to the piece's own error."""
+    length = TILE if piece.kind == POLYNOMIAL else WAVE_TILE
+    while length > 1 and (
+        truncation_error(piece.curve, length) + truncation_error(piece.cosine_curve, length)
+        > 4 * piece.curve.bound
+    ):
+        length >>= 1
+    return length
 
 
 @kernel
@@ -91,35 +108,66 @@ def estimate_wave(work: Record, piece: Record, first: int, count: int) -> None:
     if work.rotation_piece != piece.first:
         work.rotation_piece = piece.first
         for i in range(WAVE_TILE):
-            work.rotation_sine[i], work.rotation_cosine[i] = sine_and_cosine(piece, i, 0)
-    start = sine_and_cosine(piece, significand(first), piece.shift)
+            work.rotation_sine[i], work.rotation_cosine[i] = wave_rotation(piece, i)
+    start = wave_start(piece, first)
     if piece.kind == SINUSOID:
         for i in range(count):
-            work.anchor[i] = _rotate(work, start, i)[0]
-            work.bound[i] = _ROTATION_ERROR
+            work.anchor[i] = _phase_at(work, start, i).sine
+            work.bound[i] = ROTATION_ERROR
     elif piece.kind == MODULATED:
         p, q = expand(piece.curve, first, count), expand(piece.cosine_curve, first, count)
-        distance = distances(work, p)
-        amplitude = abs(p.c0) + quartic_spread(p) + abs(q.c0) + quartic_spread(q)
-        bound = p.bound + q.bound + 1.25 * _ROTATION_ERROR * amplitude
+        distance, bound = distances(work, p), modulated_bound(p, q)
         for i in range(count):
-            sine, cosine = _rotate(work, start, i)
-            work.anchor[i] = (
-                quartic_value(p, distance[i]) * sine + quartic_value(q, distance[i]) * cosine
-            )
+            work.anchor[i] = modulated_value(p, q, distance[i], _phase_at(work, start, i))
             work.bound[i] = bound
     else:
         for i in range(count):
-            sine, cosine = _rotate(work, start, i)
-            tangent = sine / cosine
-            work.anchor[i] = tangent
-            # To first order the error is (1 + |tan|) / |cos| <= sqrt(2) (1 + tan^2) times a
-            # rotation's. Where the first order is not enough, the bound is already useless.
-            work.bound[i] = 1.5 * _ROTATION_ERROR * (1 + tangent * tangent)
+            work.anchor[i], work.bound[i] = tangent_and_bound(_phase_at(work, start, i))
 
 
 @inline
-def _rotate(work: Record, start: tuple[float, float], i: int) -> tuple[float, float]:
-    sine, cosine = start
-    by_sine, by_cosine = work.rotation_sine[i], work.rotation_cosine[i]
-    return sine * by_cosine + cosine * by_sine, cosine * by_cosine - sine * by_sine
+def _phase_at(work: Record, start: Phase, i: int) -> Phase:
+    return rotate(start, Phase(work.rotation_sine[i], work.rotation_cosine[i]))
+
+
+@inline
+def wave_start(piece: Record, first: int) -> Phase:
+    """The phase of a tile's first input."""
+    sine, cosine = sine_and_cosine(piece, significand(first), piece.shift)
+    return Phase(sine, cosine)
+
+
+@inline
+def wave_rotation(piece: Record, i: int) -> Phase:
+    """The phase of a tile's input `i`, less that of its first input."""
+    sine, cosine = sine_and_cosine(piece, i, 0)
+    return Phase(sine, cosine)
+
+
+@inline
+def rotate(start: Phase, by: Phase) -> Phase:
+    """The sum of two phases. Its sine and its cosine are each within ROTATION_ERROR."""
+    return Phase(
+        start.sine * by.cosine + start.cosine * by.sine,
+        start.cosine * by.cosine - start.sine * by.sine,
+    )
+
+
+@inline
+def modulated_value(p: Quartic, q: Quartic, distance: float, phase: Phase) -> float:
+    return quartic_value(p, distance) * phase.sine + quartic_value(q, distance) * phase.cosine
+
+
+@inline
+def modulated_bound(p: Quartic, q: Quartic) -> float:
+    """The bound on the error of `modulated_value`, anywhere in the tile."""
+    amplitude = abs(p.c0) + quartic_spread(p) + abs(q.c0) + quartic_spread(q)
+    return p.bound + q.bound + 1.25 * ROTATION_ERROR * amplitude
+
+
+@inline
+def tangent_and_bound(phase: Phase) -> tuple[float, float]:
+    tangent = phase.sine / phase.cosine
+    # To first order the error is (1 + |tan|) / |cos| <= sqrt(2) (1 + tan^2) times a rotation's.
+    # Where the first order is not enough, the bound is already useless.
+    return tangent, 1.5 * ROTATION_ERROR * (1 + tangent * tangent)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from fpcheck.kernels.classify import growth_size, matches, unary_flush
+from fpcheck.kernels.classify import Flush, growth_size, matches, unary_flush
 from fpcheck.kernels.compiler import (
     Record,
     bits_of_double,
@@ -30,7 +30,7 @@ from fpcheck.kernels.compiler import (
     words_at,
 )
 from fpcheck.kernels.estimate import curve_value
-from fpcheck.kernels.locate import binade_of, is_directed, read_grid, reciprocal
+from fpcheck.kernels.locate import Grid, binade_of, is_directed, read_grid, reciprocal
 from fpcheck.kernels.measure import Measured, truth_at_input
 from fpcheck.kernels.records import MAX_SLACK
 from fpcheck.kernels.tally import (
@@ -48,9 +48,9 @@ _SUM_ERROR = 2.0**-28  # Of rounding to float64, in ULP of float32 or any narrow
 
 
 @inline
-def near_limit(work: Record) -> float:
+def near_limit(grid: Record) -> float:
     """A result with an error up to this is not zero, infinite, or more than a binade away."""
-    limit: float = 0.25 / work.grid.epsilon
+    limit: float = 0.25 / grid.epsilon
     return limit
 
 
@@ -60,32 +60,51 @@ def steps_allowed(rule: Record, bits: int) -> float:
     return steps
 
 
+@inline
+def half_edges(tile: Measured) -> tuple[int, int]:
+    """The coarse miss up to which a result is surely right, and that above which it is not."""
+    return coarse(0.5 - tile.margin), coarse(0.5 + tile.margin)
+
+
+@inline
+def is_near_half(miss: int, under_half: int, over_half: int) -> bool:
+    return (under_half < miss) & (miss <= over_half)
+
+
+@inline
+def tolerance_edges(grid: Record, rule: Record, first: int, tile: Measured) -> tuple[int, int]:
+    """The coarse miss, and the coarse error, up to which results surely pass, anywhere in a tile.
+
+    To nearest a miss is an error, so the larger of the two holds.
+    """
+    over_half, directed = half_edges(tile)[1], is_directed(grid)
+    if rule.exact:
+        return over_half, i32(0)
+    steps = steps_allowed(rule, first)
+    # Below a power of two a step is half an ULP, so a miss of e may be up to 2e steps, or one more
+    # when rounding towards zero.
+    by_steps = choose(steps <= tile.elbow_room, steps + 0.5, (steps + (not directed)) / 2)
+    mixed = rule.rtol / grid.epsilon
+    if tile.ulp:
+        mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
+    by_error = larger(rule.ulp + rule.ulp_growth * growth_size(single_value(first)), mixed)
+    edge, error_edge = _surely_within(grid, by_steps, tile), _surely_within(grid, by_error, tile)
+    return larger(edge, over_half), error_edge
+
+
 @kernel
 def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
     """A coarse miss up to which results surely pass, anywhere in the tile.
 
     In a directed mode, the misses of results that pass by their error are lowered to it.
     """
-    over_half, directed = coarse(0.5 + tile.margin), is_directed(work)
-    if rule.exact:
-        return over_half
-    steps = steps_allowed(rule, work.inputs.base)
-    # Below a power of two a step is half an ULP, so a miss of e may be up to 2e steps, or one more
-    # when rounding towards zero.
-    by_steps = choose(steps <= tile.elbow_room, steps + 0.5, (steps + (not directed)) / 2)
-    mixed = rule.rtol / work.grid.epsilon
-    if tile.ulp:
-        mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
-    size = growth_size(single_value(work.inputs.base))
-    by_error = larger(rule.ulp + rule.ulp_growth * size, mixed)
-    edge, error_edge = _surely_within(work, by_steps, tile), _surely_within(work, by_error, tile)
-    edge = larger(edge, over_half)
-    if not directed:
+    edge, error_edge = tolerance_edges(work.grid, rule, work.inputs.base, tile)
+    if not is_directed(work.grid):
         return widen(larger(edge, error_edge))
     if error_edge <= 0:
         return widen(edge)
     # A misrounded result that passes must keep a miss over a half, and no other may have that one.
-    passing = larger(edge, over_half + 1)
+    passing = larger(edge, half_edges(tile)[1] + 1)
     for i in range(work.count):
         miss = work.coarse_miss[i]
         doubtful = choose(miss > i32(edge), larger(miss, i32(passing + 1)), miss)
@@ -95,8 +114,8 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
 
 
 @inline
-def _surely_within(work: Record, allowed: float, tile: Measured) -> int:
-    return coarse(larger(smaller(allowed, near_limit(work)) * (1 - 2.0**-22) - tile.margin, 0.0))
+def _surely_within(grid: Record, allowed: float, tile: Measured) -> int:
+    return coarse(larger(smaller(allowed, near_limit(grid)) * (1 - 2.0**-22) - tile.margin, 0.0))
 
 
 @inline
@@ -122,31 +141,58 @@ def _survey(
     return top, maybe, surely, beyond
 
 
+@inline
+def may_hide_wrong_zero(rule: Record, tile: Measured) -> bool:
+    """Whether a tile must be searched for `wrong_zero`, since an error cannot tell zeros apart."""
+    hides: bool = (tile.least == 0) & (rule.signed_zeros != 0)
+    return hides
+
+
+@inline
+def wrong_zero(grid: Record, piece: Record, first: int) -> int:
+    """The pattern of the zero whose sign is not that of a measured tile's exact values."""
+    units = truth_at_input(grid, piece, first, curve_value(piece.curve, first)).units
+    pattern: int = u32(bits_of_single(f32(math.copysign(0.0, -units))))
+    return pattern
+
+
 @kernel
 def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
-    """An error cannot tell the two zeros apart."""
-    first = i64(work.inputs.base)
-    units = truth_at_input(work, piece, first, curve_value(piece.curve, first)).units
-    wrong_zero = u32(bits_of_single(f32(math.copysign(0.0, -units))))
+    zero = wrong_zero(work.grid, piece, i64(work.inputs.base))
     results = words_at(work.results.low_at, 0)
     found = i32(0)
     for i in range(work.count):
-        found = i32(found + (results[i] == wrong_zero))
+        found = i32(found + (results[i] == zero))
     return bool(found)
+
+
+@inline
+def tile_flush(grid: Record, first: int, tile: Measured) -> Flush:
+    """Whether flushing can change a tile's results, and a float32 besides 0 that it may give."""
+    flush = unary_flush(single_value(first), read_grid(grid))
+    possible = flush.possible | (tile.least <= grid.smallest_normal)
+    return Flush(possible, f32(choose(flush.possible, flush.result, 0.0)))
+
+
+@inline
+def is_flush_like(result: float, at_zero: float) -> bool:
+    """Whether flushing may have given a result. If it is misrounded, its error is not measured."""
+    alike: bool = (result == f32(0)) | (result == at_zero)
+    return alike
 
 
 @kernel
 def _has_flushed_result(work: Record, tile: Measured, over_half: int) -> bool:
     """Whether a misrounded result may be what flushing gives, whose error is not measured."""
-    grid = read_grid(work.grid)
-    flush = unary_flush(single_value(work.inputs.base), grid)
-    if not (flush.possible or tile.least <= grid.smallest_normal):
+    flush = tile_flush(work.grid, work.inputs.base, tile)
+    if not flush.possible:
         return False
     results, misses = singles_at(work.results.low_at, 0), ints_at(work.misses_at, 0)
-    at_zero, found = f32(choose(flush.possible, flush.result, 0.0)), i32(0)
+    found = i32(0)
     for i in range(work.count):
-        flush_like = (results[i] == f32(0)) | (results[i] == at_zero)
-        found = i32(found + (flush_like & (misses[i] > i32(over_half))))
+        found = i32(
+            found + (is_flush_like(results[i], flush.result) & (misses[i] > i32(over_half)))
+        )
     return bool(found)
 
 
@@ -155,12 +201,12 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
     """Tally a measured tile if all but a few inputs surely pass. Those few are set aside."""
     count, passing = work.count, passing_edge(work, rule, tile)
     misses = ints_at(work.misses_at, 0)
-    under_half, over_half = coarse(0.5 - tile.margin), coarse(0.5 + tile.margin)
+    under_half, over_half = half_edges(tile)
     top, maybe, surely, beyond = _survey(work, under_half, over_half, passing)
     doubtful = maybe - surely + beyond
     if not is_few(doubtful, count):
         return False
-    if (tile.least == 0) and rule.signed_zeros and _has_zero_of_wrong_sign(work, piece):
+    if may_hide_wrong_zero(rule, tile) and _has_zero_of_wrong_sign(work, piece):
         return False
     if surely > beyond and _has_flushed_result(work, tile, over_half):
         return False
@@ -171,10 +217,10 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
         set_aside(work, i)
     if maybe > surely:
         for i in range(count):
-            if (under_half < misses[i]) & (misses[i] <= over_half):
+            if is_near_half(misses[i], under_half, over_half):
                 set_aside(work, i)
         top = _survey(work, under_half, over_half, passing)[0]
-    if is_directed(work):
+    if is_directed(work.grid):
         top = _mark_by_error(work)
 
     region_at(work.region_at, 0).checked += count - doubtful
@@ -195,36 +241,44 @@ def _mark_by_error(work: Record) -> int:
     return widen(top)
 
 
-@kernel
-def clear_right_tile(work: Record, rule: Record) -> bool:
-    """Tally a tile of estimates if every result is surely the right one, ties included.
+@inline
+def surely_right(
+    result: int, estimate: tuple[float, float, float], signed_zeros: bool, grid: Grid
+) -> tuple[bool, float, float]:
+    """Whether a result is surely the right one, ties included; then its error and its ULP.
 
     This is quicker than `locate`, because it gives up wherever the last bits of
-    anchor + remainder could matter. In a directed mode it clears only exact results.
+    anchor + remainder could matter. In a directed mode it is sure only of exact results.
     """
-    grid, signed_zeros, directed = read_grid(work.grid), rule.signed_zeros != 0, is_directed(work)
+    anchor, remainder, bound = estimate
+    directed = is_directed(grid)
     reach, limit = choose(directed, 0.0, 0.5), choose(directed, math.inf, 2 * grid.half_limit)
     ceiling = choose(directed, grid.largest, math.inf)
+    value = choose(remainder == 0, anchor, anchor + remainder)
+    ulp = larger(binade_of(value), grid.smallest_normal) * grid.epsilon
+    scale = reciprocal(ulp)
+    units = np.rint(value * scale)
+    error, in_range = abs(value * scale - units), abs(units * ulp) <= grid.largest
+    exact_sum = (value - anchor == remainder) & (value - remainder == anchor)
+    slack = bound * scale + choose(exact_sum, 0.0, _SUM_ERROR)
+    # Just below a power of two an error counts double, so the slack must be half the usual.
+    sure = (slack <= smaller(reach - error, MAX_SLACK / 2)) & (bound <= abs(value))
+    sure = (sure & (abs(value) <= ceiling)) | (not abs(value) - bound < limit)
+    overflow = choose(value == value, math.copysign(grid.overflow_result, value), value)
+    right = matches(single_value(result), choose(in_range, units * ulp, overflow), signed_zeros)
+    return right & sure & (bound < math.inf), choose(in_range, error, 0.0), ulp
+
+
+@kernel
+def clear_right_tile(work: Record, rule: Record) -> bool:
+    """Tally a tile of estimates if every result is surely the right one."""
+    grid, signed_zeros = read_grid(work.grid), rule.signed_zeros != 0
     count, results = work.count, words_at(work.results.low_at, 0)
     doubtful = top = 0
     for i in range(count):
-        anchor, remainder, bound = work.anchor[i], work.remainder[i], work.bound[i]
-        value = choose(remainder == 0, anchor, anchor + remainder)
-        ulp = larger(binade_of(value), grid.smallest_normal) * grid.epsilon
-        scale = reciprocal(ulp)
-        units = np.rint(value * scale)
-        error, in_range = abs(value * scale - units), abs(units * ulp) <= grid.largest
-        exact_sum = (value - anchor == remainder) & (value - remainder == anchor)
-        slack = bound * scale + choose(exact_sum, 0.0, _SUM_ERROR)
-        # Just below a power of two an error counts double, so the slack must be half the usual.
-        sure = (slack <= smaller(reach - error, MAX_SLACK / 2)) & (bound <= abs(value))
-        sure = (sure & (abs(value) <= ceiling)) | (not abs(value) - bound < limit)
-        overflow = choose(value == value, math.copysign(grid.overflow_result, value), value)
-        right = matches(
-            single_value(results[i]), choose(in_range, units * ulp, overflow), signed_zeros
-        )
-        doubtful |= not (right & sure & (bound < math.inf))
-        error = choose(in_range, error, 0.0)
+        estimate = work.anchor[i], work.remainder[i], work.bound[i]
+        right, error, ulp = surely_right(results[i], estimate, signed_zeros, grid)
+        doubtful |= not right
         work.error[i], work.coarse_error[i], work.ulp[i] = error, coarse(error), ulp
         top = larger(top, bits_of_double(error))
     if doubtful:

@@ -47,6 +47,11 @@ from fpcheck.kernels.records import (
 # An error's coarse form is its float32 pattern: these order as the errors do, twice to a vector.
 COARSE_HALF = int(np.float32(0.5).view(np.int32))
 COARSE_EDGES = np.array(HISTOGRAM_EDGES, np.float32).view(np.int32)
+# An edge has two significant bits at most, so the top bits of a coarse error tell its bin.
+_EDGE_SHIFT = 22
+assert not (COARSE_EDGES % (1 << _EDGE_SHIFT)).any()
+_BINS = COARSE_EDGES.searchsorted(np.arange(0, 1 << 31, 1 << _EDGE_SHIFT), "right").clip(1)
+_BINS = _BINS.astype(np.uint8)
 _CHUNK = 32
 _EXAMPLE_SIZE = EXAMPLE.itemsize
 ERRORS, MISSES, _OUTCOMES = map(offset_of, ("coarse_error", "coarse_miss", "outcome"))
@@ -65,11 +70,16 @@ def rounded(error: float) -> float:
 
 
 @inline
+def resolved_absolute(error: float, ulp: float) -> float:
+    """The absolute size of a `rounded` error, times RESOLUTION, which spares a division."""
+    resolved: float = np.rint(error * RESOLUTION) * ulp
+    return resolved
+
+
+@inline
 def misrounded_bin(error: float) -> int:
     """Bin 0 of the histogram is for right results."""
-    index = 1
-    for edge in range(1, len(COARSE_EDGES)):
-        index += coarse(error) > COARSE_EDGES[edge]
+    index: int = widen(_BINS[u32(larger(coarse(error), i32(1)) - i32(1)) >> u32(_EDGE_SHIFT)])
     return index
 
 
@@ -211,7 +221,7 @@ def _tally_absolute_error(work: Record, top: float, ulp: float) -> None:
     absolute = bits_of_double(top * ulp)
     if ulp == 0:
         for i in range(work.count):
-            resolved = np.rint(work.error[i] * RESOLUTION) * work.ulp[i]
+            resolved = resolved_absolute(work.error[i], work.ulp[i])
             absolute = larger(absolute, bits_of_double(choose(resolved > 0, resolved, 0.0)))
         absolute = bits_of_double(double_of_bits(absolute) / RESOLUTION)
     totals.max_absolute_error = larger(totals.max_absolute_error, double_of_bits(absolute))

@@ -80,7 +80,7 @@ def judge_run_tile(work: Record, piece: Record, rule: Record) -> None:
         return
 
     if piece.kind == POLYNOMIAL:
-        typical = truth_at_input(work, piece, first, curve_value(piece.curve, first))
+        typical = truth_at_input(work.grid, piece, first, curve_value(piece.curve, first))
     else:
         typical = locate(1.0, 0.0, 0.0, grid)  # A trusted value is as ordinary as this one.
         steps = steps_allowed(rule, first + count - 1)

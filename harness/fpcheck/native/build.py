@@ -14,74 +14,136 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 
-from fpcheck.kernels import device, entry_points
-from fpcheck.kernels.compiler import OPTIONS
+from fpcheck.kernels import device_classify, device_inputs, device_plan, device_screen, entry_points
+from fpcheck.kernels.compiler import OPTIONS, atomic_name, kernel
 from fpcheck.kernels.formula import loops
-from fpcheck.kernels.records import DEVICE_KERNELS, ENTRY_POINTS
+from fpcheck.kernels.records import BATCH, ENTRY_POINTS
 from fpcheck.native.machine import target_machine
 
-# The oldest GPU that CUDA 13 supports. The driver compiles the PTX for any later one.
-_OLDEST_GPU = "sm_75"
+_DEVICE_KERNELS = (
+    device_inputs.fill_strips,
+    device_inputs.widen_strips,
+    device_plan.plan_tiles,
+    device_screen.screen_polynomials,
+    device_screen.screen_waves,
+    device_screen.screen_formulas,
+    device_classify.judge_strips,
+)
+# A V100, and the PTX of CUDA 10. Any later driver compiles that for any later GPU.
+_OLDEST_GPU, _PTX_VERSION = "sm_70", "+ptx63"
+# This leaves room for three groups of threads on a multiprocessor, to hide one another's loads.
+_MOST_REGISTERS = 80
+
+# Numba's functions take places for a result and for an exception, and return a status.
+_NUMBA_SIGNATURE = "i32 (ptr, ptr, ptr, i64, i64, i64)"
 _LAUNCHER = """
-define ptx_kernel void @{name}(i64 %batch) {{
-  %block = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
-  %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+define ptx_kernel void @{name}(i64 %address) {{
+  %batch = inttoptr i64 %address to ptr
+  %group = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
   %lane = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-  %base = mul i32 %block, %width
-  %thread = add i32 %base, %lane
-  %wide = zext i32 %thread to i64
-  call ptr @{name}_thread(i64 %batch, i64 %wide)
+  %width = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %strip = zext i32 %group to i64
+  %thread = zext i32 %lane to i64
+  %threads = zext i32 %width to i64
+  %result = alloca ptr
+  %exception = alloca ptr
+  call i32 @{name}_thread(ptr %result, ptr %exception,
+      ptr %batch, i64 %strip, i64 %thread, i64 %threads)
   ret void
 }}
-declare ptr @{name}_thread(i64, i64)
+declare i32 @{name}_thread(ptr, ptr, ptr, i64, i64, i64)
+!nvvm.annotations = !{{!0}}
+!0 = !{{ptr @{name}, !"maxnreg", i32 {registers}}}
 """
-
+# These are written in PTX, because LLVM makes a loop of compare-and-swap out of most of them.
+_ATOMIC = """
+define i{width} @{name}(i64 %address, i{width} %value) {{
+  %generic = inttoptr i64 %address to ptr
+  %global = addrspacecast ptr %generic to ptr addrspace(1)
+  %before = call i{width} asm sideeffect "atom.global.{operation}.{kind}{width} $0, [$1], $2;",
+      "={register},l,{register},~{{memory}}"(ptr addrspace(1) %global, i{width} %value)
+  ret i{width} %before
+}}
+"""
+_ATOMICS = ("add", 32), ("add", 64), ("min", 64), ("max", 64), ("or", 64)
+# A GPU has no math library, but it has a correctly rounded square root.
+_SQUARE_ROOT = """
+define double @sqrt(double %x) {
+  %root = call double @llvm.sqrt.f64(double %x)
+  ret double %root
+}
+"""
 
 Functions = Mapping[str, Callable[..., Any]]
 
 
 def kernels(kind: str) -> Functions:
     if kind == "gpu":
-        return {name: getattr(device, name).py_func for name in DEVICE_KERNELS}
+        return {function.__name__: function for function in _DEVICE_KERNELS}
     return {name: getattr(entry_points, name) for name in ENTRY_POINTS}
 
 
 def cpu_module(machine: llvm.TargetMachine, functions: Functions) -> llvm.ModuleRef:
-    return _optimised([_lowered(f, name) for name, f in functions.items()], functions, machine)
+    return _optimised([_c_function(f, name) for name, f in functions.items()], functions, machine)
 
 
 def ptx(functions: Functions) -> str:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
-        _OLDEST_GPU, opt=3
+        _OLDEST_GPU, _PTX_VERSION, opt=3
     )
-    parts = [_LAUNCHER.format(name=name) for name in functions]
-    for name, function in functions.items():
-        thread = _lowered(function, f"{name}_thread")
-        # The host never touches memory while a kernel runs, and a call spills registers.
-        thread = re.sub("( monotonic)+", r' syncscope("device")\g<0>', thread)
-        # A GPU has no math library, but it has a correctly rounded square root.
-        thread = thread.replace("@sqrt(", "@llvm.sqrt.f64(")
-        parts.append(thread.replace("noinline", "alwaysinline"))
-    code = str(machine.emit_assembly(_optimised(parts, functions, machine)))
+    # Numba links all that it compiles for the host as well, where these never run.
+    for operation, width in _ATOMICS:
+        llvm.add_symbol(atomic_name(operation, width), 1)
+    texts = [_LAUNCHER.format(name=name, registers=_MOST_REGISTERS) for name in functions]
+    texts += [_SQUARE_ROOT, *(_atomic(operation, width) for operation, width in _ATOMICS)]
+    modules = [*map(llvm.parse_assembly, texts)]
+    modules += [_thread_function(f, f"{name}_thread") for name, f in functions.items()]
+    for function in (function for module in modules for function in module.functions):
+        if not function.is_declaration and function.name not in functions:
+            function.add_function_attribute("alwaysinline")  # A call would spill registers.
+    code = str(machine.emit_assembly(_optimised(modules, functions, machine)))
     if missing := re.findall(r"^\.extern .* (\w+)$", code, re.MULTILINE):
         raise RuntimeError(f"a GPU has no {', '.join(missing)}")
     return code
 
 
-def _lowered(function: Callable[..., Any], name: str) -> str:
+def _atomic(operation: str, width: int) -> str:
+    return _ATOMIC.format(
+        name=atomic_name(operation, width),
+        operation=operation,
+        width=width,
+        kind="b" if operation == "or" else "u",
+        register="r" if width == 32 else "l",
+    )
+
+
+def _c_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
     arguments = [numba.int64] * len(inspect.signature(function).parameters)
     compiled = numba.cfunc(numba.void(*arguments), **OPTIONS)(function)
     module = llvm.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = name
-    return str(module)
+    return module
+
+
+def _thread_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
+    """The function in Numba's own convention, since its wrapper for C forbids inlining."""
+    dispatcher: Any = kernel(function)
+    signature = numba.void(numba.from_dtype(BATCH), numba.int64, numba.int64, numba.int64)
+    dispatcher.compile(signature)
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature.args))
+    lowered = module.get_function(dispatcher.overloads[signature.args].fndesc.llvm_func_name)
+    if (found := str(lowered.global_value_type)) != _NUMBA_SIGNATURE:
+        raise RuntimeError(f"Numba gave {name} the signature {found}, not {_NUMBA_SIGNATURE}")
+    lowered.name = name
+    return module
 
 
 def _optimised(
-    parts: list[str], exported: Collection[str], machine: llvm.TargetMachine
+    modules: list[llvm.ModuleRef], exported: Collection[str], machine: llvm.TargetMachine
 ) -> llvm.ModuleRef:
-    module, *others = modules = [llvm.parse_assembly(part) for part in parts]
+    module, *others = modules
     for each in modules:
         each.triple, each.data_layout = machine.triple, str(machine.target_data)
     for other in others:

@@ -1,15 +1,39 @@
-"""Cuts a task's inputs into the strips that groups of GPU threads judge."""
+"""Cuts a task's inputs into the strips that groups of GPU threads judge, and those into batches."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes, Span, Spans
-from fpcheck.kernels.records import BLOCK, FORMULA, STRIP
+from fpcheck.kernels.records import (
+    BLOCK,
+    FORMULA,
+    POLYNOMIAL,
+    SHORTEST_TILE,
+    STRIP,
+    STRIP_THREADS,
+    TILE,
+    WARP,
+    WAVE_TILE,
+)
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.shards import Task
+from fpcheck.sweep.summary import Records
+
+Integers = NDArray[np.int64]
+
+
+class Batch(NamedTuple):
+    """The strips of one call of the target, and how long each of their arrays is."""
+
+    strips: Records
+    inputs: int
+    tiles: int
+    rotations: int
+    threads: int  # For each strip.
 
 
 def task_axes(job: Job, task: Task) -> Axes:
@@ -29,43 +53,87 @@ def within_rule(axes: Axes, rule: np.void) -> Axes:
     return tuple(spans.intersection([span], axis) for span, axis in zip(box, axes, strict=True))
 
 
-def _by_formula(job: Job) -> dict[int, Spans]:
-    """The first arguments that each formula estimates. The table has those of -1."""
-    if job.operands.count == 2:
-        return {0: spans.everything(job.source)}
-    formulas = np.where(job.pieces["kind"] == FORMULA, job.pieces["formula"], -1)
-    ends = job.pieces[["first", "last"]]
-    return {
-        f: spans.union(map(Span._make, ends[formulas == f].tolist()))
-        for f in set(formulas.tolist())
-    }
+def cut_strips(job: Job, axes: Axes) -> Records:
+    """The inputs that the device can judge, in rising order. Strips side by side are equally tall.
 
-
-def _aligned(span: Span, length: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    starts = np.arange(span.first - span.first % length, span.last + 1, length).clip(span.first)
-    return starts, np.diff(starts, append=span.last + 1)
-
-
-def cut_strips(job: Job, axes: Axes) -> NDArray[np.void]:
-    """Of the inputs that the device can judge, in rising order. Side by side, they are as tall."""
+    A strip of single inputs is a run as the CPU's judge cuts it, so the two have the same tiles.
+    """
+    rules, pieces = job.rules.records, job.pieces
     width = 1 << job.inputs.columns.shift
     height = min(BLOCK // width, 1 << job.inputs.rows.shift)
-    parts, by_formula = [np.zeros(0, STRIP)], _by_formula(job)
-    for index, rule in enumerate(job.rules.records):
-        if not rule["judged"] or rule["open_case"]:
-            continue
-        down, across = within_rule(axes, rule)
-        for formula, inputs in by_formula.items():
-            for rows, columns in product(spans.intersection(down, inputs), across):
-                (firsts, heights) = _aligned(rows, height)
-                (partners, widths) = _aligned(columns, width)
-                part = np.zeros((len(firsts), len(partners)), STRIP)
-                part["first"], part["partner"], part["width"] = firsts[:, None], partners, widths
-                part["count"] = np.outer(heights, widths)
-                part["rule"] = index
-                part["formula"] = formula
-                parts.append(part.ravel())
-    strips = np.concatenate(parts, dtype=STRIP)
+    rule_top, rule_left, rule_right = (
+        rules[field].astype(np.int64) for field in ("first", "partner_first", "partner_last")
+    )
+    tops, bottoms = _cut_axis(axes[0], height, rule_top, pieces["first"].astype(np.int64))
+    lefts, rights = _cut_axis(axes[1], width)
+
+    # Pair each row with the rules that lie side by side in it, and each of those with its columns.
+    rules_end = rule_top.searchsorted(tops, "right")
+    row, rule = _enumerate_ranges(rule_top.searchsorted(rule_top[rules_end - 1]), rules_end)
+    wanted = ((rules["judged"] != 0) & (rules["open_case"] == 0))[rule]
+    row, rule = row[wanted], rule[wanted]
+    box, column = _enumerate_ranges(
+        rights.searchsorted(rule_left[rule]), lefts.searchsorted(rule_right[rule], "right")
+    )
+    row, rule = row[box], rule[box]
+
+    strips = np.zeros(len(row), STRIP)
+    strips["first"], strips["rule"] = tops[row], rule
+    strips["partner"] = np.maximum(lefts[column], rule_left[rule])
+    strips["width"] = np.minimum(rights[column], rule_right[rule]) + 1 - strips["partner"]
+    strips["count"] = (bottoms + 1 - tops)[row] * strips["width"]
+    if job.operands.count == 2:
+        strips["kind"], strips["formula"] = FORMULA, 0
+    else:
+        strips["piece"] = piece = pieces["last"].astype(np.int64).searchsorted(strips["first"])
+        strips["kind"] = kind = pieces["kind"][piece]
+        strips["formula"] = np.where(kind == FORMULA, pieces["formula"][piece], -1)
     for field, end in product(("failures", "excused"), ("first", "partner_first")):
         strips["region"][field][end] = np.iinfo(np.uint64).max
-    return strips[np.lexsort((strips["partner"], strips["first"]))]
+    return strips
+
+
+def _cut_axis(axis: Spans, length: int, *starts: Integers) -> tuple[Integers, Integers]:
+    """Cut spans at the multiples of a length and at some starts. Returns the firsts and lasts."""
+    edges = np.array([(span.first, span.last + 1) for span in axis], np.int64).reshape(-1)
+    multiples = [np.arange(-(-first // length) * length, last + 1, length) for first, last in axis]
+    cuts = np.unique(np.concatenate([edges, *multiples, *starts]))
+    inside = edges.searchsorted(cuts[:-1], "right") % 2 == 1
+    return cuts[:-1][inside], cuts[1:][inside] - 1
+
+
+def _enumerate_ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Every pair (i, k) with k in `range(starts[i], stops[i])`, as an array of each."""
+    lengths = stops - starts
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return owners, np.arange(len(owners)) + (stops - lengths.cumsum())[owners]
+
+
+def is_wave(strips: Records) -> NDArray[np.bool_]:
+    waves: NDArray[np.bool_] = (strips["kind"] != POLYNOMIAL) & (strips["kind"] != FORMULA)
+    return waves
+
+
+def split_into_batches(strips: Records, capacity: int) -> list[Batch]:
+    """Batches of at most `capacity` inputs, which must be a block or more."""
+    ends, start, batches = strips["count"].cumsum(), 0, []
+    while start < len(strips):
+        before = ends[start] - strips["count"][start]
+        stop = int(ends.searchsorted(before + capacity, "right"))
+        batches.append(_lay_out(strips[start:stop]))
+        start = stop
+    return batches
+
+
+def _lay_out(strips: Records) -> Batch:
+    """Give each strip its places in the batch's arrays."""
+    sizes = {
+        "offset": strips["count"],
+        "first_tile": -(-strips["count"] // SHORTEST_TILE),
+        "first_rotation": np.minimum(strips["count"], WAVE_TILE) * is_wave(strips),
+    }
+    for field, size in sizes.items():
+        strips[field] = size.cumsum() - size
+    inputs, tiles, rotations = (int(size.sum()) for size in sizes.values())
+    warps = -(-int(strips["count"].max()) // TILE)
+    return Batch(strips, inputs, tiles, rotations, min(warps * WARP, STRIP_THREADS))

@@ -1,0 +1,51 @@
+"""Running out of a GPU's memory, and giving it back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fpcheck.targets.gpu import Gpu
+
+# JAX's status for it, and the words of CUDA's own errors.
+_SIGNS = "resource_exhausted", "out of memory"
+
+
+class OutOfGpuMemory(Exception):
+    """A step needed more memory than there was. No input is to blame, and fewer may fit."""
+
+
+@contextmanager
+def watching_memory() -> Iterator[None]:
+    """Turn any library's error for too little memory into OutOfGpuMemory."""
+    try:
+        yield
+    except Exception as error:
+        if not any(map(_says_out_of_memory, _causes(error))):
+            raise
+        raise OutOfGpuMemory(str(error) or type(error).__name__) from None
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    """An error and those behind it. A target's comes wrapped in ours, and perhaps in its own."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
+def _says_out_of_memory(error: BaseException) -> bool:
+    # CuPy's is a MemoryError. torch's is known by its name, which spares importing torch.
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return any(sign in str(error).lower() for sign in _SIGNS)
+
+
+def release_pool(gpu: Gpu) -> None:
+    """Return CuPy's unused blocks to the driver, since torch and JAX cannot allocate from them."""
+    gpu.xp.get_default_memory_pool().free_all_blocks()
+
+
+def free_for_any_library(gpu: Gpu) -> int:
+    """The bytes that are free once CuPy has given back what it can."""
+    release_pool(gpu)
+    # The pool keeps the rest of any block that is partly in use, and `free_bytes` counts that.
+    return gpu.free_bytes() - int(gpu.xp.get_default_memory_pool().free_bytes())
