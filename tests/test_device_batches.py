@@ -109,13 +109,10 @@ def test_one_block_that_does_not_fit_is_an_error_that_blames_no_input():
     assert not isinstance(caught.value, TargetError)
 
 
-def test_a_check_leaves_only_the_targets_last_results_in_the_pool(pool):
-    used = pool.used_bytes()
+def test_a_check_leaves_nothing_in_the_pool(pool):
+    before = pool.total_bytes()
     check("exp", on_device(faulty_exp), arrays="cupy", **OPTIONS)
-    assert pool.used_bytes() - used <= 2 * 4 * (4 * BLOCK)
-    held = pool.total_bytes()
-    pool.free_all_blocks()
-    assert pool.total_bytes() == held
+    assert pool.total_bytes() <= before
 
 
 def test_the_pool_is_emptied_before_a_target_runs(pool, cupy):

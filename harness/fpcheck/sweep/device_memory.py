@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fpcheck.errors import OutOfMemory
 from fpcheck.targets.gpu import Gpu
 
 # JAX's status for it, and the words of CUDA's own errors.
@@ -19,9 +20,10 @@ def watching_memory() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if not any(map(_says_out_of_memory, _causes(error))):
+        if not (causes := [*filter(_says_out_of_memory, _causes(error))]):
             raise
-        raise OutOfGpuMemory(str(error) or type(error).__name__) from None
+        # The library's own words come last, and say how much it wanted.
+        raise OutOfGpuMemory(str(causes[-1]) or type(causes[-1]).__name__) from None
 
 
 def _causes(error: BaseException) -> list[BaseException]:
@@ -34,7 +36,7 @@ def _causes(error: BaseException) -> list[BaseException]:
 
 def _says_out_of_memory(error: BaseException) -> bool:
     # CuPy's is a MemoryError. torch's is known by its name, which spares importing torch.
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+    if isinstance(error, OutOfMemory | MemoryError) or type(error).__name__ == "OutOfMemoryError":
         return True
     return any(sign in str(error).lower() for sign in _SIGNS)
 
