@@ -47,7 +47,15 @@ def newest_mpmath(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """All benchmarks, or one: `nox -s bench -- sweeps exp`."""
-    every = ["sweeps", "overheads", "catalogue", "features", "targets", "scaling"]
+    every = [
+        "sweeps",
+        "overheads",
+        "catalogue",
+        "features",
+        "targets",
+        "scaling",
+        "gpu_instructions",
+    ]
     for name in session.posargs[:1] or every:
         python(session, f"benchmarks/{name}.py", *session.posargs[1:])
 

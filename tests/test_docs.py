@@ -1,13 +1,16 @@
 """The manual's commands run, its links lead somewhere, and its lists are the product's."""
 
 import os
+import platform
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 
+from fpcheck.native.machine import cpu_features, host_processor
 from fpcheck.spec.catalogue import all_ops, profile_files
 from support import ROOT, write
 
@@ -21,25 +24,53 @@ def blocks(page):
 def with_commands():
     """The README's install fpcheck, which .ci/run and test_packaging.py do."""
     for page in PAGES[1:]:
-        if page.stem == "findings" or any(language == "sh" for language, _ in blocks(page)):
-            slow = page.stem in ("findings", "architecture")
-            yield pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * slow)
+        if any(language == "sh" for language, _ in blocks(page)):
+            yield pytest.param(
+                page, id=page.stem, marks=[pytest.mark.slow] * (page.stem == "architecture")
+            )
+
+
+def shell(command):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    return subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
 
 
 @pytest.mark.needs("cc")
 @pytest.mark.parametrize("page", list(with_commands()))
 def test_the_commands_run(page):
     """A block that begins with a file's name is that file."""
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    in_tables = "\n".join(re.findall(r"\| `(fpcheck [^`]*)` \|$", page.read_text(), re.MULTILINE))
-    for language, text in [*blocks(page), ("sh", in_tables)]:
+    for language, text in blocks(page):
         if name := re.match(r"(?:#|//) (\w+\.\w+)\n", text):
             write(name[1], text)
         for command in text.splitlines() if language == "sh" else ():
-            done = subprocess.run(command, shell=True, env=environment, capture_output=True)
-            # A finding may be fixed in another release, or need another processor.
-            expected = (0, 1) if page.stem == "findings" else [command.endswith("# exits with 1")]
-            assert done.returncode in expected, (command, done.stdout, done.stderr)
+            done = shell(command)
+            expected = command.endswith("# exits with 1")
+            assert done.returncode == expected, (command, done.stdout, done.stderr)
+
+
+def findings():
+    for section in (ROOT / "docs/findings.md").read_text().split("\n## ")[1:]:
+        library, version = section.split()[:2]
+        for right, command in re.findall(
+            r"\|([^|]*)\| `(fpcheck [^`]*)` \|$", section, re.MULTILINE
+        ):
+            yield pytest.param(library.lower(), version, right.strip(), command, id=command[8:])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("library", "version", "right", "command"), list(findings()))
+def test_each_finding_shows_where_it_was_seen(library, version, right, command):
+    installed = platform.libc_ver()[1] if library == "glibc" else metadata.version(library)
+    if installed.partition("+")[0] != version or not host_processor()[0].startswith("znver"):
+        pytest.skip(f"it was seen with {library} {version} on an AMD processor")
+    if not cpu_features("avx512f"):
+        pytest.skip("it was seen with AVX-512")
+    done = shell(command)
+    assert done.returncode == (" explain " not in command), done.stdout + done.stderr
+    if right.startswith("Either"):  # No fault, but the libraries disagree.
+        assert len(set(re.findall(r"^(?:numpy|torch) +(\S+)", done.stdout, re.MULTILINE))) == 2
+    elif " explain " in command:
+        assert done.stdout.count(" fault") == done.stdout.count("exact"), done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -1,9 +1,8 @@
 """torch and JAX, on the CPU."""
 
-import platform
-
 import numpy as np
 import pytest
+from msgspec.structs import asdict
 
 from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op
@@ -51,12 +50,11 @@ def test_a_users_function_gets_that_librarys_arrays(library):
     assert "returned a ndarray" in fpcheck("run", *options, "mine.py:escapes", status=2).stderr
 
 
-def seen_on(result, library, version, feature="avx2"):
+def skip_unless_seen_on(environment, library, version, feature):
     """A real fault is demanded only where it was seen. Its kind is planted in other tests."""
-    environment = result.environment
-    return environment.versions[library].startswith(version) and any(
-        name.lower().startswith(feature) for name in environment.cpu_features
-    )
+    has_feature = any(name.lower().startswith(feature) for name in environment["cpu_features"])
+    if not (environment["versions"][library].startswith(version) and has_feature):
+        pytest.skip(f"this fault was seen with {library} {version} on a CPU with {feature}")
 
 
 @pytest.mark.parametrize(
@@ -71,8 +69,8 @@ def seen_on(result, library, version, feature="avx2"):
 def test_real_faults_of_torch(op, options, fault, feature):
     result = check(op, "torch", **options)
     assert result.counts.checked >= 64
-    if seen_on(result, "torch", "2.13", feature):
-        assert set(faults(result)) == {fault}
+    skip_unless_seen_on(asdict(result.environment), "torch", "2.13", feature)
+    assert set(faults(result)) == {fault}
 
 
 def test_torchs_sinh_is_right_in_its_tail():
@@ -84,11 +82,8 @@ def test_torch_dies_of_min_over_minus_one():
     options = "--op", "trunc_divide", "--dtype", "int32", "--range", "-inf:-2147483640,-2:-1"
     (result,) = run_json(*options, "--target", "torch", status=(0, 1))
     assert result["counts"]["checked"] == 18
-    if (
-        result["environment"]["versions"]["torch"].startswith("2.13")
-        and platform.machine() == "x86_64"
-    ):
-        assert [crash["cause"] for crash in result["crashes"]] == ["died of SIGFPE"]
+    skip_unless_seen_on(result["environment"], "torch", "2.13", "sse4")
+    assert [crash["cause"] for crash in result["crashes"]] == ["died of SIGFPE"]
 
 
 def test_each_library_keeps_its_own_overflow_policy_in_a_cast():
@@ -117,11 +112,8 @@ def test_jaxs_tanh_falls():
         status=(0, 1),
     )
     assert result["counts"]["checked"] == 2
-    if (
-        result["environment"]["versions"]["jax"].startswith("0.10")
-        and "fma" in result["environment"]["cpu_features"]
-    ):
-        assert result["properties"]["monotonic"]["violations"] == 1
+    skip_unless_seen_on(result["environment"], "jax", "0.10", "fma")
+    assert result["properties"]["monotonic"]["violations"] == 1
 
 
 def test_numpys_log10_depends_on_the_layout():
@@ -130,20 +122,8 @@ def test_numpys_log10_depends_on_the_layout():
         for layout in ("contiguous", "reversed")
     )
     assert forward.verdict == backward.verdict == "pass"
-    if seen_on(forward, "numpy", "2.4", "x86_v4"):
-        assert forward.regions.digest != backward.regions.digest
-
-
-def test_a_tensor_left_unwritten_does_not_inherit_the_last_batchs_answers():
-    write(
-        "k.py",
-        "import torch\ndef f(x):\n    out = torch.empty_like(x)\n    return out.fill_(1) if x[0] < 24 else out",
-    )
-    options = "--op", "tanh", "--range", "16:31.9", "--arrays", "torch", "--workers", 1
-    (result,) = run_json(*options, "--target", "k.py:f", status=1)
-    assert (
-        2**21 < result["counts"]["failed"] < 2**22
-    )  # The allocator may keep a block or two aside.
+    skip_unless_seen_on(asdict(forward.environment), "numpy", "2.4", "x86_v4")
+    assert forward.regions.digest != backward.regions.digest
 
 
 def test_planted_twins_of_torchs_gelu_faults():

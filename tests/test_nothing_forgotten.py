@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import fpcheck as api
+from fpcheck.errors import TargetKilled
 from fpcheck.results import store
 from fpcheck.results.compare import compare
+from fpcheck.sweep import device_sweeper, shards
 from support import bits_of, check, fpcheck, run_json, write
 
 BLOCK = 2**17
@@ -48,6 +50,22 @@ def test_failures_that_were_judged_before_a_worker_died_count(first, second, fai
     (result,) = run_json(*ONE_WORKER, "--shards", 1, "--timeout", 2, status=1)
     assert (result["counts"]["failed"], result["counts"]["checked"]) == (failed, 2**23 + 1)
     assert "incidents" not in result
+
+
+@pytest.mark.gpu
+def test_failures_that_a_gpu_judged_before_its_worker_died_count(monkeypatch):
+    calls = []
+
+    def target(x):
+        calls.append(len(x))
+        if len(calls) == 3:  # After the trial call and one batch.
+            raise TargetKilled("died of SIGKILL")
+        return x * (len(calls) != 2)
+
+    monkeypatch.setattr(device_sweeper, "_LARGEST_BATCH", BLOCK)
+    monkeypatch.setattr(shards, "_GPU_TASKS", 1)
+    result = check("abs", target, arrays="cupy", range="1:1.05", shards=1)
+    assert (result.counts.failed, result.counts.skipped, result.incidents) == (BLOCK, 0, [])
 
 
 @pytest.mark.parametrize(

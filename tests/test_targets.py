@@ -76,18 +76,6 @@ def test_lazy_strided_and_read_only_results():
     )
 
 
-def test_output_left_unwritten_does_not_inherit_the_last_batchs_answers():
-    def forgetful(x):
-        out = np.empty_like(x)
-        if x[0] < 24:
-            out[:] = 1
-        return out
-
-    result = check("tanh", forgetful, range="16:31.9", shards=1)
-    # Memory that some other test has freed may hold a few ones, but not a block of them.
-    assert result.counts.failed == pytest.approx(result.counts.inputs - 2**22, abs=30_000)
-
-
 def test_a_result_that_the_target_keeps_is_left_alone():
     ones = np.ones(2**17, np.float32)
     assert (

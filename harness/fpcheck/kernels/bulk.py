@@ -22,7 +22,7 @@ from fpcheck.kernels.compiler import (
 )
 from fpcheck.kernels.locate import Truth, is_directed, store_truth
 from fpcheck.kernels.measure import UNTRUSTED, Measured
-from fpcheck.kernels.records import EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEASURED
+from fpcheck.kernels.records import BY_KIND, EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEASURED
 from fpcheck.kernels.screen import (
     INFINITY,
     MAGNITUDE,
@@ -72,7 +72,7 @@ def classify_by_kind(
         outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work.grid))
     ):
         return False
-    if rule.exact or abs(x) < work.grid.smallest_normal_input:
+    if not work.takes_shortcuts or rule.exact or abs(x) < work.grid.smallest_normal_input:
         return False
 
     for i in range(_NAN, _END):
@@ -127,4 +127,5 @@ def classify_by_kind(
         # A plain choice would become a masked store, which AMD's processors do slowly.
         cap = choose((work.outcome[i] & UNMEASURED) != 0, 0.0, MAX_ERROR)
         work.error[i] = smaller(work.error[i], cap)
+    work.shortcut_counts[BY_KIND] += 1
     return True

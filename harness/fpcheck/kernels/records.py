@@ -54,6 +54,10 @@ MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
 # place is known; or the estimate of that result is too rough to round.
 NOT_FLUSHABLE, FLUSHABLE, FLUSH_UNDECIDED = range(3)
 
+# The passes that spare the classifier, in `uniform.py`, `screen.py` (two) and `bulk.py`.
+SHORTCUTS = ("uniform", "measured", "right", "by_kind")
+UNIFORM, MEASURED, RIGHT, BY_KIND = range(len(SHORTCUTS))
+
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
 
@@ -104,7 +108,6 @@ ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 # the remainders alone.
 FORMULA_CALL = _record(
     **dict.fromkeys(("x_at", "y_at", "anchors_at", "remainders_at", "bounds_at"), "i8"),
-    count="i8",  # No kernel reads this.
 )
 
 # An exact value on the result format's grid: within `slack` of units + offset + tail, in ULP.
@@ -288,6 +291,9 @@ WORKSPACE = _record(
     # Inputs that need a better estimate, as three words each: input, partner and result.
     leftover_count="i8",
     leftovers_at="i8",
+    suspect_count="i8",  # How many of all that have been set aside were likely to fail.
+    takes_shortcuts="i8",
+    shortcut_counts=("i8", len(SHORTCUTS)),  # How often each has dealt with a tile or a run.
     # An EXAMPLE for each result that missed a representable value.
     inexact_count="i8",
     inexact_at="i8",

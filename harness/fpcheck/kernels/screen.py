@@ -31,8 +31,8 @@ from fpcheck.kernels.compiler import (
 )
 from fpcheck.kernels.estimate import curve_value
 from fpcheck.kernels.locate import Grid, binade_of, is_directed, read_grid, reciprocal
-from fpcheck.kernels.measure import Measured, truth_at_input
-from fpcheck.kernels.records import MAX_SLACK
+from fpcheck.kernels.measure import UNTRUSTED, Measured, truth_at_input
+from fpcheck.kernels.records import MAX_SLACK, MEASURED, RIGHT
 from fpcheck.kernels.tally import (
     COARSE_HALF,
     coarse,
@@ -199,6 +199,8 @@ def _has_flushed_result(work: Record, tile: Measured, over_half: int) -> bool:
 @kernel
 def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measured) -> bool:
     """Tally a measured tile if all but a few inputs surely pass. Those few are set aside."""
+    if not work.takes_shortcuts:
+        return False
     count, passing = work.count, passing_edge(work, rule, tile)
     misses = ints_at(work.misses_at, 0)
     under_half, over_half = half_edges(tile)
@@ -214,6 +216,7 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
     i = -1
     for _ in range(beyond):
         i = next_above(misses, i + 1, count, passing)
+        work.suspect_count += misses[i] != UNTRUSTED
         set_aside(work, i)
     if maybe > surely:
         for i in range(count):
@@ -226,6 +229,7 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
     region_at(work.region_at, 0).checked += count - doubtful
     tally_errors(work, count - doubtful, surely - beyond, misses, 0, top, tile.ulp)
     tally_misrounded(work, surely - beyond, misses, COARSE_HALF)
+    work.shortcut_counts[MEASURED] += 1
     return True
 
 
@@ -272,6 +276,8 @@ def surely_right(
 @kernel
 def clear_right_tile(work: Record, rule: Record) -> bool:
     """Tally a tile of estimates if every result is surely the right one."""
+    if not work.takes_shortcuts:
+        return False
     grid, signed_zeros = read_grid(work.grid), rule.signed_zeros != 0
     count, results = work.count, words_at(work.results.low_at, 0)
     doubtful = top = 0
@@ -285,4 +291,5 @@ def clear_right_tile(work: Record, rule: Record) -> bool:
         return False
     region_at(work.region_at, 0).checked += count
     tally_errors(work, count, 0, ints_at(work.misses_at, 0), 0, coarse(double_of_bits(top)), 0.0)
+    work.shortcut_counts[RIGHT] += 1
     return True

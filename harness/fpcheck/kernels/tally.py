@@ -397,5 +397,6 @@ def set_undecided_aside(work: Record) -> None:
     outcomes = ints_at(address_of(work) + _OUTCOMES, 0)
     i = next_above(outcomes, 0, work.count, UNDECIDED - 1)
     while i < work.count:
+        work.suspect_count += 1
         set_aside(work, i)
         i = next_above(outcomes, i + 1, work.count, UNDECIDED - 1)

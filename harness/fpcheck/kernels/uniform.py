@@ -29,7 +29,7 @@ from fpcheck.kernels.compiler import (
 from fpcheck.kernels.estimate import curve_value
 from fpcheck.kernels.locate import Truth, store_truth
 from fpcheck.kernels.measure import truth_at_input
-from fpcheck.kernels.records import MISROUNDED, RESOLUTION, STICKY, TILE, WORST, offset_of
+from fpcheck.kernels.records import MISROUNDED, RESOLUTION, STICKY, TILE, UNIFORM, WORST, offset_of
 from fpcheck.kernels.screen import INFINITY, MAGNITUDE
 from fpcheck.kernels.tally import misrounded_bin, offer, rounded, tally_misrounded
 
@@ -117,7 +117,7 @@ def clear_uniform_run(work: Record, piece: Record, rule: Record, count: int) -> 
     """For a trivial piece. The run begins at the tile, and may be longer than one."""
     results_at = work.results.low_at
     run = uniform_run(work.grid, piece, i64(work.inputs.base), count)
-    if not run.possible:
+    if not (run.possible and work.takes_shortcuts):
         return False
     # The specimens stand in the padding after a tile.
     for number in range(SPECIMENS):
@@ -132,6 +132,7 @@ def clear_uniform_run(work: Record, piece: Record, rule: Record, count: int) -> 
     if not follow_the_first(results_at, 0, count, 1, run.stride, rule.signed_zeros != 0):
         return False
     _tally(work, count, outcome != 0, rounded(error), run.ulp)
+    work.shortcut_counts[UNIFORM] += 1
     return True
 
 

@@ -42,7 +42,7 @@ class PairReference(Reference):
     def estimate(self, *arguments: Bits) -> NDArray[np.void]:
         columns = np.empty((5, len(arguments[0])))
         columns[0], columns[1] = map(FLOAT32.decode, arguments)
-        call = np.array((*(column.ctypes.data for column in columns), 0), FORMULA_CALL)
+        call = np.array(tuple(column.ctypes.data for column in columns), FORMULA_CALL)
         FormulaLoop(int(self.formula_addresses[0]))(call.ctypes.data, columns.shape[1])
         return np.ascontiguousarray(columns[2:].T).view(ESTIMATE).ravel()
 

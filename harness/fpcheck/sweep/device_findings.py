@@ -26,8 +26,11 @@ class Findings:
         self._copied: list[tuple[np.void, Bits]] = []
         self._tallied: list[tuple[Records, NDArray[np.uint32]]] = []
 
-    def take(self, device: DeviceJudge) -> None:
-        """Wait for a batch to be judged. After this, none of its memory on the GPU is needed."""
+    def take(self, device: DeviceJudge) -> bool:
+        """Wait for a batch to be judged, and say whether any of it failed.
+
+        After this, none of its memory on the GPU is needed.
+        """
         strips, leftovers = device.findings()
         _check_complete(strips, leftovers)
         again = _perhaps_flushed(self._job, strips)
@@ -39,6 +42,7 @@ class Findings:
             part = named[start : start + COPIED_STRIPS]
             self._copied = [*zip(part, device.copy_results(part), strict=True)]
         self._tallied.append((strips.compress(~again), leftovers[~again[leftovers[:, 3]]]))
+        return bool(strips["totals"]["faults"].any())
 
     def judge_copied_strips(self) -> None:
         copied, self._copied = self._copied, []

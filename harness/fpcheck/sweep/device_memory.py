@@ -44,10 +44,3 @@ def _says_out_of_memory(error: BaseException) -> bool:
 def release_pool(gpu: Gpu) -> None:
     """Return CuPy's unused blocks to the driver, since torch and JAX cannot allocate from them."""
     gpu.xp.get_default_memory_pool().free_all_blocks()
-
-
-def free_for_any_library(gpu: Gpu) -> int:
-    """The bytes that are free once CuPy has given back what it can."""
-    release_pool(gpu)
-    # The pool keeps the rest of any block that is partly in use, and `free_bytes` counts that.
-    return gpu.free_bytes() - int(gpu.xp.get_default_memory_pool().free_bytes())

@@ -17,7 +17,6 @@ from fpcheck.sweep.device_findings import Findings
 from fpcheck.sweep.device_judge import DeviceJudge
 from fpcheck.sweep.device_memory import (
     OutOfGpuMemory,
-    free_for_any_library,
     release_pool,
     watching_memory,
 )
@@ -25,6 +24,7 @@ from fpcheck.sweep.feeder import call
 from fpcheck.sweep.inputs import Rectangle
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.judge import Judge
+from fpcheck.sweep.saves import Save, write_save
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.strips import Batch, cut_strips, split_into_batches, task_axes, within_rule
 from fpcheck.sweep.summary import Records, Summary
@@ -56,16 +56,23 @@ class DeviceSweeper:
         self._formulas = {
             i: job.reference.code(f, "gpu") for i, f in enumerate(job.reference.formulas) if f
         }
-        room = free_for_any_library(self._gpu) // _BYTES_PER_INPUT
+        release_pool(self._gpu)
+        room = self._gpu.free_bytes() // _BYTES_PER_INPUT
         self._capacity = max(min(room, _LARGEST_BATCH), BLOCK)
         self._inputs_left = job.inputs.size
+        self._strip_count = 0  # The task's.
         self._waiting: Records = np.zeros(0, STRIP)  # The task's strips that are left.
 
-    def run(self, task: Task) -> Summary:
+    def run(self, task: Task, save: Save | None = None) -> Summary:
+        """`save` is what an earlier attempt at the task left in its journal."""
         self._judge.reset()
         axes = task_axes(self._job, task)
-        self._account_for_the_rest(axes)
-        self._waiting = cut_strips(self._job, axes)
+        if save:
+            self._judge.restore(save.progress)
+        else:
+            self._account_for_the_rest(axes)
+        strips = cut_strips(self._job, axes)
+        self._strip_count, self._waiting = len(strips), strips[save.done if save else 0 :]
         findings = Findings(self._job, self._judge)
         while len(self._waiting) and not self._should_stop():
             batches = split_into_batches(self._waiting, self._capacity)
@@ -124,8 +131,12 @@ class DeviceSweeper:
                 with watching_memory():
                     device.start_judging(self._call_target(device.arguments()))
                 findings.add_other_strips()
-                findings.take(device)
+                has_failures = findings.take(device)
                 self._waiting = self._waiting[len(batch.strips) :]
+                if has_failures:  # They must outlive this process, which the next call may end.
+                    findings.judge_copied_strips()
+                    findings.add_other_strips()
+                    write_save(self._judge, self._strip_count - len(self._waiting), on_device=True)
         finally:
             # No kernel may outlive its arrays. A GPU that has faulted runs none, and cannot be
             # waited for.

@@ -26,6 +26,8 @@ _SHORTEST_ROW = 64  # Shorter ones cost more in calls than their pairs do one by
 class Judge:
     """Within each call, inputs must rise, and there may be a block of them at most."""
 
+    takes_shortcuts = True  # Tests turn this off, to hold the shortcuts to the plain classifier.
+
     def __init__(self, job: Job) -> None:
         self._job, self._reference, self._kernels = job, job.reference, job.kernels
         self._operands, self._uses_estimates = job.operands, job.uses_estimates
@@ -45,6 +47,8 @@ class Judge:
 
         self._work = work = job.reference.new_workspace()
         self._work_at, self._leftover_count = work.ctypes.data, work["leftover_count"]
+        self._suspect_count, self.shortcut_counts = work["suspect_count"], work["shortcut_counts"]
+        work["takes_shortcuts"] = self.takes_shortcuts
         work["grid"] = self.grid = make_grid(job.reference, job.source, job.result)
         work["rows"], work["columns"] = job.inputs.rows, job.inputs.columns
         work["counting"][:TILE] = np.arange(TILE)
@@ -77,14 +81,14 @@ class Judge:
         return self.summary
 
     @property
-    def leftover_count(self) -> int:
-        """How many results are waiting for a better estimate."""
-        return int(self._leftover_count)
+    def suspect_count(self) -> int:
+        """How many results have been set aside for a better estimate as likely failures."""
+        return int(self._suspect_count)
 
     def progress(self) -> list[NDArray[np.generic]]:
         """The arrays that hold all that it has been given since the last reset."""
         self._settle_open()
-        return [*vars(self.summary).values(), self._leftovers[: self.leftover_count]]
+        return [*vars(self.summary).values(), self._leftovers[: self._leftover_count]]
 
     def restore(self, progress: bytes) -> None:
         """Go on from the bytes of those arrays."""

@@ -9,19 +9,16 @@ from fpcheck.formats import spans
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span, Spans
 from fpcheck.kernels.records import ANY_FAULT, EXCUSED, MISROUNDED
-from fpcheck.sweep import journal
 from fpcheck.sweep.feeder import Feeder
 from fpcheck.sweep.inputs import Block, Rectangle
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.judge import Judge
 from fpcheck.sweep.properties import PropertyChecker
+from fpcheck.sweep.saves import Save, write_save
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import Summary
 from fpcheck.sweep.trouble import Trouble
 from fpcheck.targets.guard import Output
-
-# The start of a save in the journal. The judge's progress follows it.
-_SAVED = np.dtype([("blocks_done", "i8"), ("left_unwritten", "i8")])
 
 
 class Sweeper:
@@ -30,25 +27,27 @@ class Sweeper:
         self._takes_runs = job.takes_runs
         self.left_unwritten = False
 
-    def run(self, task: Task, trouble: Trouble, saved: bytes | None = None) -> Summary:
-        """`saved` is what an earlier attempt at the task left in its journal."""
+    def run(self, task: Task, trouble: Trouble, save: Save | None = None) -> Summary:
+        """`save` is what an earlier attempt at the task left in its journal."""
         job, judge = self._job, self._judge
         judge.reset()
-        done = self._restore(saved) if saved else 0
+        done = save.done if save else 0
+        if save:
+            judge.restore(save.progress)
+            self.left_unwritten |= save.left_unwritten
         self._feeder.withhold(job.rules.left_out.plus(trouble.avoided))
         checker = PropertyChecker(job, self._feeder, judge) if job.properties else None
         faults, violations = judge.summary.totals["faults"], judge.summary.violations["count"]
 
         def findings() -> object:
-            return faults.tobytes(), judge.leftover_count, checker and violations.tobytes()
+            return faults.tobytes(), judge.suspect_count, checker and violations.tobytes()
 
         last_saved = findings()
         for index in islice(chain.from_iterable(task), done, None):
             self._sweep_block(index, trouble, checker)
             done += 1
             if (found := findings()) != last_saved:
-                header = np.array((done, self.left_unwritten), _SAVED)
-                journal.OURS.save([header, *judge.progress()])
+                write_save(judge, done, left_unwritten=self.left_unwritten)
                 last_saved = found
             if job.fail_fast and judge.summary.has_unexcused_failure:
                 break
@@ -56,12 +55,6 @@ class Sweeper:
         if checker:
             checker.collect_inexact()
         return summary
-
-    def _restore(self, saved: bytes) -> int:
-        blocks_done, left_unwritten = np.frombuffer(saved, _SAVED, 1)[0].tolist()
-        self.left_unwritten |= bool(left_unwritten)
-        self._judge.restore(saved[_SAVED.itemsize :])
-        return int(blocks_done)
 
     def _sweep_block(self, index: int, trouble: Trouble, checker: PropertyChecker | None) -> None:
         judge, space = self._judge, self._job.inputs

@@ -12,6 +12,7 @@ from fpcheck.native.library import Kernels
 from fpcheck.sweep.device_sweeper import DeviceSweeper, suits_device
 from fpcheck.sweep.feeder import Feeder, call, load_target
 from fpcheck.sweep.job import Job
+from fpcheck.sweep.saves import read_save
 from fpcheck.sweep.shards import Task
 from fpcheck.sweep.summary import Summary
 from fpcheck.sweep.sweeper import Sweeper
@@ -75,8 +76,13 @@ def _device_sweeper(job: Job) -> DeviceSweeper:
 def sweep(job: Job, task: Task, trouble: Trouble, saved: bytes | None = None) -> Report:
     """Once a GPU target has crashed, its blocks go one by one, and the host judges them."""
     sweeper, target = _sweeper(job), _feeder(job).target
-    on_device = target.gpu and suits_device(job) and not (trouble.ranges or saved)
-    summary = _device_sweeper(job).run(task) if on_device else sweeper.run(task, trouble, saved)
+    save = read_save(saved) if saved else None
+    on_device = target.gpu and suits_device(job) and not trouble.ranges
+    if save and save.on_device != bool(on_device):
+        save = None  # It counts strips, not blocks.
+    summary = (
+        _device_sweeper(job).run(task, save) if on_device else sweeper.run(task, trouble, save)
+    )
     notes = target.runner.notes()
     if sweeper.left_unwritten:
         notes.append("The target left some of its output unwritten; each such result is a crash.")

@@ -101,9 +101,8 @@ class Gpu:
         self._kernels: dict[tuple[bytes, str], Any] = {}
 
     def free_bytes(self) -> int:
-        return int(
-            self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes()
-        )
+        """The memory that any library could get. What CuPy's pool holds is not part of it."""
+        return int(self.xp.cuda.Device().mem_info[0])
 
     def address(self, array: Any) -> int:
         return int(array.data.ptr)
