@@ -5,7 +5,7 @@ import pytest
 
 from fpcheck.errors import HarnessError, TargetError
 from fpcheck.kernels.records import BLOCK
-from fpcheck.sweep import device_sweeper
+from fpcheck.sweep import device_sweeper, shards
 from fpcheck.sweep.device_findings import Findings
 from fpcheck.sweep.device_judge import DeviceJudge
 from fpcheck.targets.gpu import Gpu
@@ -171,6 +171,7 @@ def test_the_host_works_while_kernels_run_and_the_target_never_does(monkeypatch)
         return faulty_exp(x)
 
     monkeypatch.setattr(Gpu, "free_bytes", lambda _: 0)
+    monkeypatch.setattr(shards, "_GPU_TASKS", 1)  # A task's first failures are added at once.
     for name in "launch", "synchronize", "to_host":
         log(Gpu, name)
     log(Findings, "judge_copied_strips", lambda findings: findings._copied)

@@ -83,6 +83,7 @@ def test_every_pair_of_edge_values_meets_every_shape(shape):
 
 def test_a_function_need_not_take_python_numbers():
     def target(x, y):
+        assert isinstance(x, np.ndarray)
         return (x.astype(float) + y.astype(float)).astype("f4")
 
     assert check("add", target, sample=5000, layout="broadcast").verdict == "pass"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import sys
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def with_linked_library(factor):
 
 def with_library_loaded_late(factor):
     compile_c("libfactor", f"int factor(void) {{ return {factor}; }}")
-    source = "import ctypes\nf = lambda x: x * ctypes.CDLL('./libfactor.so').factor() if len(x) > 64 else x"
+    source = "import ctypes\nf = lambda x: x * ctypes.CDLL('./libfactor.so').factor() "
     return f"{write('k.py', source)}:f"
 
 
@@ -57,6 +58,12 @@ def with_data_file(factor):
     return "k.py:f"
 
 
+def with_module_loaded_by_path(factor):
+    write("build/impl.py", f"def f(x): return x * {factor}")
+    write("t/k.py", "import runpy\nf = runpy.run_path('build/impl.py')['f']")
+    return "t/k.py:f"
+
+
 def with_installed_package(factor):
     write("site-packages/kernels/__init__.py", "__version__ = '1'\nfrom .core import f")
     write("site-packages/kernels/core.py", f"def f(x): return x * {factor}")
@@ -64,7 +71,14 @@ def with_installed_package(factor):
 
 
 @pytest.mark.parametrize(
-    "build", [with_linked_library, with_library_loaded_late, with_data_file, with_installed_package]
+    "build",
+    [
+        with_linked_library,
+        with_library_loaded_late,
+        with_data_file,
+        with_module_loaded_by_path,
+        with_installed_package,
+    ],
 )
 def test_resuming_and_merging_notice_a_change_in_anything_that_was_loaded(build, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", "site-packages", prepend=os.pathsep)
@@ -120,6 +134,7 @@ KINDS = """
     float by_reference(const float *x) { return *x; }
     float scalar(float x) { return fabsf(x); }
     double wide(double x) { return x * x + 1; }
+    long double longer(long double x) { return -x; }
     float sum(float x, float y) { return x + y; }
     typedef float v __attribute__((vector_size(16)));
     v _ZGVbN4v_fabsf(v x) { return (v){x[0], 42, 42, 42}; }
@@ -135,6 +150,7 @@ def test_a_c_function_of_another_kind_is_refused_with_the_right_spelling():
         ("relu", "by_reference", {}, "takes pointers"),
         ("abs", "scalar[]", {}, "name it as k.so:scalar$"),
         ("abs", "wide", {}, "give --dtype float64"),
+        *[("abs", "longer", {}, "returns a long double")] * (platform.machine() == "x86_64"),
         ("abs", "sum", {}, "takes two arguments"),
         ("abs", "_ZGVbN4v_fabsf", {}, "only the first lane"),
     ]:

@@ -1,6 +1,7 @@
 """What a run has seen counts, and what it did not finish is never green."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ import fpcheck as api
 from fpcheck.errors import TargetKilled
 from fpcheck.results import store
 from fpcheck.results.compare import compare
+from fpcheck.results.unfinished import load_answers
 from fpcheck.sweep import device_sweeper, shards
 from support import bits_of, check, fpcheck, run_json, write
 
@@ -20,10 +22,10 @@ ONE_WORKER = "--op", "sqrt", "--target", "k.py:f", "--range", "1:2", "--workers"
 
 
 def write_once(first, second):
-    """A sqrt that misbehaves once on its first block, and once on the next block that it meets."""
+    """A sqrt that misbehaves once on its second block, and once on the block after that."""
     source = f"""
         import os, signal, time, numpy as np
-        calls = 0
+        calls = -1
         def f(x):
             global calls
             calls += len(x) > 1000
@@ -58,7 +60,7 @@ def test_failures_that_a_gpu_judged_before_its_worker_died_count(monkeypatch):
 
     def target(x):
         calls.append(len(x))
-        if len(calls) == 3:  # After the trial call and one batch.
+        if len(calls) == 3:
             raise TargetKilled("died of SIGKILL")
         return x * (len(calls) != 2)
 
@@ -92,7 +94,7 @@ def raising_on_call(number):
     return target
 
 
-@pytest.mark.parametrize("call", [1, 2, 9], ids=["trial", "first block", "later block"])
+@pytest.mark.parametrize("call", [1, 9])
 def test_a_target_that_raises_once_has_failed_unless_a_known_issue_covers_the_call(call):
     result = check("sqrt", raising_on_call(call), range="1:2")
     assert (result.verdict, result.counts.skipped) == ("fail", 0)
@@ -103,6 +105,18 @@ def test_a_target_that_raises_once_has_failed_unless_a_known_issue_covers_the_ca
         for ends in ("1, 2", "1.999, 2")
     ]
     assert verdicts == ["known", "fail"]
+
+
+@pytest.mark.parametrize("arrays", ["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
+def test_the_very_first_call_is_judged(arrays):
+    calls = []
+
+    def target(x):
+        calls.append(len(x))
+        return x * (len(calls) > 1)
+
+    result = check("abs", target, arrays=arrays, range="1:1.05")
+    assert (result.counts.failed, result.counts.checked) == (calls[0], sum(calls))
 
 
 def test_an_incident_in_one_shard_fails_the_merge():
@@ -142,7 +156,7 @@ def assert_never_green(folder):
     assert junit_counts(folder) == (1, 1)
 
 
-ABS = "run", "--op", "abs", "--target", "k.py:f", "--range", "1:1.001", "--require", "symmetric"
+ABS = "run", "--op", "abs", "--target", "k.py:f", "--range", "1:1.02", "--require", "symmetric"
 
 
 def test_an_incomplete_result_is_never_green():
@@ -159,9 +173,12 @@ def test_an_incomplete_result_is_never_green():
 @pytest.mark.parametrize(
     ("source", "status"),
     [
-        ("f = lambda x: abs(x) if len(x) < 100 else x.astype(float)", 2),
+        ("f = lambda x: abs(x) if x[0] == 1 or x[0] < 0 else x.astype(float)", 2),
         ("def f(x:", 2),
-        ("import os\nf = lambda x: abs(x) if len(x) < 100 else os.kill(os.getppid(), 9)", -9),
+        (
+            "import os\nf = lambda x: abs(x) if x[0] == 1 or x[0] < 0 else os.kill(os.getppid(), 9)",
+            -9,
+        ),
     ],
     ids=["an error in the sweep", "an error in loading", "kill -9"],
 )
@@ -178,7 +195,10 @@ def test_an_older_pass_does_not_stand_for_a_check_that_did_not_finish(source, st
     assert_never_green("new")
     assert earlier in [path.read_bytes() for path in Path("new").glob(f"{saved.stem}.*")]
     write("k.py", "f = abs")
-    fpcheck(*ABS, "--out", "new")
+    for checkpoint in Path("new").glob(".*"):
+        checkpoint.unlink()
+    fpcheck(*ABS, "--out", "new", "--resume")
+    assert saved.read_bytes() != earlier
     fpcheck("compare", "old", "new")
     assert [path for path in Path("new").iterdir() if saved.stem in path.name] == [saved]
 
@@ -191,10 +211,10 @@ def test_a_mistyped_option_outdates_nothing():
 
 
 def test_an_error_in_the_api_outdates_its_older_pass_too():
-    options = {"range": (1, 1.001), "out": "out", "name": "mine"}
+    options = {"range": (1, 1.02), "out": "out", "name": "mine"}
     assert api.check("abs", np.abs, **options)
     with pytest.raises(api.UsageError, match="returned float64"):
-        api.check("abs", lambda x: x if len(x) < 100 else x.astype(float), **options)
+        api.check("abs", lambda x: x if x[0] == 1 else x.astype(float), **options)
     assert not store.result_files(Path("out"))
     assert junit_counts("out") == (1, 1)
 
@@ -211,10 +231,31 @@ def test_a_shard_that_did_not_finish_stops_the_merge_and_outdates_the_last_one()
     assert junit_counts("merged") == (1, 1)
 
 
+def test_newer_shards_a_lost_folder_and_a_broken_op_each_outdate_an_older_pass():
+    write("op.py", "import fpcheck\nop = fpcheck.Op('abs', abs, domain=(1, 2))")
+    write("k.py", "f = abs")
+    run = "run", "--op", "op.py:op", "--target", "k.py:f", "--range", "1:1.001"
+    fpcheck(*run, "--out", "shards")
+    for copy in "merged", "op":
+        shutil.copytree("shards", copy)
+    write("k.py", "f = lambda x: -x")
+    fpcheck(*run, "--out", "shards", "--shards", 1, "--shard", 0, status=1)
+    fpcheck("merge", "shards", "lost", "--out", "merged", status=2)
+    write("op.py", "raise ImportError")
+    fpcheck(*run, "--out", "op", status=2)
+    for folder in "shards", "merged", "op":
+        assert [result.verdict for result in load_answers(Path(folder))] == ["incomplete"]
+
+
+def test_unwritten_output_on_both_sides_of_a_diff_is_no_match():
+    write("k.py", "from numpy import empty_like as f, empty_like as g")
+    fpcheck("diff", "--target", "k.py:f,k.py:g", "--range", "1:1.001", status=1)
+
+
 def test_the_timeout_covers_a_hang_at_import():
     write("k.py", "import time\ntime.sleep(99)")
-    for target in "k.py:f", f"k.py:f@{sys.executable}":
-        done = fpcheck("run", "--op", "abs", "--target", target, "--timeout", 0.5, status=2)
+    for op, target in ("abs", "k.py:f"), ("abs", f"k.py:f@{sys.executable}"), ("k.py:op", "k.py:f"):
+        done = fpcheck("run", "--op", op, "--target", target, "--timeout", 0.5, status=2)
         assert "hung for over 0.5 s" in done.stderr
 
 

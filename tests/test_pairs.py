@@ -229,7 +229,7 @@ def test_a_changed_pair_is_located():
         api.check(
             "add", off_at(wrong), dtype="float16", range=(1, 8), steps=1, name="k", out=folder
         )
-    changes = fpcheck("compare", "old", "new").stdout
+    changes = fpcheck("compare", "old", "new", status=1).stdout
     assert "outputs changed within x = 3.0 (0x4200) to 3.2" in changes
     assert "y = 5.0 (0x4500) to 5.4" in changes
 

@@ -64,7 +64,7 @@ def test_a_property_says_what_it_covered_and_never_holds_over_nothing():
     assert said("sqrt", listed=("2",))["monotonic"].startswith("not checked")
     assert set(said("tanh", bits="0x7fc00000:0x7fc00009").values()) == {
         "not checked: these inputs gave nothing to compare",
-        "holds over 10 results",
+        "holds for any representable values among 10 results",
     }
     assert said("abs", range="1:2")["symmetric"] == "holds over 8,388,609 mirror images"
     with pytest.raises(api.UsageError, match="monotonic would check nothing"):
@@ -119,6 +119,7 @@ KERNEL = """
     def falls(x): return step(abs(x), x == np.nextafter(np.float32(1.5), 0))
     def lopsided(x): return step(abs(x), x == -1.5)
     def raises(x): return abs(x) if (x != 1.5).all() else 1 / 0
+    def long(x): return abs(x) if len(x) < 1000 else 1 / 0
     def pair(x, y): return step(x + y, (x == 1.5) & (y == 3) & (x.size > 9))
 """
 
@@ -132,6 +133,7 @@ KERNEL = """
         ("--op abs --target k.py:falls --range 1:2 --ulp 9 --require monotonic,exact", 2),
         ("--op abs --target k.py:lopsided --inputs x.txt --ulp 9 --require symmetric", 1),
         ("--op abs --target k.py:raises --range 1.4:1.6", 1),
+        ("--op abs --target k.py:long --range 1:1.01", 1),
         ("--op add --target k.py:pair --range 1.4999:1.5001,2.9999:3.0001", 1),
     ],
 )

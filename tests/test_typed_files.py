@@ -184,6 +184,7 @@ def inputs_of(path, count=1):
     ("row", "message"),
     [
         ("#N/A,2", "#N/A stands for a number that is missing"),
+        *((row, "stands for a number") for row in ("#n/a,2", "#Num!,2", "#N/A inf", "#DIV/0! .5")),
         ("#DIV/0!", "#DIV/0! stands for"),
         ("#NAME?;2", "#NAME? stands for"),
         ("#¡VALOR!", "stands for"),

@@ -81,14 +81,21 @@ def test_memory_that_compiled_code_allocates():
 
 
 def test_a_result_that_is_the_poison_passes_only_if_it_was_written():
-    for pattern in "0x5a5a5a5a", "0xa5a5a5a5":
+    for pattern in "0xda5a5a5a", "0x7fffffff":
         assert check("negative", lambda x: -x, listed=(pattern,)).verdict == "pass"
-        assert (
-            check("cast", lambda x: np.empty(len(x)), to="float64", listed=(pattern,)).verdict
-            == "fail"
-        )
-    assert faults(check("abs", np.empty_like, listed=("0x5a5a5a5a",))) == {"crash": 1}
+    assert faults(check("abs", np.empty_like, listed=("0x5a5a5a5a", "nan"))) == {"crash": 2}
     assert faults(check("abs", np.empty_like, dtype="float16", atol=1e9)) == {"crash": 65536}
+
+
+def test_an_unwritten_temporary_shows_through_a_cast_and_through_clipping():
+    def exp(x):
+        y = np.empty(x.shape)
+        y[x < 89] = np.exp(x[x < 89].astype(float))
+        return y.astype("f4")
+
+    assert check("exp", exp, listed=("1", "100")).counts.failed == 1
+    clipped = check("tanh", lambda x: with_gap(np)(x).clip(-1, 1), **SATURATED)
+    assert clipped.counts.failed == GAP
 
 
 def test_a_second_call_for_the_poison_does_not_replace_the_first():
@@ -98,7 +105,7 @@ def test_a_second_call_for_the_poison_does_not_replace_the_first():
         calls.append(len(x))
         return np.where((x == 1) & (calls.count(2) == 1), 0, x)
 
-    assert faults(check("abs", wrong_once, listed=("1", "0x5a5a5a5a"))) == {"accuracy": 1}
+    assert faults(check("abs", wrong_once, listed=("1", "0xffffffff"))) == {"accuracy": 1}
 
 
 def test_a_librarys_loop_that_skips_elements(monkeypatch):

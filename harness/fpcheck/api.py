@@ -23,7 +23,7 @@ from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import DEFAULT_SHARDS, Settings, required_properties
-from fpcheck.runs.sweeps import plan_for_folder, run_check, run_plan
+from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_check, run_plan
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.op import Op
@@ -96,9 +96,10 @@ def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
     options = _validated(op, options)
     forget_files()
     with default_mode() as callers_mode:
-        settings = _settings(op, _target_name(target, options, callers_mode), options)
         if out := options.get("out"):
             store.check_writable(Path(out))
+            load_ops_for_folder([op], Path(out))
+        settings = _settings(op, _target_name(target, options, callers_mode), options)
         with _executor(settings, options) as executor:
             if out:
                 result = _run_and_save(settings, executor, Path(out))
@@ -163,6 +164,8 @@ def _validated(op: object, options: Options) -> Options:
             if not isinstance(value, Real):
                 raise UsageError(f"{name} must be a number, not {value!r}")
             value = float(value)
+        elif isinstance(value, str) and not value.strip() and name in ("profile", "known_issues"):
+            raise UsageError(f"{name} names nothing")  # It must not pass for the default.
         plain[name] = value
     return cast(Options, plain)
 

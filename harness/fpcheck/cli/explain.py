@@ -17,7 +17,7 @@ from fpcheck.kernels.records import FLUSHED, MISROUNDED, UNMEASURED
 from fpcheck.report.text import beyond, limits, spelt_out
 from fpcheck.results.check import Check
 from fpcheck.results.confirm import examine
-from fpcheck.runs.plan import make_plan
+from fpcheck.runs.plan import Planner, plan_checks
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import resolve_ops
 from fpcheck.sweep import worker
@@ -34,7 +34,8 @@ def explain_command(given: Given, inputs: list[str], executor: Executor) -> None
     if binary and len(inputs) % 2 == 0 and not any("," in text for text in inputs):
         inputs = [f"{x},{y}" for x, y in zip(inputs[::2], inputs[1::2], strict=True)]
     selection = Selection(listed=tuple(inputs))
-    plan = make_plan(replace(settings, selection=selection), executor, TerminalProgress())
+    settings = replace(settings, selection=selection)
+    plan = plan_checks(Planner(settings, executor, TerminalProgress(), makes_first_calls=False))
     rows = {
         (check, key): _target_row(check, key, executor)
         for check in plan.checks

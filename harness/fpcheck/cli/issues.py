@@ -12,8 +12,8 @@ from fpcheck.cli.settings import make_settings
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.errors import UnavailableError
 from fpcheck.formats.format import FLOAT32
-from fpcheck.results.store import load_folder
 from fpcheck.results.suggest import suggest_entries
+from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.probing import describe
 from fpcheck.runs.review import Review, review
 from fpcheck.runs.settings import Case, resolve_ops
@@ -60,7 +60,12 @@ def check_command(given: Given, executor: Executor) -> int:
 
 
 def suggest_command(folder: Path) -> None:
-    entries = [entry for result in load_folder(folder) for entry in suggest_entries(result)]
+    entries = [
+        entry
+        for result in load_answers(folder)
+        if not result.error
+        for entry in suggest_entries(result)
+    ]
     for entry in entries:
         print(entry)
     if not entries:

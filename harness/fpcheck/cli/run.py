@@ -1,7 +1,9 @@
 """`fpcheck run`."""
 
+import signal
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 
 from fpcheck.cli.options import LATEST, Given
@@ -15,14 +17,36 @@ from fpcheck.results.compare import by_key
 from fpcheck.results.model import Result
 from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.probing import gpu_problem
-from fpcheck.runs.sweeps import plan_for_folder, run_plan
+from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_plan
 from fpcheck.spec.target_name import TargetName
+from fpcheck.spec.yaml_file import names
 from fpcheck.sweep.executors import Executor
+from fpcheck.sweep.process import DEFAULT_TIMEOUT
+
+_LONGEST_TIMER = 1e8  # Seconds. The system takes no infinite one.
+
+
+@contextmanager
+def _time_limit_on_ops(timeout: float | None) -> Iterator[None]:
+    """An op's file is imported in this process, and it may hold the target too."""
+    seconds = min(timeout, _LONGEST_TIMER) if timeout and timeout > 0 else DEFAULT_TIMEOUT
+
+    def expire(*_: object) -> None:
+        raise UsageError(f"cannot load the op: its import hung for over {seconds:g} s")
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def run_command(given: Given, executor: Executor) -> int:
     out, progress, remarks = given.out or LATEST, TerminalProgress(), []
     with redirect_stdout(sys.stderr):  # A user's op may print.
+        with _time_limit_on_ops(given.timeout):
+            load_ops_for_folder(names(given.op or []), out)
         settings = make_settings(given)
         store.check_writable(out)
         if given.baseline and settings.shard is not None:

@@ -34,6 +34,8 @@ def make_settings(given: Given) -> Settings:
         # As when a script's variable is empty. It must not pass for the default.
         if (listed := getattr(given, option)) and not names(listed):
             raise UsageError(f"--{option} names nothing")
+    if given.profile == "":
+        raise UsageError("--profile names nothing")
     targets = (TargetName.parse(name, arrays=given.arrays, nvrtc_flags=flags) for name in spellings)
     return Settings(
         ops=ops,

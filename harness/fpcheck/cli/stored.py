@@ -33,7 +33,7 @@ def merge_command(folders: Sequence[Path], out: Path, as_json: bool) -> int:
     if ops:
         update_report(out, ops)
     if misfits:
-        raise UsageError("\n".join(map(str, misfits.values())))
+        raise UsageError("\n".join(dict.fromkeys(map(str, misfits.values()))))
     show_results(results, as_json)
     return exit_status(results)
 

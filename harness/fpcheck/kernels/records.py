@@ -54,9 +54,10 @@ MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
 # place is known; or the estimate of that result is too rough to round.
 NOT_FLUSHABLE, FLUSHABLE, FLUSH_UNDECIDED = range(3)
 
-# The passes that spare the classifier, in `uniform.py`, `screen.py` (two) and `bulk.py`.
-SHORTCUTS = ("uniform", "measured", "right", "by_kind")
-UNIFORM, MEASURED, RIGHT, BY_KIND = range(len(SHORTCUTS))
+# The ways to spare the classifier: comparing patterns with the first result's, measuring errors,
+# finding every result right, and sorting results into kinds.
+SHORTCUTS = ("none", "uniform", "measured", "right", "by_kind")
+NO_SHORTCUT, UNIFORM, MEASURED, RIGHT, BY_KIND = range(len(SHORTCUTS))
 
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
@@ -218,16 +219,12 @@ STRIP = _record(
     totals=TOTALS,
 )
 
-# How a GPU may clear a tile's results: not at all; by comparing their patterns with the first
-# one's; or by measuring their errors.
-NO_SHORTCUT, UNIFORM, MEASURED = range(3)
-
 PHASE = _record(sine="f8", cosine="f8")
 QUARTIC = _record(**dict.fromkeys(("c0", "c1", "c2", "c3", "c4"), "f8"))
 
 # What a GPU works out once for a tile, so that its threads have little to do for each input.
 TILE_PLAN = _record(
-    shortcut="i4",
+    shortcut="i4",  # NO_SHORTCUT, UNIFORM or MEASURED.
     # For a UNIFORM tile: the rise of the results' patterns, and what they all have in common.
     stride="i4",
     misrounded="i4",

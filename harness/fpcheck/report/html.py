@@ -85,14 +85,14 @@ def update_report(folder: Path, ops: Collection[str]) -> Path:
         results, problems = [], []
         for path in store.result_files(folder):
             try:
-                results += [result for result in store.load_file(path) if not result.shard]
+                results += store.load_file(path)
             except UsageError as error:
                 problems.append(str(error))
         try:
             results = with_unfinished(results, folder)
         except UsageError as error:
             problems.append(str(error))
-        return write_report(results, folder, ops, problems)
+        return write_report([r for r in results if not r.shard], folder, ops, problems)
 
 
 @contextmanager

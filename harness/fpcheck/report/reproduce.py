@@ -39,6 +39,9 @@ def reproducers(result: Result) -> Iterator[Reproducer]:
         failing = _failing_input(result)
         where = f" at {text.brief(source, *failing)}" if failing else ""
         yield _failing(result, f"Reproduce the failure{where}", [failing] if failing else [])
+    # An incident that skipped nothing did not repeat, so no command is sure to show it.
+    elif result.counts.skipped and not all(incident.excused for incident in result.incidents):
+        yield _failing(result, "Reproduce the crash", [])
     for name, found in result.properties.items():
         if first := next((witness for witness in found.examples if not witness.excused), None):
             other = [first.other_input] if first.other_input and name == "monotonic" else []
@@ -69,7 +72,9 @@ def _failing_input(result: Result) -> Input | None:
 
 def _failing(result: Result, title: str, inputs: Sequence[Input], **more: str) -> Reproducer:
     options = _options(result) | more
-    if result.inputs.kind == "list" and "inputs" not in options:  # It was too long to record.
+    if (
+        result.inputs.kind == "list" and "inputs" not in options and inputs
+    ):  # It was too long to record.
         options["inputs"] = [",".join(patterns) for patterns in inputs]
     if box := _block_holding(result, inputs):
         options = {name: value for name, value in options.items() if name != "range"}

@@ -89,6 +89,8 @@ def _extent(name: str, found: Property, source: Format) -> str:
     stretches = [text.box_text(source, (span_of(ends),)) for ends in found.spans or []]
     more = f" and {len(stretches) - _SHOWN_RANGES} more" * (len(stretches) > _SHOWN_RANGES)
     where = f" within {'; '.join(stretches[:_SHOWN_RANGES])}{more}" * bool(stretches)
+    if name == "exact":  # How many of those have a representable value is not counted.
+        return f" for any representable values among {found.comparisons:,} results"
     return f" over {found.comparisons:,} {_COMPARED.get(name, 'results')}{where}"
 
 
@@ -206,7 +208,7 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
         yield "fails on", f"{text.box_text(source, found.box)}: {found.failed:,}"
     if len(ranges) > _SHOWN_RANGES:
         yield "", f"the report lists all {len(ranges)} ranges"
-    for crash in result.crashes[:_SHOWN_RANGES]:
+    for crash in [crash for crash in result.crashes if crash.proved][:_SHOWN_RANGES]:
         yield "crashes on", f"{text.box_text(source, crash.box)}: {crash.cause}"
     for incident in list(incidents(result))[:_SHOWN_RANGES]:
         yield "crash", incident

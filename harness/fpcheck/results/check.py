@@ -10,11 +10,11 @@ from fpcheck.results import model
 from fpcheck.spec.tolerance import Tolerance
 from fpcheck.spec.user_code import source_files
 from fpcheck.storage import checksum
+from fpcheck.sweep.coordinator import FirstCall
 from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.shards import Task, deal
-from fpcheck.sweep.trouble import Incident
 from fpcheck.targets.target import Origin, Request
 
 
@@ -29,8 +29,8 @@ class Check:
     lane: Lane
     shards: int
     shard: int | None
-    incidents: tuple[Incident, ...] = ()  # What befell the target while the check was planned.
     keywords: model.Keywords | None = None  # See `model.Invocation.options`.
+    first_call: FirstCall = None
 
     @property
     def key(self) -> model.Subject:

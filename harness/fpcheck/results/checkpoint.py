@@ -9,6 +9,7 @@ from fpcheck.errors import UsageError
 from fpcheck.results import store
 from fpcheck.results.check import Check
 from fpcheck.results.model import FORMAT, Columns, Identity, Result
+from fpcheck.results.unfinished import Notice
 from fpcheck.storage import checksum, write_output
 from fpcheck.sweep.coordinator import State
 from fpcheck.sweep.executors import Executor
@@ -16,9 +17,10 @@ from fpcheck.sweep.summary import Summary
 from fpcheck.sweep.trouble import Incident, Trouble
 from fpcheck.targets.loaded_code import checksums_now
 
+_CODE = "the target's code"
 _WHAT = {
     "op": "the op",
-    "target": "the target's code, its library or the processor",
+    "target": f"{_CODE}, its library or the processor",
     "tolerance": "the tolerance",
     "known_issues": "the known issues",
     "inputs": "the inputs",
@@ -61,7 +63,7 @@ def different_files(old: Mapping[str, str], new: Mapping[str, str]) -> str:
         for name in sorted(ours.keys() & theirs.keys())
         if not (ours[name] <= theirs[name] or theirs[name] <= ours[name])
     ]
-    return f"the target's code ({', '.join(names)})" if names else ""
+    return f"{_CODE} ({', '.join(names)})" if names else ""
 
 
 class Checkpoints:
@@ -105,11 +107,16 @@ class Checkpoints:
         return found
 
     def _finished(self, check: Check, reached: bool) -> Result | None:
-        path = self._out / self._name(check)
+        path, notice = self._out / self._name(check), Notice(check.key, check.shard_of)
+        if notice.path(self._out).exists():  # A later run began, so the result is outdated.
+            return None
         for result in store.load_file(path) if path.exists() else []:
             changed = self._changes(result.identity, check)
             if changed and reached:
-                raise _refusal(check, f"{changed} changed since {path} was written")
+                refusal = _refusal(check, f"{changed} changed since {path} was written")
+                if _WHAT["op"] in changed or _CODE in changed:
+                    notice.post(self._out, str(refusal))
+                raise refusal
             if result.is_complete and not changed:
                 return result
         return None

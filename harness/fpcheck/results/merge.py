@@ -24,18 +24,29 @@ def merge_folders(folders: Sequence[Path]) -> tuple[list[Result], dict[Subject, 
     """The results whose shards fit together, and what is wrong with the others."""
     groups: dict[Subject, list[tuple[Path, Result, Shard]]] = {}
     misfits: dict[Subject, UsageError] = {}
+    unreadable: list[UsageError] = []
     for folder in folders:
-        loaded = [(path, r) for path in store.result_files(folder) for r in store.load_file(path)]
-        shards = [(path, result, result.shard) for path, result in loaded if result.shard]
-        notices = [notice for notice in unfinished.notices_in(folder) if notice.shard]
-        if not (shards or notices):
-            raise UsageError(f"{folder} holds no shard; `fpcheck run --shard I` writes them")
+        try:
+            loaded = [
+                (path, r) for path in store.result_files(folder) for r in store.load_file(path)
+            ]
+            shards = [(path, result, result.shard) for path, result in loaded if result.shard]
+            notices = [notice for notice in unfinished.notices_in(folder) if notice.shard]
+            if not (shards or notices):
+                raise UsageError(f"{folder} holds no shard; `fpcheck run --shard I` writes them")
+        except UsageError as error:
+            unreadable.append(error)
+            continue
         for part in shards:
             groups.setdefault(part[1].key, []).append(part)
         for notice in notices:
             misfits[notice.subject] = UsageError(
                 f"{notice.subject.title}: {notice.explanation(folder)}"
             )
+    if unreadable and not groups:
+        raise unreadable[0]
+    if unreadable:  # It may hold a shard of any of them.
+        return [], dict.fromkeys(groups, unreadable[0])
     merged = []
     for subject, parts in groups.items():
         parts.sort(key=lambda part: part[2].index)

@@ -53,7 +53,7 @@ def suggest_entries(result: Result) -> Iterator[str]:
 
 
 def suggest_clamps(result: Result) -> Iterator[str]:
-    for crash in result.crashes:
+    for crash in (crash for crash in result.crashes if crash.proved):
         yield _entry(result, crash.box, f"The target {crash.cause}", action="clamp")
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from fpcheck.errors import UsageError, WriteError
 from fpcheck.results import model, store
@@ -29,6 +30,10 @@ class Notice(msgspec.Struct):
     )
     format: int = FORMAT
 
+    @classmethod
+    def of(cls, result: Result) -> "Notice":
+        return cls(result.key, (result.shard.index, result.shard.count) if result.shard else None)
+
     def path(self, folder: Path) -> Path:
         """It has no suffix, so that nothing takes it for a result."""
         return folder / f"{_PREFIX}{self.result_path(folder).stem.replace('.', '+')}"
@@ -41,7 +46,7 @@ class Notice(msgspec.Struct):
         return f"{what} did not finish: {self.reason} (run it again, or delete {self.path(folder)})"
 
     def post(self, folder: Path, reason: str | None = None) -> None:
-        notice = msgspec.structs.replace(self, reason=(reason or self.reason)[:_LONGEST_REASON])
+        notice = replace(self, reason=(reason or self.reason)[:_LONGEST_REASON])
         write_output(self.path(folder), msgspec.json.encode(notice))
 
     def post_error(self, folder: Path, error: Exception) -> None:
@@ -62,8 +67,7 @@ class Notice(msgspec.Struct):
 def save_finished(result: Result, folder: Path) -> None:
     """Save a result as its check's answer."""
     store.save(result, folder)
-    shard = (result.shard.index, result.shard.count) if result.shard else None
-    Notice(result.key, shard).withdraw(folder)
+    Notice.of(result).withdraw(folder)
 
 
 def post_over_older_results(notices: Iterable[Notice], folder: Path, error: Exception) -> list[str]:
@@ -87,9 +91,24 @@ def notices_in(folder: Path) -> list[Notice]:
 
 
 def with_unfinished(results: Sequence[Result], folder: Path) -> list[Result]:
-    """A folder's results, with an incomplete one in the place of each that has a notice."""
-    blanks = {notice.subject: _blank(notice, folder) for notice in notices_in(folder)}
-    return [*(result for result in results if result.key not in blanks), *blanks.values()]
+    """A folder's results, with an incomplete one in the place of each that is outdated."""
+    reasons = {
+        notice.subject: (notice.explanation(folder), notice.date) for notice in notices_in(folder)
+    }
+    wholes = {result.key: result for result in results if not result.shard}
+    for part in results:
+        if part.shard and part.key in wholes and _is_newer(part, wholes[part.key]):
+            reasons.setdefault(
+                part.key, ("its shards were run again, and have not been merged", part.date)
+            )
+    blanks = [_blank(subject, *reason) for subject, reason in reasons.items()]
+    return [*(result for result in results if result.key not in reasons), *blanks]
+
+
+def _is_newer(shard: Result, whole: Result) -> bool:
+    """A merged result has its last shard's date. Dates are in whole seconds."""
+    is_other_run = replace(shard.identity, files={}) != replace(whole.identity, files={})
+    return shard.date > whole.date or (shard.date == whole.date and is_other_run)
 
 
 def load_answers(folder: Path) -> list[Result]:
@@ -98,13 +117,13 @@ def load_answers(folder: Path) -> list[Result]:
     return with_unfinished(results, folder) or store.load_folder(folder)
 
 
-def _blank(notice: Notice, folder: Path) -> Result:
+def _blank(subject: Subject, reason: str, date: str) -> Result:
     """A result that has checked nothing."""
     return Result(
-        **notice.subject._asdict(),
+        **subject._asdict(),
         verdict="incomplete",
-        error=notice.explanation(folder),
-        date=notice.date,
+        error=reason,
+        date=date,
         exhaustive=False,
         sampled=False,
         max_ulp=0.0,

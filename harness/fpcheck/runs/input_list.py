@@ -14,10 +14,11 @@ from fpcheck.spec.yaml_file import located
 # What programs write in place of a number, and which would otherwise pass for a comment.
 _ERROR_VALUE = re.compile(
     r"""
-      \#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]*[!?](?=\s*($|[,;\t\d+-]))  # #DIV/0!, #NAME?, #WERT!
-    | \#(N/[ABD]|NV|NA|Н/Д|GETTING_DATA)(?=\s*($|[,;\t\d+-]))
-    | \#{3,}(?=[,;]\s*[\d+-])                                      # A cell that was too narrow.
-    | (?<=1\.)\#(INF|IND|[QS]NAN)                                  # Microsoft's old printf.
+      \#(N/[ABD]|NV|NA|Н/Д|GETTING_DATA)\b
+    | \#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]*[!?](?=\s*($|[,;\t\d.\#+-]|inf|nan))  # #DIV/0!, #WERT!
+    | \#(?i:n/a|error|(null|div/0|value|ref|name|num|error)[!?])(?=\s*($|[,;\t]))
+    | \#{3,}(?=[,;]\s*[\d\#+-])  # A cell that was too narrow.
+    | (?<=1\.)\#(INF|IND|[QS]NAN)  # Microsoft's old printf.
     """,  # noqa: RUF001
     re.VERBOSE,
 )

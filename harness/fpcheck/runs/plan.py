@@ -1,15 +1,15 @@
 """Works out every check of a run, and finds all bad input, before anything is swept or written."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
 from fpcheck.errors import (
     FpcheckError,
+    HarnessError,
     NothingToCheckError,
     TargetError,
-    TargetHung,
-    TargetKilled,
     UnavailableError,
     UsageError,
 )
@@ -23,13 +23,13 @@ from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.target_name import TargetName
 from fpcheck.sweep import worker
+from fpcheck.sweep.coordinator import FirstCall, check_alike
 from fpcheck.sweep.executors import Executor
 from fpcheck.sweep.inputs import InputSpace
 from fpcheck.sweep.job import Job
 from fpcheck.sweep.process import Lane
 from fpcheck.sweep.properties import monotonic_inputs
 from fpcheck.sweep.rules import resolve_rules
-from fpcheck.sweep.trouble import Incident
 from fpcheck.targets.target import Origin, Request
 
 
@@ -42,9 +42,15 @@ class Plan:
 class Planner:
     """What the plans of `run` and `diff` share. Each slow thing is worked out once."""
 
-    def __init__(self, settings: Settings, executor: Executor, progress: Progress) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        executor: Executor,
+        progress: Progress,
+        makes_first_calls: bool = True,
+    ) -> None:
         self.settings, self.executor, self._progress = settings, executor, progress
-        self.left_out = LeftOut()
+        self.makes_first_calls, self.left_out = makes_first_calls, LeftOut()
         self._references: dict[tuple[object, ...], Reference] = {}
         self._spaces: dict[tuple[object, ...], InputSpace] = {}
         self.latest: Request | None = None  # The one that is being planned.
@@ -63,13 +69,17 @@ class Planner:
         self.targets = dispatched_targets(settings, executor)
 
     def stopped_by(self, error: FpcheckError) -> list[Request]:
-        """The requests that an error in planning is about. A broken target fails all of its own."""
+        """The requests whose older results an error in planning outdates.
+
+        Those are the failing target's, and those of the user's others, which may be as broken.
+        """
         if not self.latest:
             return []
         if isinstance(error, UnavailableError | NothingToCheckError):
             return [self.latest]
-        ways = product(self.cases, self.settings.layouts)
-        return [case.request(self.latest.target, layout) for case, layout in ways]
+        targets = [t for t in self.targets if t == self.latest.target or t.kind != "library"]
+        ways = product(self.cases, targets, self.settings.layouts)
+        return [case.request(target, layout) for case, target, layout in ways]
 
     def declared(self, case: Case) -> list[str]:
         """The properties that a case's op declares for its inputs and its rounding mode."""
@@ -175,32 +185,24 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
         dict(tolerance.special),
     )
     identity = identify(job, reference.identity, tolerance, origin)
-    return Check(
-        job,
-        tolerance,
-        origin,
-        identity,
-        lane,
-        settings.shards,
-        settings.shard,
-        () if target.kind == "library" else _try_once(job, trial, executor, lane),
-        settings.keywords(),
-    )
+    if target.is_c and target.kind != "library":
+        with suppress(TargetError):  # Then the sweep will meet that too.
+            executor.call(lane, worker.check_spelling, request, trial)
+    keywords = settings.keywords()
+    check = Check(job, tolerance, origin, identity, lane, settings.shards, settings.shard, keywords)
+    if target.kind == "library" or not (planner.makes_first_calls and check.tasks):
+        return check
+    return replace(check, first_call=_first_call(check, executor))
 
 
-def _try_once(job: Job, key: int, executor: Executor, lane: Lane) -> tuple[Incident, ...]:
-    """Call a user's target on one input, so that a wrong dtype or shape is reported as bad usage.
+def _first_call(check: Check, executor: Executor) -> FirstCall:
+    """Begin the sweep of a user's target, so that a wrong dtype or shape is found as bad usage.
 
-    A crash that repeats is left for the sweep to narrow down. One that does not is returned.
+    The sweep goes on from here. A call made only for trial would hide a fault of the first call.
     """
-    errors: list[TargetError] = []
-    while len(errors) < 2:
-        try:
-            executor.call(lane, worker.apply, job.request, job.kernels, key)
-            break
-        except (TargetHung, TargetKilled):
-            return ()
-        except TargetError as error:
-            errors.append(error)
-    block = job.inputs.block_near(key) if job.inputs.searchable else None
-    return (Incident(str(errors[0]), block),) if len(errors) == 1 else ()
+    try:
+        origin, saved = executor.call(check.lane, worker.begin, check.job, check.tasks[0])
+    except HarnessError as error:
+        return error
+    check_alike(check.origin, origin)
+    return saved

@@ -108,7 +108,8 @@ def _try(
 
 
 def _failures(result: Result) -> int:
-    return result.counts.failed + sum(found.violations for found in result.properties.values())
+    violations = sum(found.violations for found in result.properties.values())
+    return result.counts.failed + violations + len(result.incidents)
 
 
 def _conclude(issue: KnownIssue, results: Sequence[Result]) -> Review:
@@ -116,6 +117,8 @@ def _conclude(issue: KnownIssue, results: Sequence[Result]) -> Review:
     sampled = " in a sample" if results[0].sampled else ""
     if any(result.counts.skipped for result in results):
         return Review(issue, "needed", "the target crashes there too often to try every input")
+    if any(result.incidents for result in results):
+        return Review(issue, "needed", "the target crashes there, though not at any one input")
     if not failed:
         return Review(issue, "stale", f"no input fails{sampled}; remove the entry")
     if slack := list(_slack(issue, results)):

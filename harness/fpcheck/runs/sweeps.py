@@ -1,14 +1,15 @@
 """Carries out a plan's checks, and keeps what they finish."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from fpcheck.errors import FpcheckError, HarnessError, Interrupted
+from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
+from fpcheck.results import store
 from fpcheck.results.assemble import assemble
 from fpcheck.results.check import Check, describe_inputs, subject_of
 from fpcheck.results.checkpoint import Checkpoints
@@ -18,6 +19,7 @@ from fpcheck.results.unfinished import Notice, post_over_older_results, save_fin
 from fpcheck.runs.plan import Plan, Planner, plan_checks
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.settings import Settings
+from fpcheck.spec.catalogue import find_op
 from fpcheck.sweep.coordinator import Coordinator, State
 from fpcheck.sweep.executors import Executor
 
@@ -32,9 +34,10 @@ def run_check(
     state: State | None = None,
 ) -> Result:
     started = saved = time.perf_counter()
-    latest = state or State(check.job.empty_summary(), incidents=check.incidents)
+    latest = state or State(check.job.empty_summary())
 
-    states = Coordinator(check.job, check.origin, check.tasks, executor, check.lane).states(latest)
+    coordinator = Coordinator(check.job, check.origin, check.tasks, executor, check.lane)
+    states = coordinator.states(latest, check.first_call)
     # A stop at the first failure covers part of a task, which cannot be resumed.
     keeper = None if check.job.fail_fast else checkpoints
     try:
@@ -50,6 +53,19 @@ def run_check(
                 keeper.save(check, latest)
         raise
     return assemble(check, latest, time.perf_counter() - started)
+
+
+def load_ops_for_folder(spellings: Iterable[object], out: Path) -> None:
+    """Load the user's own ops. If one fails to, its older results in `out` no longer stand."""
+    for spelling in spellings:
+        try:
+            if isinstance(spelling, str) and ":" in spelling:
+                find_op(spelling)
+        except UsageError as error:
+            with suppress(UsageError):  # The first error is the one to report.
+                older = [r for r in store.load_folder(out) if r.invocation.op == spelling]
+                _outdate([*map(Notice.of, older)], out, error)
+            raise
 
 
 def plan_for_folder(settings: Settings, executor: Executor, progress: Progress, out: Path) -> Plan:
@@ -84,13 +100,10 @@ def run_plan(
     for check in plan.checks:
         if baseline and check.key in baseline:
             check_comparable(baseline[check.key], describe_inputs(check.job.inputs))
-    try:
-        earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
-    except FpcheckError as error:
-        _outdate(notices, out, error)
-        raise
-    for notice in notices:
-        notice.post(out)
+    earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
+    for notice, begun in zip(notices, earlier, strict=True):
+        if not isinstance(begun, Result):
+            notice.post(out)
     for check, begun, notice in zip(plan.checks, earlier, notices, strict=True):
         try:
             result = (

@@ -5,9 +5,16 @@ from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from fpcheck.errors import OutOfMemory, TargetError, TargetHung, TargetKilled, UsageError
+from fpcheck.errors import (
+    HarnessError,
+    OutOfMemory,
+    TargetError,
+    TargetHung,
+    TargetKilled,
+    UsageError,
+)
 from fpcheck.formats import spans
 from fpcheck.sweep import worker
 from fpcheck.sweep.executors import Executor
@@ -21,6 +28,9 @@ from fpcheck.targets.target import Origin
 
 _RETRIES = 3  # Of one task, for failures that do not repeat.
 _MOST_NOTES = 20
+
+# What came of the first call of the first task, if that has been made: a save, or an error.
+FirstCall: TypeAlias = bytes | HarnessError | None
 
 
 @dataclass(frozen=True)
@@ -88,10 +98,17 @@ class Coordinator:
         ] = {}  # What workers had judged of the tasks that they died in.
         self._timeouts = 0
 
-    def states(self, state: State) -> Generator[State, None, None]:
+    def states(self, state: State, first_call: FirstCall = None) -> Generator[State, None, None]:
         """Go on from a state, and yield it whenever it changes."""
         self._waiting.extend(index for index in range(len(self._tasks)) if index not in state.done)
         state = state.with_files(self._origin.files)
+        if isinstance(first_call, TargetError):
+            state = self._after_error(state, _Attempt(0, Trouble(), False), first_call)
+            yield state
+        elif isinstance(first_call, HarnessError):
+            raise first_call
+        elif first_call:
+            self._saved[0] = first_call
         try:
             while self._waiting or self._running:
                 self._hand_out(state.trouble)
@@ -99,10 +116,7 @@ class Coordinator:
                 attempt, error = self._running.pop(future), future.exception()
                 if isinstance(error, TargetError) and not attempt.given_up:
                     self._waiting.appendleft(attempt.task)
-                    if error.saved:
-                        self._saved[attempt.task] = error.saved
-                    if not self._is_explained(error, attempt, state):
-                        state = self._after_crash(state, attempt.task, error)
+                    state = self._after_error(state, attempt, error)
                 else:
                     self._hand_out(state.trouble)
                     state = self._after_report(state, attempt.task, future.result())
@@ -131,6 +145,13 @@ class Coordinator:
             state, summary=state.summary.merge(report.summary), done=state.done | {task}
         )
         return state.noting(*report.notes).with_files(report.files)
+
+    def _after_error(self, state: State, attempt: _Attempt, error: TargetError) -> State:
+        if error.saved:
+            self._saved[attempt.task] = error.saved
+        if self._is_explained(error, attempt, state):
+            return state
+        return self._after_crash(state, attempt.task, error)
 
     def _is_explained(self, error: TargetError, attempt: _Attempt, state: State) -> bool:
         """Whether the attempt may have met inputs that were found to crash after it began."""

@@ -27,7 +27,7 @@ class Findings:
         self._tallied: list[tuple[Records, NDArray[np.uint32]]] = []
 
     def take(self, device: DeviceJudge) -> bool:
-        """Wait for a batch to be judged, and say whether any of it failed.
+        """Wait for a batch to be judged, and say whether it has an unexcused failure.
 
         After this, none of its memory on the GPU is needed.
         """
@@ -42,7 +42,7 @@ class Findings:
             part = named[start : start + COPIED_STRIPS]
             self._copied = [*zip(part, device.copy_results(part), strict=True)]
         self._tallied.append((strips.compress(~again), leftovers[~again[leftovers[:, 3]]]))
-        return bool(strips["totals"]["faults"].any())
+        return bool(strips["region"]["failures"]["count"].any())
 
     def judge_copied_strips(self) -> None:
         copied, self._copied = self._copied, []

@@ -61,6 +61,7 @@ class DeviceSweeper:
         self._capacity = max(min(room, _LARGEST_BATCH), BLOCK)
         self._inputs_left = job.inputs.size
         self._strip_count = 0  # The task's.
+        self._has_one_batch = False  # Whether to stop after the first.
         self._waiting: Records = np.zeros(0, STRIP)  # The task's strips that are left.
 
     def run(self, task: Task, save: Save | None = None) -> Summary:
@@ -93,7 +94,21 @@ class DeviceSweeper:
             release_pool(self._gpu)
         return summary
 
+    def begin(self, task: Task) -> None:
+        """Judge the task's first batch, and save that in the journal."""
+        inputs_left, self._has_one_batch = self._inputs_left, True
+        try:
+            self.run(task)
+        finally:
+            self._inputs_left, self._has_one_batch = inputs_left, False
+        self._save()
+
+    def _save(self) -> None:
+        write_save(self._judge, self._strip_count - len(self._waiting), on_device=True)
+
     def _should_stop(self) -> bool:
+        if self._has_one_batch and len(self._waiting) < self._strip_count:
+            return True
         return self._job.fail_fast and self._judge.summary.has_unexcused_failure
 
     def _account_for_the_rest(self, axes: Axes) -> None:
@@ -131,12 +146,15 @@ class DeviceSweeper:
                 with watching_memory():
                     device.start_judging(self._call_target(device.arguments()))
                 findings.add_other_strips()
+                if self._judge.summary.totals["faults"].any():
+                    self._save()
                 has_failures = findings.take(device)
                 self._waiting = self._waiting[len(batch.strips) :]
-                if has_failures:  # They must outlive this process, which the next call may end.
+                # The next call may end this process, so the first failures do not wait for it.
+                if has_failures and not self._judge.summary.has_unexcused_failure:
                     findings.judge_copied_strips()
                     findings.add_other_strips()
-                    write_save(self._judge, self._strip_count - len(self._waiting), on_device=True)
+                    self._save()
         finally:
             # No kernel may outlive its arrays. A GPU that has faulted runs none, and cannot be
             # waited for.

@@ -112,6 +112,11 @@ def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
             gaps = _gaps(len(ours), our_gaps, their_gaps)
             if gaps is not None:
                 unequal = np.where(gaps.any(axis=0), ~gaps.all(axis=0), unequal)
+            for unwritten in (
+                firsts.unwritten,
+                output.unwritten,
+            ):  # It matches nothing, not even itself.
+                unequal = unequal if unwritten is None else unequal | unwritten
             if unequal.any():
                 payloads = unequal & _is_nan(fmt, ours) & _is_nan(fmt, theirs)
                 payloads &= True if gaps is None else ~gaps.any(axis=0)

@@ -56,6 +56,11 @@ class Sweeper:
             checker.collect_inexact()
         return summary
 
+    def begin(self, task: Task) -> None:
+        """Judge the task's first block, and save that in the journal."""
+        self.run([task[0][:1]], Trouble())
+        write_save(self._judge, 1, left_unwritten=self.left_unwritten)
+
     def _sweep_block(self, index: int, trouble: Trouble, checker: PropertyChecker | None) -> None:
         judge, space = self._judge, self._job.inputs
         block = space.block(index)

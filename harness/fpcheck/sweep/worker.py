@@ -9,6 +9,7 @@ import numpy as np
 from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats.format import Bits
 from fpcheck.native.library import Kernels
+from fpcheck.sweep import journal
 from fpcheck.sweep.device_sweeper import DeviceSweeper, suits_device
 from fpcheck.sweep.feeder import Feeder, call, load_target
 from fpcheck.sweep.job import Job
@@ -44,8 +45,6 @@ def check_spelling(request: Request, key: int) -> None:
 
 def apply(request: Request, _kernels: Kernels, key: int) -> int:
     """One input's result. It is a TargetError if there is none."""
-    if request.target.is_c:
-        check_spelling(request, key)
     x = [
         aligned_copy(np.full(_COPIES, bits, request.source.unsigned))
         for bits in request.operands.patterns(key)
@@ -71,6 +70,16 @@ def _sweeper(job: Job) -> Sweeper:
 @lru_cache(1)
 def _device_sweeper(job: Job) -> DeviceSweeper:
     return DeviceSweeper(job, _feeder(job).target)
+
+
+def begin(job: Job, task: Task) -> tuple[Origin, bytes | None]:
+    """Make and judge a task's first call. Returns the save from which `sweep` goes on."""
+    target = _feeder(job).target
+    if target.gpu and suits_device(job):
+        _device_sweeper(job).begin(task)
+    else:
+        _sweeper(job).begin(task)
+    return target.origin, journal.OURS.latest()
 
 
 def sweep(job: Job, task: Task, trouble: Trouble, saved: bytes | None = None) -> Report:

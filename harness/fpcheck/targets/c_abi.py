@@ -6,7 +6,9 @@ call can offer both, and show which the function uses. Each trial is made in a f
 """
 
 import ctypes
+import math
 import os
+import platform
 import re
 import resource
 import signal
@@ -26,7 +28,7 @@ from fpcheck.targets.target import Request
 _VECTOR_NAME = re.compile(r"_ZGV\w+|Sleef_\w+?[fd](2|4|8|16|x)(_\w*)?")
 _EITHER_WAY = ctypes.CFUNCTYPE(ctypes.c_double, *4 * [ctypes.c_size_t], *2 * [ctypes.c_double])
 _LENGTH = 64
-_PATIENCE = 0.2  # Seconds. A trial that takes longer shows nothing.
+_PATIENCE = 5.0  # Seconds. A trial that takes longer shows nothing.
 _NO, _YES = 100, 101  # Exit statuses.
 _BAD_ADDRESS = -signal.SIGSEGV, -signal.SIGBUS
 # The upper halves of some ordinary doubles. A function of a float ignores that half.
@@ -89,6 +91,15 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
 
     if not in_float_register:
         return
+    long_double = ctypes.CFUNCTYPE(
+        ctypes.c_longdouble, ctypes.c_longdouble, *2 * [ctypes.c_double]
+    )(address)
+    # On x86-64 a long double is returned on the x87 stack, and an empty one reads as NaN.
+    if (
+        platform.machine() == "x86_64"
+        and _in_child(lambda: not math.isnan(long_double(0.625, x, y))) == _YES
+    ):
+        raise UsageError(f"{target} returns a long double, which fpcheck cannot check")
     if source == FLOAT32:
         as_doubles = [(_as_double(upper << 32 | patterns[0]), y) for upper in _UPPER_HALVES]
         if _in_child(lambda: changes_result(*as_doubles)) == _YES:

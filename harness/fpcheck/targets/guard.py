@@ -19,7 +19,7 @@ from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.broadcasting import Results, edge_pairs_in_every_shape
 from fpcheck.targets.layouts import arrange
 from fpcheck.targets.memory import aligned_bytes, aligned_copy
-from fpcheck.targets.poison import OTHER_POISON, POISON, filled_with
+from fpcheck.targets.poison import NAN_POISON, POISON, filled_with
 from fpcheck.targets.remote import RemoteRunner, guest_for, needs_guest
 from fpcheck.targets.runner import Runner, import_libraries
 from fpcheck.targets.target import Request
@@ -136,11 +136,11 @@ class Target:
             by_shape = edge_pairs_in_every_shape(self.runner, x[0], x[1], self.edges)
         if not self._looks_for_poison:
             return Output(self._arranged(x, block, POISON), by_shape=by_shape)
-        bits = self._arranged(x if again else [*map(aligned_copy, x)], block, POISON)
-        if (unwritten := filled_with(POISON, bits)) is not None:
+        bits = self._arranged(x if again else [*map(aligned_copy, x)], block, NAN_POISON)
+        if (unwritten := filled_with(NAN_POISON, bits)) is not None:
             bits = bits.copy()  # The second call only tests these, so none of them is forgotten.
-            second = self._arranged(again() if again else x, block, OTHER_POISON)
-            confirmed = filled_with(OTHER_POISON, second)
+            second = self._arranged(again() if again else x, block, POISON)
+            confirmed = filled_with(POISON, second)
             unwritten = None if confirmed is None else unwritten & confirmed
         some = unwritten is not None and unwritten.any()
         return Output(bits, unwritten if some else None, by_shape=by_shape)

@@ -47,14 +47,17 @@ class _Watch:
         underneath = numpy_core().__file__, *filter(_MATH_LIBRARY.search, self._libraries)
         self._checksums: dict[str, str] = {}
         self._add(underneath)
+        self._executed: list[str] = []  # Source files, which need not end up in `sys.modules`.
         self._opened: list[str] | None = None
-        self._is_listening = False
+        self._is_hooked = False
 
     def checksums(self) -> dict[str, str]:
         """Each file or package by its portable name, with its checksum when it was first seen."""
         modules, libraries = sys.modules.keys() - self._modules, _shared_libraries()
         files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in modules]
-        self._add(file for file in (*files, *libraries - self._libraries) if isinstance(file, str))
+        files += [*libraries - self._libraries, *self._executed]
+        self._add(file for file in files if isinstance(file, str))
+        self._executed.clear()
         self._modules |= modules
         self._libraries |= libraries
         return dict(self._checksums)
@@ -69,14 +72,15 @@ class _Watch:
     @contextmanager
     def reading_from(self, folder: Path) -> Iterator[None]:
         """Inside `with`, any file that is read from that folder counts, be it source or data."""
-        if self._opened is None:
+        if not self._is_hooked:
             sys.addaudithook(self._on_event)
-        self._opened, self._is_listening = [], True
+        opened: list[str] = []
+        self._opened, self._is_hooked = opened, True
         try:
             yield
         finally:
-            self._is_listening = False
-        paths = {Path(path).resolve() for path in self._opened}
+            self._opened = None
+        paths = {Path(path).resolve() for path in opened}
         self._add(
             str(path)
             for path in paths
@@ -84,7 +88,11 @@ class _Watch:
         )
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._is_listening and event == "open" and self._opened is not None:
+        if event == "exec":
+            file = getattr(arguments[0], "co_filename", "")
+            if file.endswith(".py"):
+                self._executed.append(file)
+        elif event == "open" and self._opened is not None:
             path, _, flags = arguments
             if isinstance(path, str | os.PathLike) and flags & os.O_ACCMODE == os.O_RDONLY:
                 self._opened.append(os.fspath(path))

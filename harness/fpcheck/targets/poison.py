@@ -17,11 +17,15 @@ from numpy.typing import NDArray
 from fpcheck.formats.format import Bits
 from fpcheck.lifetime import THIS_PROCESS
 
-# In every byte, each of these is an ordinary number in each format.
-POISON, OTHER_POISON = 0x5A, 0xA5
+# In every byte, this is an ordinary number in each format, and hardly ever a right result.
+POISON = 0x5A
+# This is a NaN in most formats, so it still shows after arithmetic, a cast or clipping. But it is
+# often a right result, so it serves only where it is looked for.
+NAN_POISON = 0xFF
 
 _C = ctypes.PyDLL(None)  # These calls are too short to be worth releasing the GIL.
 _M_PERTURB = -6
+_PERTURB_ON = 0x100  # glibc fills with the complement of the low byte, and takes 0 for off.
 _mallopt = _C.mallopt if hasattr(_C, "gnu_get_libc_version") else None
 _USUAL_PERTURB = int(os.environ.get("MALLOC_PERTURB_") or 0)
 _LARGEST_CACHED = 2048  # NumPy and glibc keep freed blocks of about 1 KiB for reuse, unfilled.
@@ -94,7 +98,7 @@ class PoisonedHeap:
     """Inside `with`, the host's memory is filled with a byte as it is allocated."""
 
     def __init__(self, byte: int) -> None:
-        self._handler, self._perturb = _filling_handler(byte), byte ^ 0xFF
+        self._handler, self._perturb = _filling_handler(byte), _PERTURB_ON | byte ^ 0xFF
 
     def __enter__(self) -> None:
         self._earlier_handler = _set_handler(self._handler)

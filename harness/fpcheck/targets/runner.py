@@ -36,7 +36,7 @@ from fpcheck.targets.jax_library import JaxArrays
 from fpcheck.targets.loaded_code import watch
 from fpcheck.targets.memory import View
 from fpcheck.targets.numpy_library import NumpyArrays
-from fpcheck.targets.poison import OTHER_POISON, POISON, PoisonedHeap
+from fpcheck.targets.poison import NAN_POISON, POISON, PoisonedHeap
 from fpcheck.targets.target import Arrays, Function, Request, ScalarForm, is_number
 from fpcheck.targets.torch_library import TorchArrays
 
@@ -124,7 +124,7 @@ class Runner:
                 self._end_if_forked()
         self._apply = function.apply
         self._choose_layout(function)
-        poisons = (POISON, OTHER_POISON) if function.allocates else ()
+        poisons = (POISON, NAN_POISON) if function.allocates else ()
         self._heaps = {byte: PoisonedHeap(byte) for byte in poisons}
         if (rounding := request.result.rounding) != "nearest":
             if not name.is_c:
@@ -248,8 +248,6 @@ class Runner:
         return view.within(memory, xp)
 
     def _failure(self, error: BaseException, form: ScalarForm) -> FpcheckError:
-        if form != "array" and isinstance(error, TypeError | AttributeError | NotImplementedError):
-            return ScalarFormRefused()
         if isinstance(error, MemoryError) or re.search(_OUT_OF_MEMORY, str(error)):
             return OutOfMemory("ran out of memory")
         if self.gpu:
@@ -257,7 +255,14 @@ class Runner:
                 self.gpu.synchronize()
             except Exception as lasting:
                 return DeviceFault(f"faulted on the GPU ({lasting})")
+        # A user's function was promised arrays, so it may refuse a number in any way.
+        refusals = TypeError, AttributeError, NotImplementedError
+        if form != "array" and (
+            self._request.target.kind != "library" or isinstance(error, refusals)
+        ):
+            return ScalarFormRefused()
         hint = " (see --arrays)" if "ndarray" in str(error) else ""
+        hint = hint if form == "array" else " on a Python number"
         return TargetRaised(f"raised {type(error).__name__}{hint}: {error}")
 
     def _end_if_forked(self) -> None:
