@@ -2,10 +2,12 @@
 
 import bisect
 import math
+from types import SimpleNamespace
 
 import mpmath as mp
 import numpy as np
 import pytest
+from mpmath import sqrt
 
 from fpcheck import Formula, Op, Wave
 from fpcheck.errors import AuditError
@@ -15,6 +17,8 @@ from fpcheck.reference.load import load_reference
 from fpcheck.reference.unfit import unfit_spans
 from support import bits_of, check
 
+HOLES = {1.25, 1.9}
+SETTINGS = SimpleNamespace(table={1.25: True})
 # Each is true for some inputs between two nodes of the binade from 1 to 2, and at none of the nodes.
 NARROW = {
     "two-sided": lambda x: 1.3001 < x < 1.3002,
@@ -33,6 +37,15 @@ NARROW = {
     "constant": lambda x: mp.pi / 2 < x < mp.pi / 2 + 1e-5,
     "loop": lambda x: any(abs(x - centre) < 1e-5 for centre in (1.1, 1.305, 1.7)),
     "search": lambda x: bisect.bisect([1.3001, 1.3002], x) == 1,
+    "set": lambda x: x in {1.25},
+    "dict": lambda x: {1.25: True}.get(x, False),
+    "named set": lambda x: x in HOLES,
+    "attribute": lambda x: SETTINGS.table.get(x),
+    "derived key": lambda x: x * x in {1.5625},
+    "root": lambda x: mp.im(sqrt((x - 1.305) ** 2 - 1e-12)) != 0,
+    "power": lambda x: mp.im(((x - 1.305) ** 2 - 1e-12) ** 0.5) != 0,
+    "logarithm": lambda x: mp.im(mp.log10((x - 1.305) ** 2 - 1e-12)) != 0,
+    "arcsine": lambda x: mp.im(mp.asin(1 + 1e-12 - (x - 1.305) ** 2)) != 0,
 }
 # The inputs that are compared with mpmath: around each place where one of the above is true.
 PLACES = [1.002, 1.1, 1.25, 1.30015, 1.305, math.pi / 2, 1.7, (math.pi / 2 + 36 * math.pi) / 90]
@@ -80,6 +93,21 @@ def test_a_narrow_branch_is_found_in_every_kind_of_piece(plain):
 )
 def test_a_branch_inside_a_builtin_is_found(bump):
     assert_table_follows(lambda x: x + bump(x), lambda x: x)
+
+
+def test_a_narrow_window_of_nan_is_found():
+    op = Op("window", lambda x: x + 1e-30 * mp.sqrt((x - 1.305) ** 2 - 1e-12), domain=(1, 2))
+    x = FLOAT32.decode(np.arange(bits_of(1.3), bits_of(1.32), dtype=np.uint32))
+    inside = np.count_nonzero((x.astype(float) - 1.305) ** 2 < 1e-12)
+    assert check(op, lambda x: x, range="1.3:1.32").counts.failed == inside > 0
+
+
+def test_the_keys_of_a_cache_are_not_taken_for_branches():
+    def pieces(expression):
+        return len(build_pieces(Op("log", expression, domain=(2, 4)), lambda fraction: None))
+
+    seen = {mp.mpf(k) / 8: 0 for k in range(17, 32)}
+    assert pieces(lambda x: seen.setdefault(x, 0) + mp.log(x)) == pieces(mp.log)
 
 
 def test_a_target_that_lacks_the_branch_fails_at_just_those_inputs():
@@ -135,6 +163,8 @@ def test_a_test_of_convergence_is_not_taken_for_a_branch(iterative, direct):
 
 def test_mpmath_is_left_as_it_was_even_when_the_expression_raises():
     before = dict(vars(mp.mpf.__base__))
+    wrapped = [cell.cell_contents for cell in mp.sqrt.__closure__]
     with pytest.raises(Exception, match="KeyError"):
         build_pieces(Op("raises", lambda x: {}[x > 1]), lambda fraction: None)
     assert {name: vars(mp.mpf.__base__)[name] for name in before} == before
+    assert [cell.cell_contents for cell in mp.sqrt.__closure__] == wrapped

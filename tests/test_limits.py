@@ -1,6 +1,8 @@
 """An infinite input gives the limit of the op's expression, where it has one."""
 
 import math
+import subprocess
+import sys
 from math import inf
 
 import mpmath as mp
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 
 from fpcheck import Op
+from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.spec.catalogue import all_ops
 from support import check, faults
@@ -35,6 +38,10 @@ def limits(expression, **declared):
         (lambda x: 1e-200 + 1 / x, (1e-200, 1e-200)),
         (lambda x: x / (1e30 + x), (1.0, 1.0)),
         (mp.log, (None, inf)),
+        (mp.gamma, (None, inf)),
+        (lambda x: mp.exp(-x * x), (0, 0)),
+        (lambda x: mp.exp(-mp.exp(-x)), (None, 1.0)),
+        (lambda x: mp.tanh(mp.exp(x)), (0, None)),
         (lambda x: mp.log(mp.log(x)), (None, inf)),
     ],
 )
@@ -58,6 +65,7 @@ def test_a_limit_is_found(expression, expected):
         lambda x: min(mp.log(x), 1e4),
         lambda x: 1 if mp.log(x) < 1e4 else 2,
         lambda x: 1 + 1 / mp.log(x),
+        lambda x: mp.erfc(x / 1e300),
         lambda x: mp.exp(2 * x) * (1 - mp.tanh(x)),
         lambda x: x**4 * (mp.cos(1 / x) - 1 + 1 / (2 * x * x)),
     ],
@@ -75,6 +83,51 @@ def test_the_limits_that_are_found_for_the_catalogue_are_those_that_it_declares(
                 assert limit == (None if math.isnan(declared[x]) else declared[x]), (op.name, x)
                 compared += 1
     assert compared == 18
+
+
+@pytest.mark.parametrize(
+    ("expression", "true"),
+    [
+        (lambda x: mp.besselk(0, x), (None, 0)),
+        (mp.fresnels, (-0.5, 0.5)),
+        (lambda x: mp.polygamma(1, x), (None, 0)),
+        (lambda x: mp.ker(0, x), (None, 0)),
+        (lambda x: sum(2.0**-k for k in range(int(abs(x)))), (2, 2)),
+    ],
+)
+def test_a_dear_search_ends_with_the_true_limit_or_none(expression, true):
+    tracer = sys.gettrace()
+    for found, limit in zip(limits(expression), true, strict=True):
+        assert found in (None, limit)
+    assert sys.gettrace() is tracer
+
+
+def test_the_budget_ends_at_the_same_place_whatever_mpmath_has_cached():
+    script = """
+import mpmath as mp
+from fpcheck.spec.budget import TooMuchWork, limited_work
+def endless(x, turns):
+    mp.gamma(x) + mp.besselk(0, x) + mp.zeta(x) + mp.log(x) + mp.airyai(x)
+    while True:
+        turns.append(x)
+for _ in range(2):
+    turns = []
+    try:
+        with mp.workprec(200), limited_work(20_000):
+            endless(mp.mpf(2.3), turns)
+    except TooMuchWork:
+        print(len(turns))
+"""
+    cold, warm = subprocess.check_output([sys.executable, "-c", script], timeout=60).split()
+    assert int(cold) == int(warm) > 0
+
+
+@pytest.mark.parametrize(
+    "expression", [lambda x: mp.exp(-mp.exp(-x)), lambda x: mp.exp(mp.exp(mp.exp(x)))]
+)
+def test_an_op_that_outgrows_mpmath_is_refused(expression):
+    with pytest.raises(UsageError, match=r"too large for mpmath.*domain="):
+        check(Op("nested", expression), np.exp, range="2:3")
 
 
 def test_the_domain_and_the_declared_cases_come_first():

@@ -57,7 +57,7 @@ class Branches:
         """The input after which to cut a span, given its nodes; None if it has just one branch.
 
         An erratic comparison is followed until the span is short enough to resolve it. It is passed
-        over in a loop, where it tests the noise in an iteration's last step, and in a `declared`
+        over where it may be noise, as in the test of an iteration's last step, and in a `declared`
         span, which a Wave or a Formula covers just because the op is erratic there.
         """
         traces = [self.sample(bits, precision).trace for bits in points]
@@ -66,7 +66,7 @@ class Branches:
             made = [trace[site] for trace in traces if site in trace]
             if len(made) < len(points):  # An earlier comparison has sent some nodes elsewhere.
                 continue
-            lenient = declared or first.in_loop
+            lenient = declared or first.may_be_noise
             changes = [i for i, (a, b) in enumerate(pairwise(made)) if a.outcome != b.outcome]
             if changes:
                 if lenient and len(changes) > _MOST_CHANGES:
@@ -130,6 +130,8 @@ def _may_change_between(points: Sequence[int], made: Sequence[Comparison], lenie
     """Whether a comparison that has one outcome at every node may have another between two."""
     if all(c.is_of_argument and c.right._mpf_ == made[0].right._mpf_ for c in made):
         return False  # The commonest kind, x against a constant.
+    if len({(c.left._mpf_, c.right._mpf_) for c in made}) == 1:
+        return False  # Two constants, as under sqrt(2).
     gaps = _Numbers.of([mpf_sub(c.left._mpf_, c.right._mpf_, 53) for c in made])
     if not gaps.fractions.any():  # An infinity or a NaN counts as 0 here.
         return False

@@ -15,6 +15,7 @@ from fpcheck.kernels.records import FORMULA, PIECE
 from fpcheck.reference.exact import WORKING_PRECISION, special_value
 from fpcheck.reference.fit import MAX_FITS, CancelsError, Fitter, value_of
 from fpcheck.reference.pieces import Piece
+from fpcheck.reference.probes import probe_every_scale
 from fpcheck.reference.sides import inherit_sides
 from fpcheck.reference.unfit import Why, unfit_piece
 from fpcheck.reference.waves import wave_pieces
@@ -30,6 +31,7 @@ _TRIAL_PARTS, _TRIAL_FITS = 96, 3
 
 def build_pieces(op: Op, on_progress: Callable[[float], None]) -> NDArray[np.void]:
     """`on_progress` is told the fraction that is done."""
+    probe_every_scale(op)
     declared = [(spans.inside(FLOAT32, e.low, e.high), e) for e in op.estimates]
     parts = list(_partition(op))
     pieces: list[Piece] = []

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from fpcheck.description import describe, exact_text
 from fpcheck.formats.format import FLOAT32
-from fpcheck.reference.exact import WORKING_PRECISION, Point, evaluate, special_value
+from fpcheck.reference.exact import Point, Value, special_value
+from fpcheck.reference.probes import probe
 from fpcheck.reference.unfit import is_unfit
 from fpcheck.spec.op import Op
 
 _PROBES = (2.0**-110, 2.0**-20, 0.3, 0.9, 1.7, 5.1, 23.0, 1e4)
+# Python refuses to write a very long integer in decimal, such as the exponent of exp(-exp(1e4)).
+_LONG_EXPONENT = 1 << 14_000
 
 
 def fingerprint(op: Op) -> list[str] | None:
@@ -45,4 +48,10 @@ def fingerprint_of_table(op: Op, pieces: NDArray[np.void], decides: bool) -> lis
 
 def _values(op: Op, points: Iterable[Point]) -> list[str]:
     ordinary = (x for x in points if special_value(op, *x) is None)
-    return [exact_text(evaluate(op, x, WORKING_PRECISION)) for x in ordinary]
+    return [_text(probe(op, x)) for x in ordinary]
+
+
+def _text(value: Value) -> str:
+    if isinstance(value, float) or abs(mpmath.mag(value)) < _LONG_EXPONENT:
+        return exact_text(value)
+    return " ".join(map(hex, value._mpf_))

@@ -2,16 +2,21 @@
 
 mpmath's functions return plain numbers whatever they are given, so a subclass would be lost on the
 way. The comparison methods of mpmath's own class are replaced instead, while a recorder is open.
+Hashing a number counts as comparing it, and so does taking its root or its logarithm.
 """
 
 import dis
 import sys
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from functools import partial
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import mpmath
 from mpmath.libmp import mpf_cmp
+
+from fpcheck.spec.keys import Keys
 
 # The class that numbers share with constants such as pi.
 _NUMBER = mpmath.mpf.__base__
@@ -20,6 +25,15 @@ _ORDERINGS = ("__lt__", "__le__", "__gt__", "__ge__")
 _AGAINST_ZERO = ("__abs__", "__bool__")
 # These functions of mpmath branch on behalf of their caller. The others are taken to be smooth.
 _BRANCHING = frozenset({"sign", "fabs", "chop", "ae", "almosteq", "__ne__"})
+_ONE = mpmath.mpf(1)
+# The arguments at which these functions of mpmath turn complex.
+_EDGES = {
+    **dict.fromkeys(("sqrt", "cbrt", "ln"), (_ZERO,)),
+    **dict.fromkeys(("asin", "acos", "atanh"), (-_ONE, _ONE)),
+    "acosh": (_ONE,),
+}
+# These lead from the expression to one of those, or to a power. The first two are wrappers.
+_FORWARDING = frozenset({"f", "f_wrapped", "log", "log10", "log1p", "power"})
 
 # The id of a code object, a line of it, and how many comparisons that line had made before in the
 # same evaluation. The object itself would be slow to hash.
@@ -32,15 +46,17 @@ class Comparison(NamedTuple):
     # For an ordering, whether it held. For a test of equality, the sign of left - right, which
     # shows that the two have passed each other even where no input made them equal.
     outcome: int
-    in_loop: bool
+    # Whether it is in a loop, or only implied by a root or a logarithm. If so, it is no reason to
+    # give up a fit when its sides are erratic.
+    may_be_noise: bool
     is_of_argument: bool  # Whether `left` is the expression's own first argument.
 
 
 Trace: TypeAlias = dict[Site, Comparison]  # In the order in which they were made.
-
-
-class TooManyComparisons(Exception):
-    """An expression went past the limit that it was given."""
+_Outcomes: TypeAlias = Iterator[tuple[Any, Any, int]]  # The first three fields of each Comparison.
+_Reader: TypeAlias = Callable[
+    [FrameType, tuple[Any, ...]], _Outcomes
+]  # From a caller and operands.
 
 
 class Recorder:
@@ -49,31 +65,35 @@ class Recorder:
     def __init__(self) -> None:
         self._trace: Trace | None = None
         self._counts = dict[tuple[int, int], int]()
-        self._limit = 0
         self._argument: Any = None
         self._entry: FrameType | None = None
         self._loops: dict[int, tuple[CodeType, set[int | None]]] = {}  # Holding each keeps its id.
-        self._originals: dict[str, Any] = {}
+        self._keys = Keys()
+        self._originals: list[tuple[Any, str, Any]] = []
 
     def __enter__(self) -> Self:
         for name in (*_ORDERINGS, "__eq__", *_AGAINST_ZERO):
-            self._originals[name] = getattr(_NUMBER, name)
-            setattr(_NUMBER, name, self._recording(name, self._originals[name]))
+            self._watch(_NUMBER, name, partial(_compared, name))
+        self._watch(_NUMBER, "__hash__", self._hashed)
+        self._watch(_NUMBER, "__pow__", _raised, implicit=True)
+        for name, edges in _EDGES.items():
+            # Code may hold the function itself, so what is replaced is the one that it wraps.
+            function = getattr(mpmath, name)
+            cell = function.__closure__[function.__code__.co_freevars.index("mpf_f")]
+            self._watch(cell, "cell_contents", partial(_against_edges, edges), implicit=True)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for name, method in self._originals.items():
-            setattr(_NUMBER, name, method)
+        while self._originals:
+            setattr(*self._originals.pop())
 
-    def tracing(
-        self, expression: Callable[..., Any], trace: Trace, limit: int = sys.maxsize
-    ) -> Callable[..., Any]:
-        """The expression, made to fill `trace` with at most `limit` comparisons."""
+    def tracing(self, expression: Callable[..., Any], trace: Trace) -> Callable[..., Any]:
+        """The expression, made to fill `trace`."""
 
         def traced(*x: Any) -> Any:
             self._counts.clear()
-            self._argument = x[0]
-            self._trace, self._limit, self._entry = trace, limit, sys._getframe()
+            self._argument = getattr(x[0], "_mpf_", None)
+            self._trace, self._entry = trace, sys._getframe()
             try:
                 return expression(*x)
             finally:
@@ -81,43 +101,47 @@ class Recorder:
 
         return traced
 
-    def _recording(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    def _watch(self, owner: Any, name: str, read: _Reader, implicit: bool = False) -> None:
+        """An `implicit` comparison is one that decides whether a result is real."""
+        original = getattr(owner, name)
+        on_behalf = _FORWARDING if implicit else _BRANCHING
+
         def recorded(*operands: Any) -> Any:
-            result = method(*operands)
-            if self._trace is not None and result is not NotImplemented:
+            if self._trace is not None:
                 frame: Any = sys._getframe(1)
-                while frame.f_code.co_name in _BRANCHING and _is_mpmaths(frame):
+                while frame.f_code.co_name in on_behalf and _is_mpmaths(frame):
                     frame = frame.f_back
                 if not _is_mpmaths(frame):
-                    self._record(frame, name, operands, result)
-            return result
+                    self._record(frame, read, operands, implicit)
+            return original(*operands)
 
-        return recorded
+        self._originals.append((owner, name, original))
+        setattr(owner, name, recorded)
 
-    def _record(self, frame: FrameType, name: str, operands: tuple[Any, ...], result: Any) -> None:
+    def _record(
+        self, frame: FrameType, read: _Reader, operands: tuple[Any, ...], implicit: bool
+    ) -> None:
         trace, self._trace = self._trace, None  # What follows makes comparisons of its own.
         assert trace is not None
         try:
-            left = _as_number(operands[0])
-            right = _as_number(operands[1]) if len(operands) > 1 else _ZERO
-            if right is None:
-                return
-            if name in _ORDERINGS:
-                outcome = int(result)
-            elif name == "__abs__":
-                outcome = left._mpf_[0]  # Its sign bit.
-            else:
-                outcome = mpf_cmp(left._mpf_, right._mpf_)
-            line = id(frame.f_code), frame.f_lineno
-            count = self._counts.get(line, 0)
-            self._counts[line] = count + 1
-            trace[*line, count] = Comparison(
-                left, right, outcome, self._is_in_loop(frame), left is self._argument
-            )
-            if len(trace) > self._limit:
-                raise TooManyComparisons
+            for left, right, outcome in read(frame, operands):
+                line = id(frame.f_code), frame.f_lineno
+                count = self._counts.get(line, 0)
+                self._counts[line] = count + 1
+                noisy = implicit or self._is_in_loop(frame)
+                trace[*line, count] = Comparison(
+                    left, right, outcome, noisy, left._mpf_ is self._argument
+                )
         finally:
             self._trace = trace
+
+    def _hashed(self, frame: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
+        """A number that is hashed is compared with the keys on either side of it."""
+        number = _as_number(operands[0])
+        for keys in self._keys.seen_from(frame):
+            below, up_to = bisect_left(keys, number), bisect_right(keys, number)
+            for index in max(below - 1, 0), min(below, len(keys) - 1):
+                yield number, keys[index], below + up_to
 
     def _is_in_loop(self, frame: FrameType | None) -> bool:
         while frame is not None and frame is not self._entry:
@@ -128,6 +152,31 @@ class Recorder:
                 return True
             frame = frame.f_back
         return False
+
+
+def _compared(name: str, _: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
+    left = _as_number(operands[0])
+    right = _as_number(operands[1]) if len(operands) > 1 else _ZERO
+    if right is None:
+        return
+    if name in _ORDERINGS:
+        yield left, right, int(getattr(left, name)(right))
+    elif name == "__abs__":
+        yield left, right, left._mpf_[0]  # Its sign bit.
+    else:
+        yield left, right, mpf_cmp(left._mpf_, right._mpf_)
+
+
+def _raised(_: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
+    base, power = _as_number(operands[0]), operands[1]
+    if not (isinstance(power, int | float) and power % 1 == 0):
+        yield base, _ZERO, base._mpf_[0]
+
+
+def _against_edges(edges: tuple[Any, ...], _: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
+    argument = mpmath.mp.make_mpf(operands[0])
+    for edge in edges:
+        yield argument, edge, int(mpf_cmp(operands[0], edge._mpf_) < 0)
 
 
 def _is_mpmaths(frame: FrameType) -> bool:

@@ -1,7 +1,7 @@
 """Finds the limit of an expression at an infinity, from its values far beyond float64's range.
 
 No finite number of values proves a limit, so each test here asks for a plain trend. Where there is
-any doubt there is no limit, and the infinity stays unspecified.
+any doubt, or too much work, there is no limit, and the infinity stays unspecified.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import Any
 
 import mpmath
 
+from fpcheck.spec.budget import TooMuchWork, limited_work
 from fpcheck.spec.comparisons import Recorder, Trace
 
 # The expression is sampled in groups of three close points, at these binary exponents. The second
@@ -26,7 +27,8 @@ _SHRINKS = 30
 # Two values are the same if they share so many bits, which is far more than any format has.
 _SETTLED = 100
 _SHORT_BITS = 80
-_MOST_COMPARISONS = 10_000
+# For one ladder. An op of a few elementary functions takes a fraction of this.
+_MOST_STEPS = 50_000
 
 
 def limit_at_infinity(
@@ -35,11 +37,11 @@ def limit_at_infinity(
     """The limit as `Op.special` would give it, or None. Only with `signed_zero` has 0 a sign."""
     for exponents in _LADDERS:
         try:
-            with Recorder() as recorder:
+            with Recorder() as recorder, limited_work(_MOST_STEPS):
                 return _limit(recorder, expression, sign, signed_zero, exponents)
         except OverflowError:
             continue
-        except Exception:  # The table reports an expression that fails on a finite input.
+        except (TooMuchWork, Exception):  # The table reports one that fails on a finite input.
             break
     return None
 
@@ -52,10 +54,11 @@ def _limit(
     exponents: Sequence[int],
 ) -> float | Callable[[], Any] | None:
     with mpmath.workprec(_PRECISION):
-        # The points are irrational, so that no periodic op has the same value at them all. A group
-        # is so narrow that any oscillation outweighs the trend within it.
+        # The points are transcendental, so that no periodic op has the same value at them all, and
+        # x^2 is no integer, whose exponential mpmath is slow to find. A group is so narrow that any
+        # oscillation outweighs the trend within it.
         points = [
-            sign * mpmath.ldexp(mpmath.sqrt(2 + step * 2.0**-20 + 2.0**-40), exponent)
+            sign * mpmath.ldexp(mpmath.log(4 + step * 2.0**-20 + 2.0**-40), exponent)
             for exponent in exponents
             for step in range(_GROUP)
         ]
@@ -70,8 +73,20 @@ def _limit(
         if all(max(far) <= mpmath.ldexp(min(near), -_SHRINKS) for near, far in pairwise(groups)):
             limit = _signed_zero(results) if signed_zero else 0
         elif (limit := _finite_limit(values)) is None:
-            limit = _infinite_limit(recorder, expression, sign, values)
-    return None if limit is None or _cancels(expression, sign) else limit
+            limit = _infinite_limit(expression, sign, values)
+    if limit is None or _has_poles(expression, sign) or _cancels(expression, sign):
+        return None
+    return limit
+
+
+def _has_poles(expression: Callable[[Any], Any], sign: int) -> bool:
+    """Whether it has one at a large integer or half of one, as gamma has, though tiny between."""
+    with mpmath.workprec(1024):
+        points = [sign * (mpmath.ldexp(1, 40) + step) for step in (0, 0.5, 1)]
+        try:
+            return not all(mpmath.isfinite(expression(x)) for x in points)
+        except (ValueError, ZeroDivisionError):
+            return True
 
 
 def _real(result: Any) -> Any:
@@ -83,7 +98,7 @@ def _takes_one_branch_for_good(traces: Sequence[Trace]) -> bool:
     """Whether no comparison oscillates, or is on its way to another outcome further out."""
     for site in traces[-1]:
         made = [trace[site] for trace in traces if site in trace]
-        if made[-1].in_loop:  # Most likely a series' test of convergence.
+        if made[-1].may_be_noise:  # Such as a series' test of convergence.
             continue
         gaps = [comparison.left - comparison.right for comparison in made]
         if not (gaps == sorted(gaps) or gaps == sorted(gaps, reverse=True)):
@@ -110,24 +125,26 @@ def _finite_limit(values: Sequence[Any]) -> float | Callable[[], Any] | None:
     error = max(abs(value - last) for value in values[-2 * _GROUP :])
     if not (last and _same(last + error, last)):
         return None
+    noise = mpmath.ldexp(abs(last), -_PRECISION // 8)
+    if error > abs(values[_GROUP] - values[0]) + noise:
+        return None  # It has only begun to move, as erfc(x / 1e300) has on the nearer ladder.
     short = mpmath.fadd(last, 0, prec=_SHORT_BITS)
-    if abs(short - last) <= error + mpmath.ldexp(abs(last), -_PRECISION // 8):
+    if abs(short - last) <= error + noise:
         last = short
     return float(last) if float(last) == last else partial(mpmath.mpmathify, last)
 
 
 def _infinite_limit(
-    recorder: Recorder, expression: Callable[[Any], Any], sign: int, values: Sequence[Any]
+    expression: Callable[[Any], Any], sign: int, values: Sequence[Any]
 ) -> float | None:
     direction = int(mpmath.sign(values[-1]))
     if not all(0 < direction * near < direction * far for near, far in pairwise(values)):
         return None
-    if not all(abs(b) > mpmath.ldexp(abs(a), _SHRINKS) for a, b in pairwise(values[::_GROUP])):
-        # Growth as slow as a logarithm's may yet level off, so mpmath's own arithmetic on an
-        # infinity has to agree. A loop might never end there, which the limit prevents.
-        at_infinity = recorder.tracing(expression, {}, _MOST_COMPARISONS)(sign * mpmath.inf)
-        if _real(at_infinity) != direction * mpmath.inf:
-            return None
+    fast = all(abs(b) > mpmath.ldexp(abs(a), _SHRINKS) for a, b in pairwise(values[::_GROUP]))
+    # Growth as slow as a logarithm's may yet level off, so mpmath's own arithmetic on an infinity
+    # has to agree.
+    if not fast and _real(expression(sign * mpmath.inf)) != direction * mpmath.inf:
+        return None
     return direction * math.inf
 
 
