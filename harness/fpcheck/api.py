@@ -131,7 +131,9 @@ def _executor(settings: Settings, options: Options) -> Executor:
             in_process = False
     if in_process and options.get("timeout") is None:
         return InlineExecutor()
-    return LocalExecutor(workers, started=1 if target.on_gpu else 2)
+    return LocalExecutor(
+        workers, 1 if target.on_gpu else 2, for_users_code=target.kind != "library"
+    )
 
 
 def _run_and_save(settings: Settings, executor: Executor, out: Path) -> Result:

@@ -22,16 +22,18 @@ _ENVIRONMENT = {
     # Otherwise glibc returns each freed temporary to the system, and page faults cost 4x the op.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
-    # glibc's cache of small blocks hands them out again without poisoning them.
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
 }
+# glibc's cache of small blocks hands them out again without poisoning them. mpmath is a little
+# slower without it, so it is turned off only where a target of the user's may allocate.
+_NO_SMALL_BLOCK_CACHE = "glibc.malloc.tcache_count=0"
 
 
-def child_environment() -> dict[str, str]:
+def child_environment(for_users_code: bool = False) -> dict[str, str]:
     """This process's variables, with those that a worker or a guest needs."""
-    theirs, ours = os.environ.get("GLIBC_TUNABLES", ""), _ENVIRONMENT["GLIBC_TUNABLES"]
-    tunables = ":".join(dict.fromkeys(filter(None, [*theirs.split(":"), ours])))
-    return os.environ | _ENVIRONMENT | {"GLIBC_TUNABLES": tunables}
+    if not for_users_code:
+        return os.environ | _ENVIRONMENT
+    tunables = filter(None, [os.environ.get("GLIBC_TUNABLES"), _NO_SMALL_BLOCK_CACHE])
+    return os.environ | _ENVIRONMENT | {"GLIBC_TUNABLES": ":".join(tunables)}
 
 
 def shared_file() -> BinaryIO:

@@ -244,10 +244,11 @@ def _executor(given: o.Given, started: int = 1) -> "Executor":
         return ClusterExecutor(given.scheduler, user_files(given))
     from fpcheck.sweep.executors import LocalExecutor
 
+    for_users_code = any(":" in target for target in given.target or [])
     if re.search("bf|float[468]_", " ".join(given.dtype or []), re.IGNORECASE):
         # That import is half of such a run, and a second worker would only compete with it.
-        return LocalExecutor(given.workers, preload=["ml_dtypes"])
-    return LocalExecutor(given.workers, started)
+        return LocalExecutor(given.workers, preload=["ml_dtypes"], for_users_code=for_users_code)
+    return LocalExecutor(given.workers, started, for_users_code=for_users_code)
 
 
 def _interrupt(*_: object) -> None:

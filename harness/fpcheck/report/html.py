@@ -17,7 +17,7 @@ from fpcheck.report.plots import plots_of
 from fpcheck.results import store
 from fpcheck.results.model import Result
 from fpcheck.results.unfinished import with_unfinished
-from fpcheck.storage import write_output
+from fpcheck.storage import CacheEntry, write_output
 
 if TYPE_CHECKING:
     import jinja2
@@ -29,7 +29,22 @@ _ASSETS = Path(__file__).with_name("assets")
 def templates() -> "jinja2.Environment":
     import jinja2  # Not at the top, since most checks from Python write no report.
 
+    class CompiledTemplates(jinja2.BytecodeCache):
+        """Compiling them is a tenth of a small run. jinja2 checks that their source is the same."""
+
+        def load_bytecode(self, bucket: Any) -> None:
+            bucket.bytecode_from_string(self._entry(bucket).read() or b"")
+
+        def dump_bytecode(self, bucket: Any) -> None:
+            self._entry(bucket).write(bucket.bytecode_to_string())
+
+        def _entry(self, bucket: Any) -> CacheEntry:
+            return CacheEntry(
+                "template", [bucket.key, jinja2.__version__, Path(__file__).read_bytes()]
+            )
+
     environment = jinja2.Environment(
+        bytecode_cache=CompiledTemplates(),
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
         trim_blocks=True,

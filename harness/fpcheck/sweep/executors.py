@@ -98,13 +98,21 @@ def _survey_gpus() -> tuple[list[str], str | None]:
 
 class LocalExecutor(Executor):
     def __init__(
-        self, size: int | None = None, started: int = 1, preload: Sequence[str] = ()
+        self,
+        size: int | None = None,
+        started: int = 1,
+        preload: Sequence[str] = (),
+        for_users_code: bool = False,
     ) -> None:
-        """`started` workers start at once, so that their imports overlap with the caller's."""
+        """`started` workers start at once, so that their imports overlap with the caller's.
+
+        They are ready for a Python function of the user's only with `for_users_code`.
+        """
         self._size = size or usable_cores()
         self._threads = ThreadPoolExecutor(self._size)
         self._workers = {
-            slot: WorkerProcess(preload=preload) for slot in range(min(started, self._size))
+            slot: WorkerProcess(None, preload, for_users_code)
+            for slot in range(min(started, self._size))
         }
         self._running: set[Future[Any]] = set()
         # The lowest free slot is always taken, so slot i can have GPU i to itself.
@@ -144,7 +152,7 @@ class LocalExecutor(Executor):
         slot = self._free.get()
         try:
             if slot not in self._workers:
-                self._workers[slot] = WorkerProcess()
+                self._workers[slot] = WorkerProcess(for_users_code=lane.has_users_python)
             variables = {"CUDA_VISIBLE_DEVICES": gpus[slot]} if gpus else {}
             return self._workers[slot].call(lane, variables, function, *arguments)
         finally:

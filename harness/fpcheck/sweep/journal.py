@@ -9,10 +9,6 @@ import struct
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 # A save is written beside the last one, and then one aligned word is switched to it. So a worker
 # that is killed in the middle of a save leaves the last one whole.
@@ -33,17 +29,17 @@ class Journal(threading.local):
     def clear(self) -> None:
         self._point_at(0, 0)
 
-    def save(self, arrays: Sequence["NDArray[Any]"]) -> None:
+    def save(self, parts: Sequence[memoryview]) -> None:
         latest_at, latest_size = _LATEST.unpack_from(self._memory)
-        size = sum(array.nbytes for array in arrays)
+        size = sum(part.nbytes for part in parts)
         start = _LATEST.size if _LATEST.size + size <= latest_at else latest_at + latest_size
         start = max(start, _LATEST.size)
         with suppress(OSError):  # With no room to grow, the last save stands.
             if start + size > len(self._memory):
                 self._grow(2 * (start + size))
             self._memory.seek(start)
-            for array in arrays:
-                self._memory.write(array.reshape(-1).view("u1").data)
+            for part in parts:
+                self._memory.write(part)
             self._point_at(start, size)
 
     def latest(self) -> bytes | None:

@@ -71,6 +71,7 @@ class Judge:
     def reset(self) -> None:
         self.summary, self._close_calls, self._open = self._job.empty_summary(), 0, []
         self._leftover_count[...] = self._work["inexact_count"] = 0
+        self._views: list[memoryview] = []
         in_kernels = "totals", "regions", "rule_counts", "worst", "examples"
         self._point_at(**{name: getattr(self.summary, name) for name in in_kernels})
 
@@ -85,13 +86,16 @@ class Judge:
         """How many results have been set aside for a better estimate as likely failures."""
         return int(self._suspect_count)
 
-    def progress(self) -> list[NDArray[np.generic]]:
-        """The arrays that hold all that it has been given since the last reset."""
+    def progress(self) -> list[memoryview]:
+        """The bytes that hold all that it has been given since the last reset."""
         self._settle_open()
-        return [*vars(self.summary).values(), self._leftovers[: self._leftover_count]]
+        self._views = self._views or [
+            array.reshape(-1).view(np.uint8).data for array in vars(self.summary).values()
+        ]
+        return [*self._views, self._leftovers[: self._leftover_count].data]
 
     def restore(self, progress: bytes) -> None:
-        """Go on from the bytes of those arrays."""
+        """Go on from those bytes."""
         start = 0
         for array in vars(self.summary).values():
             array.reshape(-1)[:] = np.frombuffer(progress, array.dtype, array.size, start)

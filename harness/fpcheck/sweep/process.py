@@ -28,6 +28,7 @@ from fpcheck.errors import (
 )
 from fpcheck.lifetime import DYING_SECONDS, child_environment, library_variables, shared_file
 from fpcheck.spec.target_name import TargetName
+from fpcheck.storage import cache_folder
 from fpcheck.sweep import journal
 from fpcheck.sweep.bootstrap import KEPT
 from fpcheck.sweep.heartbeat import SIZE, Heartbeat
@@ -55,6 +56,10 @@ class Lane:
     def on_gpu(self) -> bool:
         return any(target.on_gpu for target in self.targets)
 
+    @property
+    def has_users_python(self) -> bool:
+        return any(target.kind in ("python", "callable") for target in self.targets)
+
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
@@ -80,8 +85,10 @@ def pickled(thing: Any) -> bytes:
 
 
 class WorkerProcess:
-    def __init__(self, folder: str | None = None, preload: Sequence[str] = ()) -> None:
-        self._folder, self._preload = folder, preload
+    def __init__(
+        self, folder: str | None = None, preload: Sequence[str] = (), for_users_code: bool = False
+    ) -> None:
+        self._folder, self._preload, self._for_users_code = folder, preload, for_users_code
         self._start()
 
     def __del__(self) -> None:
@@ -101,7 +108,8 @@ class WorkerProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _LAUNCHER, json.dumps(arguments)],
                 pass_fds=descriptors,
-                env=child_environment(),
+                env=child_environment(self._for_users_code)
+                | {"FPCHECK_CACHE": str(cache_folder())},
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # A target may print, and standard output is for results.
@@ -127,7 +135,9 @@ class WorkerProcess:
     ) -> Any:
         """`variables` are added to the worker's environment."""
         is_used = self._lane and (lane.fresh or self._lane.targets != lane.targets)
-        if is_used or self._process.poll() is not None:
+        is_unfit = lane.has_users_python and not self._for_users_code
+        if is_used or is_unfit or self._process.poll() is not None:
+            self._for_users_code = lane.has_users_python
             self.kill()
             self._journal.close()
             self._start()

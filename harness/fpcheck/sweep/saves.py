@@ -1,13 +1,12 @@
 """A sweeper's place in its task and its judge's progress, as the journal holds them."""
 
+import struct
 from typing import NamedTuple
-
-import numpy as np
 
 from fpcheck.sweep import journal
 from fpcheck.sweep.judge import Judge
 
-_HEADER = np.dtype([("done", "i8"), ("on_device", "?"), ("left_unwritten", "?")], align=True)
+_HEADER = struct.Struct("=q??6x")
 
 
 class Save(NamedTuple):
@@ -20,9 +19,11 @@ class Save(NamedTuple):
 def write_save(
     judge: Judge, done: int, *, on_device: bool = False, left_unwritten: bool = False
 ) -> None:
-    journal.OURS.save([np.array((done, on_device, left_unwritten), _HEADER), *judge.progress()])
+    journal.OURS.save(
+        [memoryview(_HEADER.pack(done, on_device, left_unwritten)), *judge.progress()]
+    )
 
 
 def read_save(saved: bytes) -> Save:
-    done, on_device, left_unwritten = np.frombuffer(saved, _HEADER, 1)[0].tolist()
-    return Save(done, on_device, left_unwritten, saved[_HEADER.itemsize :])
+    done, on_device, left_unwritten = _HEADER.unpack_from(saved)
+    return Save(done, on_device, left_unwritten, saved[_HEADER.size :])

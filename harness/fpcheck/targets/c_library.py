@@ -105,11 +105,12 @@ def _wrap(request: Request, function: Any, origin: Origin) -> Function:
     def apply(*x: Any) -> Any:
         if integers:  # In a register, every width is passed as 64 bits.
             x = tuple(argument.astype(np.int64) for argument in x)
+        places = [argument.ctypes.data for argument in x]
         load_kernels()["call_scalar_function"](
             address,
             _INTEGERS if integers else signature,
-            x[0].ctypes.data,
-            x[-1].ctypes.data,
+            places[0],
+            places[-1],
             out_at,
             len(x[0]),
         )

@@ -1,6 +1,5 @@
 """NumPy's function for an op, or SciPy's where NumPy has none."""
 
-import ctypes
 import importlib.util
 import sys
 from collections.abc import Callable, Iterator
@@ -80,10 +79,10 @@ def _function(function: Callable[..., Any], request: Request, origin: Origin) ->
     if request.layout == "broadcast":
         return Function(function, origin)
     out = np.empty(BLOCK, request.result.dtype)
-    out_at, size = out.ctypes.data, out.itemsize
+    memory, size = out.view(np.uint8), out.itemsize
 
     def apply(*x: Any) -> Any:
-        ctypes.memset(out_at, POISON, size * len(x[0]))
+        memory[: size * len(x[0])].fill(POISON)
         return function(*x, out=out[: len(x[0])])
 
     return Function(apply, origin, lambda *x: function(*x, out=x[0]), allocates=False)

@@ -56,7 +56,10 @@ importlib.import_module("fpcheck.targets.guest").serve(*settings["serve"])
 class _Guest:
     def __init__(self, python: str | None, arrays: str, switches: dict[str, str] | None) -> None:
         """With no `switches`, those of our own environment hold."""
-        self._python, self._environment = python, child_environment() | library_variables([arrays])
+        self._python, self._environment = (
+            python,
+            child_environment(True) | library_variables([arrays]),
+        )
         self._environment["FPCHECK_CACHE"] = str(cache_folder())
         if switches is not None:
             kept = {name: text for name, text in self._environment.items() if name not in _SWITCHES}

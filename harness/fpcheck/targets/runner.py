@@ -210,21 +210,21 @@ class Runner:
         self, apply: Callable[..., Any], arguments: Sequence[Any], poison: int, form: ScalarForm
     ) -> tuple[str, Any]:
         arrays, source = self._arrays, self._request.source
+        if not (self.gpu or self._heaps or form != "array"):  # Each microsecond here is a percent.
+            with self._mode:
+                output = apply(*[arrays.wrap(bits, source) for bits in arguments])
+            self._end_if_forked()
+            return arrays.unwrap(output)
+
         copies = self.gpu and isinstance(arguments[0], np.ndarray)
-        # Outside the target's mode, which may flush a subnormal as it is converted.
-        given: list[Any] = [
-            source.value(int(bits)) if form != "array" and not bits.ndim else bits
-            for bits in arguments
-        ]
+        if form != "array":  # Outside the target's mode, which may flush a subnormal on the way.
+            arguments = [bits if bits.ndim else source.value(int(bits)) for bits in arguments]
         if copies:
-            given = [bits if is_number(bits) else self._to_device(bits) for bits in given]
+            arguments = [bits if is_number(bits) else self._to_device(bits) for bits in arguments]
+        settings = arrays.settings(self._request, poison) or _NOTHING
         try:
-            with (
-                self._mode,
-                arrays.settings(self._request, poison) or _NOTHING,
-                self._heaps.get(poison, _NOTHING),
-            ):
-                wrapped = [bits if is_number(bits) else arrays.wrap(bits, source) for bits in given]
+            with self._mode, settings, self._heaps.get(poison, _NOTHING):
+                wrapped = [a if is_number(a) else arrays.wrap(a, source) for a in arguments]
                 dtype, output = arrays.unwrap(apply(*wrapped))
         finally:
             self._end_if_forked()
