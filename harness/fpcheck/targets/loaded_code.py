@@ -25,6 +25,9 @@ _CODE = re.compile(r"\.(py|dylib|so(\.\d+)*)$")
 _MATH_LIBRARY = re.compile(r"/libm[.-][^/]*$")
 _STANDARD_LIBRARY = os.path.realpath(sysconfig.get_path("stdlib")) + "/"
 _FPCHECK = os.path.realpath(Path(__file__).parent.parent) + "/"
+_Visit = ctypes.CFUNCTYPE(
+    ctypes.c_int, ctypes.POINTER(ctypes.c_char_p), ctypes.c_size_t, ctypes.c_void_p
+)
 _WORTH_CACHING = 1 << 20  # Fewer bytes are as quick to read as the cache is.
 
 
@@ -34,8 +37,14 @@ def _shared_libraries() -> set[str]:
         system._dyld_get_image_name.restype = ctypes.c_char_p
         images = map(system._dyld_get_image_name, range(system._dyld_image_count()))
         return set(map(os.fsdecode, images))
-    mappings = os.fsdecode(Path("/proc/self/maps").read_bytes())
-    return set(re.findall(r" r-xp [^/\n]*(/.*?)(?: \(deleted\))?$", mappings, re.MULTILINE))
+    names: list[bytes] = []
+
+    def visit(library: Any, *_: object) -> int:
+        names.append(library[1])  # Its name follows its address.
+        return 0
+
+    ctypes.PyDLL(None).dl_iterate_phdr(_Visit(visit), 0)
+    return {os.fsdecode(name) for name in names if b"/" in name}
 
 
 class _Watch:
@@ -100,13 +109,9 @@ class _Watch:
 
 def _unit(file: str) -> str:
     """The installed package that holds a file, or else the file."""
-    installed = _INSTALLED.match(file)
-    return _real_path(installed[0] if installed else file)
-
-
-@cache
-def _real_path(path: str) -> str:
-    return os.path.realpath(path)
+    path = os.path.abspath(file)  # noqa: PTH100
+    installed = _INSTALLED.match(path)
+    return installed[0] if installed else os.path.realpath(file)
 
 
 watch = cache(_Watch)
