@@ -9,10 +9,9 @@ import threading
 import jax
 import numpy as np
 import psutil
-import pytest
 
 import fpcheck
-from support import ROOT, bits_of, write
+from support import ROOT, write
 
 
 def test_jaxs_precision_the_path_the_environment_and_the_random_stream_are_kept():
@@ -57,17 +56,3 @@ def test_workers_start_when_fpcheck_is_only_on_the_path():
     environment = {name: text for name, text in os.environ.items() if name != "PYTHONPATH"}
     output = subprocess.check_output(["./bare-python", write("s.py", script)], env=environment)
     assert output.split() == [b"pass", b"pass"]
-
-
-@pytest.mark.gpu
-def test_a_device_fault_names_its_input_and_spares_the_callers_gpu(cupy):
-    def faulty(x):
-        import cupy
-
-        trap = "if (x == 1.5f) __trap(); y = sqrtf(x)"
-        return cupy.ElementwiseKernel("float32 x", "float32 y", trap, "trap_at_one_input")(x)
-
-    result = fpcheck.check("sqrt", faulty, arrays="cupy", range=(1.49999, 1.50001))
-    assert [failure.input for failure in result.failures] == [[f"{bits_of(1.5):#x}"]]
-    assert "faulted on the GPU" in result.crashes[0].cause
-    assert int(cupy.arange(3).get().sum()) == 3

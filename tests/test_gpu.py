@@ -43,7 +43,9 @@ def test_the_default_run_says_that_it_checked_no_gpu(driver, monkeypatch):
 def test_the_default_run_checks_both_side_by_side(monkeypatch):
     if gpu_emulator.is_active():
         monkeypatch.setenv(settings.DEVICES, "A,B")  # A second model must not get in the way.
-    cpu, gpu = run_json("--op", "exp", "--range", "-88:-87", "--workers", 2)
+    done = fpcheck("run", "--op", "exp", "--range", "-88:-87", "--workers", 2, "--json")
+    assert "Only GPUs like the first" in done.stderr or not gpu_emulator.is_active()
+    cpu, gpu = json.loads(done.stdout)["results"]
     assert (cpu["target"], cpu["environment"]["gpu"]) == ("numpy", None)
     assert gpu["target"] == "cupy"
     assert ("emulator, not a GPU" in gpu["environment"]["gpu"]) == gpu_emulator.is_active()

@@ -42,7 +42,8 @@ def test_a_run_takes_the_version_from_its_target(monkeypatch, version, bound):
 
     monkeypatch.setattr(plan, "describe", as_jax)
     settings = Settings(ops=["exp"], targets=[planted(np.exp)])
-    (planned,) = plan.make_plan(settings, InlineExecutor(), Progress()).checks
+    planner = plan.Planner(settings, InlineExecutor(), Progress(), makes_first_calls=False)
+    (planned,) = plan.plan_checks(planner).checks
     assert str(planned.tolerance) == bound
 
 

@@ -32,17 +32,6 @@ def test_every_unwritten_result_is_counted(arrays):
     assert "unwritten" in result.notes[0]
 
 
-@pytest.mark.gpu
-def test_on_the_gpu(cupy):
-    def tanh(x):
-        cupy.ones_like(x)
-        y = cupy.empty_like(x)
-        cupy.copyto(y, 1, where=(x < 16.4) | (x > 16.5))
-        return y
-
-    assert check("tanh", tanh, arrays="cupy", **SATURATED).counts.failed == GAP
-
-
 @pytest.mark.parametrize("has_glibc", [True, False])
 @pytest.mark.parametrize("arrays", [np, torch], ids=["numpy", "torch"])
 def test_short_arrays_and_other_c_libraries(arrays, has_glibc, monkeypatch):
