@@ -40,7 +40,8 @@ def tests(session: nox.Session) -> None:
 def newest_mpmath(session: nox.Session) -> None:
     """torch keeps the main environment on an older one."""
     session.install(".", "gmpy2", "hypothesis", "pytest", "pytest-xdist")
-    tests = "tests/test_catalogue.py", "tests/test_user_ops.py"
+    subjects = "catalogue user_ops branches limits cache_keys unfit float64_range undecided"
+    tests = [f"tests/test_{subject}.py" for subject in subjects.split()]
     session.run("pytest", "-n", "auto", *tests, env={"MPMATH_NOGMPY": "1"})
 
 

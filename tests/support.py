@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
@@ -147,3 +148,8 @@ def wait_for(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def slow(*values):
+    """One case of a parametrized test, left to the nightly job."""
+    return pytest.param(*values, marks=pytest.mark.slow)

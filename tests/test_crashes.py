@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from fpcheck.sweep import narrowing
-from support import bits_of, check, compile_c, faults, fpcheck, run_json, wait_for, write
+from support import bits_of, check, compile_c, faults, fpcheck, run_json, slow, wait_for, write
 
 SOME = "--range", "1:2"
 INPUTS = 2**23 + 1
@@ -88,9 +88,9 @@ def test_a_crash_that_no_single_input_causes_fails():
     ("statement", "cause"),
     [
         ("*(volatile int *)0 = 0", "died of SIGSEGV"),
-        ("abort()", "died of SIGABRT"),
+        slow("abort()", "died of SIGABRT"),
         ("exit(0)", "died with status 0"),
-        ("for (;;)", "hung for over 0.5 s"),
+        slow("for (;;)", "hung for over 0.5 s"),
     ],
 )
 @pytest.mark.needs("cc")

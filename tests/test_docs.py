@@ -17,6 +17,9 @@ from support import ROOT, write
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+LONG_PAGES = {"architecture", "builds", "ops"}
+
+
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
@@ -26,7 +29,7 @@ def with_commands():
     for page in PAGES[1:]:
         if any(language == "sh" for language, _ in blocks(page)):
             yield pytest.param(
-                page, id=page.stem, marks=[pytest.mark.slow] * (page.stem == "architecture")
+                page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in LONG_PAGES)
             )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.profiles import ToleranceChoice
-from support import bits_of, check, faults, fpcheck, rounded, run_json, write
+from support import bits_of, check, faults, fpcheck, rounded, run_json, slow, write
 
 
 @pytest.mark.parametrize("target", ["torch", "jax"])
@@ -21,7 +21,7 @@ def test_each_op_is_the_function_that_its_name_says(target):
     assert results[0]["environment"]["versions"][target]
 
 
-@pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.parametrize("target", ["torch", slow("jax")])
 def test_formats(target):
     dtypes = "float16,bfloat16,float32,float64"
     results = run_json(
@@ -34,7 +34,7 @@ def test_formats(target):
     assert mixed[0]["counts"]["checked"] == 256
 
 
-@pytest.mark.parametrize("library", ["torch", "jax"])
+@pytest.mark.parametrize("library", [slow("torch"), "jax"])
 def test_a_users_function_gets_that_librarys_arrays(library):
     module, kind = {"torch": ("torch", "torch.Tensor"), "jax": ("jax.numpy", "jax.Array")}[library]
     source = f"""

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import fpcheck, run_json, timeless, wait_for, write
+from support import fpcheck, run_json, slow, timeless, wait_for, write
 
 # It stalls late in the run for as long as the file `stall` exists, and logs its calls.
 TARGET = """
@@ -49,7 +49,7 @@ def interrupt(how):
     return run.returncode, errors
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", [slow(signal.SIGINT), slow(signal.SIGTERM), signal.SIGKILL])
 def test_resuming_gives_the_uninterrupted_result(how):
     earlier = write("reports/latest/earlier.txt", "earlier")
     status, errors = interrupt(how)

@@ -11,7 +11,7 @@ import pytest
 
 import fpcheck as api
 from fpcheck.errors import UsageError
-from support import check, compile_c, fpcheck, run_json, write
+from support import check, compile_c, fpcheck, run_json, slow, write
 
 pytestmark = pytest.mark.needs("cc")
 FEW = "--range", "1:1.001"
@@ -74,10 +74,10 @@ def with_installed_package(factor):
     "build",
     [
         with_linked_library,
-        with_library_loaded_late,
+        slow(with_library_loaded_late),
         with_data_file,
-        with_module_loaded_by_path,
-        with_installed_package,
+        slow(with_module_loaded_by_path),
+        slow(with_installed_package),
     ],
 )
 def test_resuming_and_merging_notice_a_change_in_anything_that_was_loaded(build, monkeypatch):

@@ -15,7 +15,7 @@ from fpcheck.results import store
 from fpcheck.results.compare import compare
 from fpcheck.results.unfinished import load_answers
 from fpcheck.sweep import device_sweeper, shards
-from support import bits_of, check, fpcheck, run_json, write
+from support import bits_of, check, fpcheck, run_json, slow, write
 
 BLOCK = 2**17
 ONE_WORKER = "--op", "sqrt", "--target", "k.py:f", "--range", "1:2", "--workers", 1
@@ -174,7 +174,7 @@ def test_an_incomplete_result_is_never_green():
     ("source", "status"),
     [
         ("f = lambda x: abs(x) if x[0] == 1 or x[0] < 0 else x.astype(float)", 2),
-        ("def f(x:", 2),
+        slow("def f(x:", 2),
         (
             "import os\nf = lambda x: abs(x) if x[0] == 1 or x[0] < 0 else os.kill(os.getppid(), 9)",
             -9,

@@ -32,10 +32,9 @@ def test_a_wheel_runs_from_another_folder():
 
 @pytest.mark.parametrize(
     ("cpu", "lanes"),
-    [("haswell", 4), pytest.param("znver4", 8, marks=pytest.mark.slow)]
-    if platform.machine() == "x86_64"
-    else [("generic", 2)],
+    [("haswell", 4), ("znver4", 8)] if platform.machine() == "x86_64" else [("generic", 2)],
 )
+@pytest.mark.slow
 def test_the_hot_loops_vectorise(cpu, lanes):
     environment = os.environ | {"FPCHECK_CPU": cpu, "NUMBA_OPT": "0"}
     code = subprocess.check_output([sys.executable, "-c", ASSEMBLY], env=environment, text=True)

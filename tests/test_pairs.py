@@ -55,7 +55,8 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
 
 # Each formula takes a second to compile, so the slow test has the mirror images of others.
 @pytest.mark.parametrize(
-    "op", sorted({*OPS} - {"greater", "greater_equal", "not_equal", "maximum"})
+    "op",
+    sorted({*OPS} - {"greater", "greater_equal", "less_equal", "not_equal", "maximum", "subtract"}),
 )
 def test_exactly_the_misrounded_pairs_are_found(op, any_target_rounds):
     assert_agrees_with_mpfr(op, "float32", sample=5000)

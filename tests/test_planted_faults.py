@@ -155,9 +155,8 @@ GLIBC_2_36 = {
 }
 
 
-@pytest.mark.parametrize(
-    "op", [op if op == "log" else pytest.param(op, marks=pytest.mark.slow) for op in GLIBC_2_36]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("op", GLIBC_2_36)
 def test_libm_over_all_inputs(op):
     (result,) = run_json("--op", op, "--target", "libm", "--ulp", 3)
     assert result["counts"]["checked"] == 2**32

@@ -17,7 +17,18 @@ from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.fp_mode import FloatingPointMode
-from support import around, bits_of, check, compile_c, faults, fpcheck, lookup, patterns, run_json
+from support import (
+    around,
+    bits_of,
+    check,
+    compile_c,
+    faults,
+    fpcheck,
+    lookup,
+    patterns,
+    run_json,
+    slow,
+)
 
 DIRECTED = ["up", "down", "zero"]
 # Saturated regions, exact cases, powers of two, overflow and underflow.
@@ -58,7 +69,7 @@ def test_our_rounding_is_mpfrs(rounding, name, mantissa, exponent):
     assert oracle.same(fmt.value(fmt.round(value)), oracle.BY_NAME[name].round(value, rounding))
 
 
-@pytest.mark.parametrize("op", PLACES)
+@pytest.mark.parametrize("op", [op if op in ("exp", "sqrt") else slow(op) for op in PLACES])
 def test_errors_steps_and_counts_in_each_mode(op, any_target_rounds):
     within = spans.union([*around(map(bits_of, PLACES[op]), 150), Span(0x7F800000, 0x7F800100)])
     inputs = patterns(within)

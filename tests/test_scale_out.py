@@ -139,6 +139,7 @@ def cluster(tmp_path_factory):
 
 
 @pytest.mark.needs("cc")
+@pytest.mark.slow
 def test_dask_with_local_files_and_a_worker_killed(cluster, tmp_path):
     address, workers = cluster({}, {})
     write("code/helper.py", "from numpy import sqrt")

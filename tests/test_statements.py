@@ -15,7 +15,7 @@ import fpcheck as api
 from fpcheck.report import text
 from fpcheck.report.html import write_report
 from fpcheck.results.compare import as_baseline, compare, counts_as_regression
-from support import bits_of, check, fpcheck, rounded, stepped, write
+from support import bits_of, check, fpcheck, rounded, slow, stepped, write
 
 TOLERANCES = (
     {"ulp": 0.5},
@@ -127,14 +127,14 @@ KERNEL = """
 @pytest.mark.parametrize(
     ("options", "count"),
     [
-        ("--op exp --target k.py:inside_the_default --range 1:2 --ulp 1", 1),
+        slow("--op exp --target k.py:inside_the_default --range 1:2 --ulp 1", 1),
         ("--op exp --target k.py:inside_the_default --range 1:2 --profile tight.yaml", 1),
         ("--op abs --target k.py:in_the_tail --sample 1001 --seed 3 --no-known-issues", 1),
         ("--op abs --target k.py:falls --range 1:2 --ulp 9 --require monotonic,exact", 2),
-        ("--op abs --target k.py:lopsided --inputs x.txt --ulp 9 --require symmetric", 1),
-        ("--op abs --target k.py:raises --range 1.4:1.6", 1),
-        ("--op abs --target k.py:long --range 1:1.01", 1),
-        ("--op add --target k.py:pair --range 1.4999:1.5001,2.9999:3.0001", 1),
+        slow("--op abs --target k.py:lopsided --inputs x.txt --ulp 9 --require symmetric", 1),
+        slow("--op abs --target k.py:raises --range 1.4:1.6", 1),
+        slow("--op abs --target k.py:long --range 1:1.01", 1),
+        slow("--op add --target k.py:pair --range 1.4999:1.5001,2.9999:3.0001", 1),
     ],
 )
 def test_every_reproducer_on_a_page_fails_as_pasted(options, count):

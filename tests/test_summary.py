@@ -20,7 +20,7 @@ from fpcheck.sweep import worker
 from fpcheck.sweep.executors import InlineExecutor
 from fpcheck.sweep.shards import deal
 from fpcheck.sweep.trouble import Trouble
-from support import around, bits_of, check, planted, rounded, run_json, stepped, timeless
+from support import around, bits_of, check, planted, rounded, run_json, slow, stepped, timeless
 
 
 def erratic(x):
@@ -61,7 +61,7 @@ def test_every_block_is_dealt_once(blocks, shards):
     ]
 
 
-@pytest.mark.parametrize("inputs", [("--range", "0.4:40"), ("--sample", 400_000)])
+@pytest.mark.parametrize("inputs", [("--range", "0.4:40"), slow(("--sample", 400_000))])
 def test_shards_and_workers_change_nothing(inputs):
     results = [
         run_json(
