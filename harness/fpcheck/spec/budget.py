@@ -13,8 +13,9 @@ from functools import cache
 from types import CodeType, FrameType
 from typing import Any, TypeAlias
 
-from mpmath.libmp import MPZ_TYPE
+from mpmath.libmp import MPZ
 
+_LONG_INTEGER = type(MPZ(0))
 _Tracer: TypeAlias = Callable[[FrameType, str, Any], Any]
 
 # These functions of mpmath write out the whole part of this argument, which may have so many bits.
@@ -149,7 +150,9 @@ def _is_dear_to_cache(frame: FrameType) -> bool:
 
 def _longest_integer(frame: FrameType) -> int:
     """In bits. mpmath sums its series in integers, which may outgrow the precision."""
-    integers = (value for value in frame.f_locals.values() if isinstance(value, int | MPZ_TYPE))
+    integers = (
+        value for value in frame.f_locals.values() if isinstance(value, int | _LONG_INTEGER)
+    )
     return max((integer.bit_length() for integer in integers), default=0)
 
 
