@@ -83,16 +83,9 @@ def faulty(op, every):
     return target
 
 
-def assert_alike(device, host):
-    for name in (
-        "verdict",
-        "counts",
-        "faults",
-        "worst",
-        "failures",
-        "widest_passing",
-        "known_issues",
-    ):
+def assert_totals_alike(device, host):
+    """All but the histogram and the named inputs."""
+    for name in "verdict", "counts", "faults", "widest_passing":
         assert getattr(device, name) == getattr(host, name), name
     for name in "checked", "misrounded", "failed", "digest":
         assert getattr(device.regions, name) == getattr(host.regions, name), name
@@ -102,6 +95,12 @@ def assert_alike(device, host):
     # These two rest on estimates, which the two judges round differently.
     assert device.regions.max_ulp == pytest.approx(host.regions.max_ulp, abs=1e-5, rel=1e-9)
     assert device.max_abs_error == pytest.approx(host.max_abs_error, rel=1e-5)
+
+
+def assert_alike(device, host):
+    assert_totals_alike(device, host)
+    for name in "worst", "failures", "known_issues":
+        assert getattr(device, name) == getattr(host, name), name
     assert device.histogram.counts == pytest.approx(host.histogram.counts, abs=2, rel=1e-5)
 
 

@@ -13,7 +13,7 @@ from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
 from fpcheck.sweep import device_findings
 from fpcheck.sweep.device_judge import DeviceJudge
-from parity import assert_alike, on_device
+from parity import assert_alike, assert_totals_alike, on_device
 from support import around, bits_of, check, lookup, patterns, stepped
 
 pytestmark = pytest.mark.gpu
@@ -73,16 +73,7 @@ def assert_same_tallies(op, target, **options):
     """Returns the host's result."""
     device = check(op, on_device(target), arrays="cupy", shards=1, **options)
     host = check(op, target, shards=1, **options)
-    for name in "verdict", "counts", "faults", "widest_passing":
-        assert getattr(device, name) == getattr(host, name), name
-    for name in "checked", "misrounded", "failed", "digest":
-        assert getattr(device.regions, name) == getattr(host.regions, name), name
-    assert [(r.box, r.faults) for r in device.failing_ranges] == [
-        (r.box, r.faults) for r in host.failing_ranges
-    ]
-    # The rest depends on estimates, and a result may get a different one from each judge.
-    assert device.regions.max_ulp == pytest.approx(host.regions.max_ulp, abs=1e-5, rel=1e-9)
-    assert device.max_abs_error == pytest.approx(host.max_abs_error, rel=1e-5)
+    assert_totals_alike(device, host)
     assert device.histogram.counts == pytest.approx(host.histogram.counts, abs=2)
     assert sum(device.histogram.counts) == sum(host.histogram.counts)
     return host
