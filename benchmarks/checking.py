@@ -6,18 +6,18 @@ import time
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from fpcheck.analyses.job import Job
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.errors import UsageError
-from fpcheck.lifetime import THIS_PROCESS, child_environment
+from fpcheck.processes.lifetime import THIS_PROCESS, child_environment
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
-from fpcheck.sweep import worker
-from fpcheck.sweep.executors import InlineExecutor
-from fpcheck.sweep.job import Job
-from fpcheck.sweep.process import Lane
-from fpcheck.sweep.trouble import Trouble
 from fpcheck.targets.runner import Runner
+from fpcheck.workers import worker
+from fpcheck.workers.crash_ranges import Trouble
+from fpcheck.workers.executors import InlineExecutor
+from fpcheck.workers.process import WorkerGroup
 
 
 class Cost(NamedTuple):
@@ -54,9 +54,9 @@ def cost(job: Job, most_blocks: int = 325) -> Cost:
 
     stride = job.inputs.block_count // most_blocks | 1  # Odd, so as not to beat with the binades.
     executor, blocks = InlineExecutor(), range(stride // 2, job.inputs.block_count, stride)
-    executor.call(Lane(()), worker.sweep, job, [range(1)], Trouble())  # Loads the target.
+    executor.call(WorkerGroup(()), worker.sweep, job, [range(1)], Trouble())  # Loads the target.
     start = time.perf_counter()
     with patch.object(Runner, "__call__", timed):
-        report = executor.call(Lane(()), worker.sweep, job, [blocks], Trouble())
+        report = executor.call(WorkerGroup(()), worker.sweep, job, [blocks], Trouble())
     total, scale = time.perf_counter() - start, 1e9 / report.summary.covered
     return Cost(inside[0] * scale, (total - inside[0]) * scale)

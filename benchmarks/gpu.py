@@ -14,7 +14,7 @@ from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep.executors import LocalExecutor, usable_cores
+from fpcheck.workers.executors import LocalExecutor, usable_cores
 from timing import header, row
 
 # Each of these holds a CUDA context, and they all share one GPU.

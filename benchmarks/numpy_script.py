@@ -11,20 +11,20 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-BATCH = 1 << 15
+DEVICE_BATCH = 1 << 15
 TASKS = 64
 
 
 def sweep(task: int) -> tuple[float, int]:
     name, stride, alone = sys.argv[1], int(sys.argv[2]), len(sys.argv) > 3
     function = getattr(np, name, None) or getattr(importlib.import_module("scipy.special"), name)
-    counting = np.arange(BATCH, dtype=np.uint32)
-    bits, got = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float32)
-    exact, error, ulp = np.empty((3, BATCH))
-    x, over = bits.view(np.float32), np.empty(BATCH, bool)
+    counting = np.arange(DEVICE_BATCH, dtype=np.uint32)
+    bits, got = np.empty(DEVICE_BATCH, np.uint32), np.empty(DEVICE_BATCH, np.float32)
+    exact, error, ulp = np.empty((3, DEVICE_BATCH))
+    x, over = bits.view(np.float32), np.empty(DEVICE_BATCH, bool)
     worst, misrounded = 0.0, 0
     np.seterr(all="ignore")
-    for first in range(task * stride * BATCH, 1 << 32, TASKS * stride * BATCH):
+    for first in range(task * stride * DEVICE_BATCH, 1 << 32, TASKS * stride * DEVICE_BATCH):
         np.add(counting, first, out=bits)
         function(x, out=got)
         if alone:

@@ -23,7 +23,7 @@ from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.tolerance import Bound
-from fpcheck.sweep.executors import InlineExecutor
+from fpcheck.workers.executors import InlineExecutor
 
 ROOT = Path(__file__).parent.parent
 

@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 from fpcheck import Op
-from fpcheck.description import describe
+from fpcheck.code_fingerprint import describe
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.native import library
 from fpcheck.reference.fingerprint import fingerprint

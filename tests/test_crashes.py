@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 
-from fpcheck.sweep import narrowing
+from fpcheck.workers import crash_search as crash_search
 from support import bits_of, check, compile_c, faults, fpcheck, run_json, slow, wait_for, write
 
 SOME = "--range", "1:2"
@@ -53,7 +53,7 @@ def test_a_crash_at_the_stand_in(inputs):
 
 @pytest.mark.parametrize(("low", "high"), [(1.1, 1.2), (1.01, 15.5), (1, 16), (3, 3.04)])
 def test_a_wide_range_is_reported_and_its_inside_skipped(low, high, monkeypatch):
-    monkeypatch.setattr(narrowing, "_LISTING_BUDGET", 0.1)
+    monkeypatch.setattr(crash_search, "_LISTING_BUDGET", 0.1)
     result = check("sqrt", raising(lambda x: (x >= low) & (x <= high)), range="1:16")
     ends = f"{bits_of(low):#010x}", f"{bits_of(high):#010x}"
     assert [(r.first, r.last) for r in result.failing_ranges] == [ends]
@@ -62,7 +62,7 @@ def test_a_wide_range_is_reported_and_its_inside_skipped(low, high, monkeypatch)
 
 
 def test_an_expected_crash_is_excused_but_skipped_inputs_never_pass(monkeypatch):
-    monkeypatch.setattr(narrowing, "_LISTING_BUDGET", 0.1)
+    monkeypatch.setattr(crash_search, "_LISTING_BUDGET", 0.1)
     broken = "- {op: sqrt, target: '*', action: broken, reason: r}"
     assert check("sqrt", raising(lambda x: x == 1.5), range="1:2", issues=broken).verdict == "known"
     assert (
@@ -72,7 +72,7 @@ def test_an_expected_crash_is_excused_but_skipped_inputs_never_pass(monkeypatch)
 
 
 def test_narrowing_stops_when_its_time_is_up(monkeypatch):
-    monkeypatch.setattr(narrowing, "_BUDGET", 0)
+    monkeypatch.setattr(crash_search, "_BUDGET", 0)
     result = check("sqrt", raising(lambda x: x.view("u4") % 300_007 == 0), range="1:16")
     assert (result.verdict, faults(result)) == ("fail", {"crash": 1})
     assert result.counts.skipped > 0

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from fpcheck.analyses.accuracy.gpu import sweeper as gpu_sweeper
+from fpcheck.analyses.accuracy.gpu.findings import Findings
+from fpcheck.analyses.accuracy.gpu.judge import DeviceJudge
 from fpcheck.errors import HarnessError, TargetError
-from fpcheck.kernels.records import BLOCK
-from fpcheck.sweep import device_sweeper, shards
-from fpcheck.sweep.device_findings import Findings
-from fpcheck.sweep.device_judge import DeviceJudge
+from fpcheck.inputs import shards
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.targets.gpu import Gpu
 from parity import assert_alike, on_device
 from support import around, bits_of, check, rounded, stepped
@@ -15,7 +16,7 @@ from support import around, bits_of, check, rounded, stepped
 pytestmark = pytest.mark.gpu
 
 # A task has every eighth block, and so three or four of these.
-OPTIONS = {"within": around([bits_of(0.3)], 13 * BLOCK), "ulp": 1.0, "shards": 1}
+OPTIONS = {"within": around([bits_of(0.3)], 13 * BATCH_SIZE), "ulp": 1.0, "shards": 1}
 
 
 def faulty_exp(x):
@@ -51,19 +52,19 @@ def pool(cupy):
 @pytest.mark.parametrize("run_out", [allocate_too_much, raise_as_torch, raise_as_jax])
 def test_a_target_that_runs_out_of_memory_gets_smaller_batches(run_out, monkeypatch):
     """It fails in the middle of a task, while an earlier batch's findings wait to be added."""
-    monkeypatch.setattr(device_sweeper, "_LARGEST_BATCH", 2 * BLOCK)
+    monkeypatch.setattr(gpu_sweeper, "_LARGEST_BATCH", 2 * BATCH_SIZE)
     lengths = []
 
     def target(x):
-        if len(x) >= BLOCK:
+        if len(x) >= BATCH_SIZE:
             lengths.append(len(x))
-        if len(lengths) > 1 and len(x) > BLOCK:
+        if len(lengths) > 1 and len(x) > BATCH_SIZE:
             run_out()
         return faulty_exp(x)
 
     result = check("exp", on_device(target), arrays="cupy", **OPTIONS)
-    assert lengths[:4] == [BLOCK + 1, 2 * BLOCK, BLOCK, BLOCK]
-    assert max(lengths[2:]) == BLOCK
+    assert lengths[:4] == [BATCH_SIZE + 1, 2 * BATCH_SIZE, BATCH_SIZE, BATCH_SIZE]
+    assert max(lengths[2:]) == BATCH_SIZE
     assert_alike(result, check("exp", faulty_exp, **OPTIONS))
     assert result.counts.checked == result.counts.inputs
     assert not result.notes
@@ -76,18 +77,18 @@ def test_batches_shrink_until_the_judges_own_arrays_fit(pool):
         lengths.append(len(x))
         return faulty_exp(x)
 
-    pool.set_limit(pool.total_bytes() + 48 * BLOCK)
+    pool.set_limit(pool.total_bytes() + 48 * BATCH_SIZE)
     result = check("exp", on_device(target), arrays="cupy", **OPTIONS)
-    assert lengths.count(BLOCK) > 13
+    assert lengths.count(BATCH_SIZE) > 13
     assert_alike(result, check("exp", faulty_exp, **OPTIONS))
 
 
 def test_the_memory_of_a_failed_call_is_free_for_the_next(pool, cupy):
-    hoard, held = 200 * BLOCK * 4, []
+    hoard, held = 200 * BATCH_SIZE * 4, []
 
     def target(x):
         held.append(pool.total_bytes())
-        if len(x) > 2 * BLOCK:
+        if len(x) > 2 * BATCH_SIZE:
             cycle = [cupy.empty(hoard, np.uint8)]
             cycle.append(cycle)
             raise_as_torch()
@@ -99,7 +100,7 @@ def test_the_memory_of_a_failed_call_is_free_for_the_next(pool, cupy):
 
 def test_one_block_that_does_not_fit_is_an_error_that_blames_no_input():
     def target(x):
-        if len(x) >= BLOCK:
+        if len(x) >= BATCH_SIZE:
             raise_as_jax()
         return faulty_exp(x)
 
@@ -116,7 +117,7 @@ def test_a_check_leaves_nothing_in_the_pool(pool):
 
 
 def test_the_pool_is_emptied_before_a_target_runs(pool, cupy):
-    hoard, held = 200 * BLOCK * 4, []
+    hoard, held = 200 * BATCH_SIZE * 4, []
     cupy.empty(hoard, np.uint8)
     assert pool.free_bytes() >= hoard
 

@@ -6,13 +6,13 @@ import re
 import numpy as np
 import pytest
 
+from fpcheck.analyses.accuracy.gpu import findings as gpu_findings
+from fpcheck.analyses.accuracy.gpu.judge import DeviceJudge
 from fpcheck.errors import HarnessError
 from fpcheck.kernels.records import FORMULA, MODULATED, POLYNOMIAL, SINUSOID, TANGENT, TILE
 from fpcheck.native.library import device_code
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
-from fpcheck.sweep import device_findings
-from fpcheck.sweep.device_judge import DeviceJudge
 from parity import assert_alike, assert_totals_alike, on_device
 from support import around, bits_of, check, lookup, patterns, stepped
 
@@ -41,7 +41,7 @@ def strips(monkeypatch):
 def tallies_only(monkeypatch):
     """The host judges no strip again to name its inputs, which would hide the GPU's mistakes."""
     monkeypatch.setattr(
-        device_findings, "_strips_to_name", lambda _, strips: np.zeros(len(strips), bool)
+        gpu_findings, "_strips_to_name", lambda _, strips: np.zeros(len(strips), bool)
     )
 
 

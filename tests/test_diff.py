@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import oracle
+from fpcheck.analyses.difference import nearer_side
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
-from fpcheck.sweep.differences import nearer_side
 from support import fpcheck, write
 
 TARGETS = """

@@ -11,8 +11,8 @@ import pytest
 
 import gpu_emulator
 from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep.executors import LocalExecutor
-from fpcheck.sweep.process import Lane
+from fpcheck.workers.executors import LocalExecutor
+from fpcheck.workers.process import WorkerGroup
 from gpu_emulator import settings
 from parity import assert_alike, on_host
 from support import check, fpcheck, run_json, write
@@ -141,10 +141,10 @@ def test_each_gpu_gets_one_process(monkeypatch):
 
     monkeypatch.setenv(settings.DEVICES, "A,A,B,A")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,2,1")
-    lane = Lane((TargetName.parse("cupy"),))
+    group = WorkerGroup((TargetName.parse("cupy"),))
     with LocalExecutor(8) as executor:
-        assert executor.capacity(lane) == 2
+        assert executor.capacity(group) == 2
         seen = {
-            f.result() for _ in range(2) for f in [executor.submit(lane, where) for _ in range(2)]
+            f.result() for _ in range(2) for f in [executor.submit(group, where) for _ in range(2)]
         }
     assert sorted(bus for _, bus in seen) == ["0000:01:00.0", "0000:03:00.0"]

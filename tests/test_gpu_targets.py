@@ -11,11 +11,11 @@ import fpcheck
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep.process import Lane, WorkerProcess
 from fpcheck.targets.gpu import current_gpu
 from fpcheck.targets.jax_library import JaxArrays
 from fpcheck.targets.target import Request
 from fpcheck.targets.torch_library import TorchArrays
+from fpcheck.workers.process import WorkerGroup, WorkerProcess
 from support import bits_of, check, write
 
 
@@ -84,7 +84,9 @@ def test_a_workers_variables_are_set_before_a_target_can_import_anything():
     worker, variables = WorkerProcess(), {"CUDA_VISIBLE_DEVICES": "3"}
     try:
         seen = [
-            worker.call(Lane((TargetName.parse("jax"),)), variables, str, ReadWhenUnpickled(name))
+            worker.call(
+                WorkerGroup((TargetName.parse("jax"),)), variables, str, ReadWhenUnpickled(name)
+            )
             for name in ("CUDA_VISIBLE_DEVICES", "JAX_PLATFORMS")
         ]
     finally:

@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 
 import fpcheck as api
+from fpcheck.analyses.accuracy.gpu import sweeper as gpu_sweeper
 from fpcheck.errors import TargetKilled
+from fpcheck.inputs import shards
 from fpcheck.results import store
 from fpcheck.results.compare import compare
 from fpcheck.results.unfinished import load_answers
-from fpcheck.sweep import device_sweeper, shards
 from support import bits_of, check, fpcheck, run_json, slow, write
 
-BLOCK = 2**17
+BATCH_SIZE = 2**17
 ONE_WORKER = "--op", "sqrt", "--target", "k.py:f", "--range", "1:2", "--workers", 1
 
 
@@ -45,7 +46,11 @@ KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 
 @pytest.mark.parametrize(
     ("first", "second", "failed"),
-    [("y[:] = 0", KILL, BLOCK), ("y[77] *= 1.001", KILL, 1), ("y[77] = 0", "time.sleep(99)", 1)],
+    [
+        ("y[:] = 0", KILL, BATCH_SIZE),
+        ("y[77] *= 1.001", KILL, 1),
+        ("y[77] = 0", "time.sleep(99)", 1),
+    ],
 )
 def test_failures_that_were_judged_before_a_worker_died_count(first, second, failed):
     write_once(first, second)
@@ -64,10 +69,10 @@ def test_failures_that_a_gpu_judged_before_its_worker_died_count(monkeypatch):
             raise TargetKilled("died of SIGKILL")
         return x * (len(calls) != 2)
 
-    monkeypatch.setattr(device_sweeper, "_LARGEST_BATCH", BLOCK)
+    monkeypatch.setattr(gpu_sweeper, "_LARGEST_BATCH", BATCH_SIZE)
     monkeypatch.setattr(shards, "_GPU_TASKS", 1)
     result = check("abs", target, arrays="cupy", range="1:1.05", shards=1)
-    assert (result.counts.failed, result.counts.skipped, result.incidents) == (BLOCK, 0, [])
+    assert (result.counts.failed, result.counts.skipped, result.incidents) == (BATCH_SIZE, 0, [])
 
 
 @pytest.mark.parametrize(

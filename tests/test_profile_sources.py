@@ -11,7 +11,7 @@ from fpcheck.runs.progress import Progress
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
-from fpcheck.sweep.executors import InlineExecutor
+from fpcheck.workers.executors import InlineExecutor
 from support import check, faults, planted, write
 
 FLOAT32 = FORMATS["float32"]

@@ -9,7 +9,7 @@ import oracle
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import BLOCK
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from support import bits_of, check, fpcheck, lookup, rounded, run_json, stepped, timeless, write
@@ -31,8 +31,8 @@ def violations(result):
 @pytest.mark.parametrize("shards", [1, 3, 500])
 def test_a_fall_is_found_on_either_side_of_a_blocks_edge(shards):
     edge, negative = bits_of(7), 1 << 31
-    steps = {edge: -2, edge + BLOCK - 1: 2, edge + 5: -2, edge + 2 * BLOCK + negative: -2}
-    within = [(edge - BLOCK + sign, edge + 3 * BLOCK + sign) for sign in (0, negative)]
+    steps = {edge: -2, edge + BATCH_SIZE - 1: 2, edge + 5: -2, edge + 2 * BATCH_SIZE + negative: -2}
+    within = [(edge - BATCH_SIZE + sign, edge + 3 * BATCH_SIZE + sign) for sign in (0, negative)]
     options = {"within": tuple(map(Span._make, within)), "shards": shards, "ulp": 5.0}
     result = check("tanh", off_at(tanh, steps), require="monotonic", **options)
     assert (result.verdict, result.counts.failed, violations(result)) == (

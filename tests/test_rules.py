@@ -5,17 +5,17 @@ import random
 import numpy as np
 import pytest
 
+from fpcheck.analyses import rules as rules_module
+from fpcheck.analyses.rules import resolve_rules
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.operands import Operands
 from fpcheck.formats.spans import Span, among, union
+from fpcheck.inputs.excluded_inputs import ExcludedInputs
+from fpcheck.inputs.source import Enumerated
 from fpcheck.kernels.records import ACCURACY, ANY_FAULT, FAULTS
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.tolerance import Bound, Tolerance
-from fpcheck.sweep import rules as rules_module
-from fpcheck.sweep.inputs import Enumerated
-from fpcheck.sweep.rules import resolve_rules
-from fpcheck.sweep.withheld import Withheld
 from support import check, write
 
 BYTE = FORMATS["float8_e5m2"]
@@ -67,14 +67,10 @@ def test_every_pair_gets_the_rule_that_a_search_finds(monkeypatch, seed, crowded
 
     # The kernels walk from rule to rule, so the boxes must tile the pairs in order.
     records = rules.records
-    assert within(
-        [(found["first"], found["last"]), (found["partner_first"], found["partner_last"])]
-    ).all()
-    sizes = (records["last"] - records["first"] + 1) * (
-        records["partner_last"] - records["partner_first"] + 1
-    )
+    assert within(zip(found["first"].T, found["last"].T, strict=True)).all()
+    sizes = (records["last"] - records["first"] + 1).prod(axis=1)
     assert (np.bincount(numbers) == sizes).all()
-    corners = records[["first", "partner_first"]].tolist()
+    corners = records["first"].tolist()
     assert corners == sorted(corners)
 
     x = BYTE.decode(X)
@@ -113,7 +109,7 @@ def test_what_is_withheld_is_what_a_search_finds(seed):
     boxes = tuple((random_span(chance), random_span(chance)) for _ in range(seed % 8 * 7))
     firsts = chance.sample(range(1 << 16), seed % 3 * 30)
     keys = union(Span(k, min(k + chance.choice([0, 9, 2000]), 0xFFFF)) for k in firsts)
-    withheld, hidden = Withheld(keys, boxes), np.zeros(len(KEYS), bool)
+    withheld, hidden = ExcludedInputs(keys, boxes), np.zeros(len(KEYS), bool)
     for box in boxes:
         hidden |= within(box)
     for first, last in keys:

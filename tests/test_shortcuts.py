@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.kernels.records import SHORTCUTS, TILE
-from fpcheck.sweep.judge import Judge
 from support import around, bits_of, check, faults, lookup, patterns, rounded
 from test_judge import PLACES, SPOILERS, TOLERANCES, spoil
 

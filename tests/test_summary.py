@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
+from fpcheck.inputs.shards import split_into_tasks
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
-from fpcheck.sweep import worker
-from fpcheck.sweep.executors import InlineExecutor
-from fpcheck.sweep.shards import deal
-from fpcheck.sweep.trouble import Trouble
+from fpcheck.workers import worker
+from fpcheck.workers.crash_ranges import Trouble
+from fpcheck.workers.executors import InlineExecutor
 from support import around, bits_of, check, planted, rounded, run_json, slow, stepped, timeless
 
 
@@ -56,7 +56,7 @@ def test_merging_in_any_order_and_grouping_equals_one_sweep(random):
 
 @given(st.integers(1, 40_000), st.integers(1, 10**6))
 def test_every_block_is_dealt_once(blocks, shards):
-    assert sorted(chain.from_iterable(chain.from_iterable(deal(blocks, shards)))) == [
+    assert sorted(chain.from_iterable(chain.from_iterable(split_into_tasks(blocks, shards)))) == [
         *range(blocks)
     ]
 

@@ -19,7 +19,7 @@ from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.profiles import load_profile
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.versions import has_version, parse_versions
-from fpcheck.sweep.executors import InlineExecutor
+from fpcheck.workers.executors import InlineExecutor
 from support import check, write
 
 ISSUE = """\

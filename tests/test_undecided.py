@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from fpcheck import Formula, Op
+from fpcheck.analyses.closer_result import nearer_side
 from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.load import load_reference
-from fpcheck.sweep.nearer import nearer_side
 from support import bits_of, check, faults, rounded
 
 

@@ -6,13 +6,13 @@ import pytest
 
 import oracle
 from fpcheck import Op, Wave
+from fpcheck.analyses.accuracy import judge
+from fpcheck.analyses.closer_result import nearer_side
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.build import build_pieces
 from fpcheck.reference.load import load_reference
 from fpcheck.reference.unfit import unfit_spans
-from fpcheck.sweep import judge
-from fpcheck.sweep.nearer import nearer_side
 from support import bits_of, check, faults, rounded, stepped
 
 CHIRP = Op("chirp", lambda x: mp.sin(x * x), domain=(1, 1e9))

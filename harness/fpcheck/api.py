@@ -32,8 +32,8 @@ from fpcheck.spec.target_name import LAYOUTS, Choice, TargetName, array_library,
 from fpcheck.spec.tolerance import Bound
 from fpcheck.spec.user_code import forget_files
 from fpcheck.spec.yaml_file import names
-from fpcheck.sweep.executors import Executor, InlineExecutor, LocalExecutor
-from fpcheck.sweep.process import DEFAULT_TIMEOUT, pickled
+from fpcheck.workers.executors import Executor, InlineExecutor, LocalExecutor
+from fpcheck.workers.process import DEFAULT_TIMEOUT, pickled
 
 TargetLike: TypeAlias = str | Callable[..., Any]
 PathLike: TypeAlias = str | os.PathLike[str]

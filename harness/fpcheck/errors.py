@@ -44,6 +44,7 @@ class TargetError(HarnessError):
     """The function under test raised, died or hung."""
 
     position = -1  # What the worker had last said it was doing; negative if nothing.
+    side = 0  # Which of the job's targets it was calling.
     saved: bytes | None = None  # What the worker had judged by then, if any of it failed.
 
 

@@ -27,7 +27,7 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     from fpcheck.api import dtype_name
     from fpcheck.formats.names import find_format
     from fpcheck.spec.catalogue import find_op
-    from fpcheck.sweep.executors import usable_cores
+    from fpcheck.workers.executors import usable_cores
 
     config, calls = request.config, count(1)
 

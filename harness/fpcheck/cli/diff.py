@@ -16,7 +16,7 @@ from fpcheck.results import store
 from fpcheck.results.model import DiffResult
 from fpcheck.runs.diffs import run_diffs
 from fpcheck.storage import write_output
-from fpcheck.sweep.executors import Executor
+from fpcheck.workers.executors import Executor
 
 _SHOWN = 3
 

@@ -7,6 +7,7 @@ from itertools import groupby
 import mpmath
 import numpy as np
 
+from fpcheck.analyses.job import Job
 from fpcheck.cli.options import Given
 from fpcheck.cli.settings import make_settings
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
@@ -20,9 +21,8 @@ from fpcheck.results.confirm import examine
 from fpcheck.runs.plan import Planner, plan_checks
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import resolve_ops
-from fpcheck.sweep import worker
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.job import Job
+from fpcheck.workers import worker
+from fpcheck.workers.executors import Executor
 
 _DIGITS = 30
 _MANNERS = {"nearest": "", "up": " up", "down": " down", "zero": " to zero"}
@@ -52,7 +52,7 @@ def explain_command(given: Given, inputs: list[str], executor: Executor) -> None
         for key in selection.keys(job.operands):
             table = make_table("", "", "")
             table.show_header = False
-            if _rule(job, key)["open_case"]:
+            if _rule(job, key)["reserved"]:
                 table.add_row("exact", "no one answer is right")
             else:
                 exact = job.reference.exact(*job.operands.values(key), thorough=True)
@@ -80,9 +80,9 @@ def _rule(job: Job, key: int) -> np.void:
 def _target_row(check: Check, key: int, executor: Executor) -> tuple[str, str, str]:
     job, name, rule = check.job, check.key.runner, _rule(check.job, key)
     try:
-        got = executor.call(check.lane, worker.apply, job.request, job.kernels, key)
+        got = executor.call(check.group, worker.apply, job.request, job.kernels, key)
     except TargetError as error:
-        open_case = isinstance(error, TargetRaised) and rule["open_case"]
+        open_case = isinstance(error, TargetRaised) and rule["reserved"]
         allowed = open_case and "exception" in job.rules.allowed_outcomes[open_case - 1]
         verdict = f"it {error}, which is allowed" if allowed else f"crash fault: it {error}"
         return name, "no result", verdict

@@ -14,12 +14,12 @@ from fpcheck.errors import UnavailableError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.results.suggest import suggest_entries
 from fpcheck.results.unfinished import load_answers
+from fpcheck.runs.issue_check import Review, review
 from fpcheck.runs.probing import describe
-from fpcheck.runs.review import Review, review
 from fpcheck.runs.settings import Case, resolve_ops
 from fpcheck.spec.known_issues import DEFAULT_FILE
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.process import Lane
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import WorkerGroup
 
 _STYLES = {"needed": "green", "stale": "bold red", "too wide": "bold red", "not checked": "yellow"}
 
@@ -31,7 +31,7 @@ def check_command(given: Given, executor: Executor) -> int:
     for target in settings.targets if given.target else []:
         with suppress(UnavailableError):  # A target that is named must at least load.
             request = Case("sqrt", None, True, FLOAT32, FLOAT32).request(target)
-            describe(request, executor, Lane((target,)))
+            describe(request, executor, WorkerGroup((target,)))
     reviews = []
     for issue in settings.issues:
         # An entry does not say whose arrays its target takes, so the options do.

@@ -12,9 +12,9 @@ from fpcheck.spec.catalogue import all_ops, profile_files
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import load_profile
 from fpcheck.spec.target_name import LIBRARIES, TargetName
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.process import Lane
 from fpcheck.targets.target import Origin
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import WorkerGroup
 
 
 def list_command(executor: Executor) -> None:
@@ -67,6 +67,6 @@ def _origin(op: Op, target: TargetName, executor: Executor) -> Origin | None:
     result = {"predicate": BOOL, "cast": FORMATS["float16"]}.get(op.kind, source)
     request = Case(op.name, op, True, source, result).request(target)
     try:
-        return describe(request, executor, Lane((target,)))
+        return describe(request, executor, WorkerGroup((target,)))
     except UnavailableError:
         return None

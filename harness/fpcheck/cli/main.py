@@ -14,7 +14,7 @@ from fpcheck.cli import options as o
 from fpcheck.errors import FpcheckError, Interrupted
 
 if TYPE_CHECKING:
-    from fpcheck.sweep.executors import Executor
+    from fpcheck.workers.executors import Executor
 
 app = typer.Typer(
     help="Check math functions on every float32 input against mpmath.",
@@ -239,10 +239,10 @@ def _executor(given: o.Given, started: int = 1) -> "Executor":
     """Local workers start before anything heavy is imported, so that the two overlap."""
     if given.scheduler:
         from fpcheck.cli.settings import user_files
-        from fpcheck.sweep.cluster import ClusterExecutor
+        from fpcheck.workers.cluster import ClusterExecutor
 
         return ClusterExecutor(given.scheduler, user_files(given))
-    from fpcheck.sweep.executors import LocalExecutor
+    from fpcheck.workers.executors import LocalExecutor
 
     for_users_code = any(":" in target for target in given.target or [])
     if re.search("bf|float[468]_", " ".join(given.dtype or []), re.IGNORECASE):

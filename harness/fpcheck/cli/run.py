@@ -20,8 +20,8 @@ from fpcheck.runs.probing import gpu_problem
 from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_plan
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.yaml_file import names
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.process import DEFAULT_TIMEOUT
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import DEFAULT_TIMEOUT
 
 _LONGEST_TIMER = 1e8  # Seconds. The system takes no infinite one.
 
@@ -60,7 +60,7 @@ def run_command(given: Given, executor: Executor) -> int:
             cupy = [TargetName.parse("cupy")]
             settings = replace(settings, targets=[*settings.targets, *cupy], optional_targets=cupy)
         plan = plan_for_folder(settings, executor, progress, out)
-        if any(check.lane.on_gpu for check in plan.checks) and (unused := executor.unused_gpus()):
+        if any(check.group.on_gpu for check in plan.checks) and (unused := executor.unused_gpus()):
             remarks.append(unused)
         ops = [check.key.op for check in plan.checks]
         try:

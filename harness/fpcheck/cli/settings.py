@@ -17,7 +17,7 @@ from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
 from fpcheck.spec.tolerance import Bound
 from fpcheck.spec.user_code import place_of, source_files
 from fpcheck.spec.yaml_file import located, names
-from fpcheck.sweep.process import DEFAULT_TIMEOUT
+from fpcheck.workers.process import DEFAULT_TIMEOUT
 
 
 def make_settings(given: Given) -> Settings:

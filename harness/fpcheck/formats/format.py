@@ -18,7 +18,7 @@ Real: TypeAlias = Fraction | float
 Rounding: TypeAlias = Literal["nearest", "up", "down", "zero"]
 ROUNDINGS: tuple[Rounding, ...] = get_args(Rounding)
 # For a positive and for a negative value: 1 rounds its magnitude up, and -1 down.
-_LEANS = {"nearest": (0, 0), "up": (1, -1), "down": (-1, 1), "zero": (-1, -1)}
+_ROUNDING_DIRECTIONS = {"nearest": (0, 0), "up": (1, -1), "down": (-1, 1), "zero": (-1, -1)}
 
 
 class Specials(Enum):
@@ -120,9 +120,9 @@ class Format:
             return math.isfinite(value) and self.holds(Fraction(value))
         return abs(value) < self.limit
 
-    def lean(self, negative: bool) -> int:
+    def rounding_direction(self, negative: bool) -> int:
         """1 if values of this sign round away from zero, -1 if towards it, 0 if to nearest."""
-        return _LEANS[self.rounding][negative]
+        return _ROUNDING_DIRECTIONS[self.rounding][negative]
 
     def locate(self, value: Fraction) -> Position:
         """Place a magnitude on this format's grid, which here has no upper end. Ties go to even."""
@@ -132,8 +132,12 @@ class Format:
         ulp_exponent = (max(exponent, self.emin) if top else self.emin) - self.precision + 1
         top, bottom = top << max(-ulp_exponent, 0), bottom << max(ulp_exponent, 0)
         units, rest = divmod(top, bottom)
-        lean = self.lean(value.numerator < 0)
-        if lean * rest > 0 if lean else (2 * rest, units % 2) > (bottom, 0):
+        rounding_direction = self.rounding_direction(value.numerator < 0)
+        if (
+            rounding_direction * rest > 0
+            if rounding_direction
+            else (2 * rest, units % 2) > (bottom, 0)
+        ):
             units, rest = units + 1, rest - bottom
         return Position(units, Fraction(rest, bottom), ulp_exponent)
 
@@ -143,7 +147,7 @@ class Format:
         if value != value:
             return self.nan_bits | self.sign_bit * negative
         if not self.holds(value):
-            stops_short = self.lean(negative) < 0 and abs(value) != math.inf
+            stops_short = self.rounding_direction(negative) < 0 and abs(value) != math.inf
             return self._with_sign(self.largest_bits + (not stops_short), negative)
         return self.pattern_at(self.locate(Fraction(value)), negative)
 

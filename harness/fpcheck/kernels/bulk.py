@@ -45,10 +45,10 @@ def _failing_error(work: Record, rule: Record, tile: Measured) -> float:
     last = i64(work.inputs.base) + work.count - 1
     steps = steps_allowed(rule, last)
     # Above a power of two a step is two ULP.
-    right = 0.5 + 0.5 * is_directed(work.grid)
+    right = 0.5 + 0.5 * is_directed(work.params)
     allowed = choose(steps <= tile.elbow_room, steps + right, 2 * steps + 2)
     allowed = larger(allowed, rule.ulp + rule.ulp_growth * growth_size(single_value(last)))
-    mixed = choose(rule.atol > 0, rule.atol / tile.ulp, 0.0) + 2 * rule.rtol / work.grid.epsilon
+    mixed = choose(rule.atol > 0, rule.atol / tile.ulp, 0.0) + 2 * rule.rtol / work.params.epsilon
     failing: float = larger(larger(allowed, mixed), right) * (1 + 2.0**-22) + tile.margin
     return failing
 
@@ -65,14 +65,14 @@ def classify_by_kind(
     count, results = work.count, words_at(work.results.low_at, 0)
     x, failing = single_value(work.inputs.base), _failing_error(work, rule, tile)
     # Subnormals may be flushed, a zero may have the wrong sign, and an infinity may be near enough.
-    ordinary = (tile.least > work.grid.smallest_normal) & (tile.most <= work.grid.top_binade)
+    ordinary = (tile.least > work.params.smallest_normal) & (tile.most <= work.params.top_binade)
     vanishing = constant & (typical.units == 0)
     outlandish = constant & (not smaller(abs(typical.expected), abs(typical.units)) < math.inf)
     if not (
-        outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work.grid))
+        outlandish or (tile.done and (ordinary or vanishing) and failing <= near_limit(work.params))
     ):
         return False
-    if not work.takes_shortcuts or rule.exact or abs(x) < work.grid.smallest_normal_input:
+    if not work.takes_shortcuts or rule.exact or abs(x) < work.params.smallest_normal_input:
         return False
 
     for i in range(_NAN, _END):
@@ -81,7 +81,7 @@ def classify_by_kind(
     work.got[_NAN] = math.nan
     work.got[_PLUS_INFINITY] = math.inf
     work.got[_MINUS_INFINITY] = -math.inf
-    work.got[_FAR] = math.copysign(work.grid.largest, -typical.units)
+    work.got[_FAR] = math.copysign(work.params.largest, -typical.units)
     work.got[_FIRST] = single_value(results[0])
     classify_tile(work, rule, _NAN, _END)
     if_nan, if_far, if_first = work.outcome[_NAN], work.outcome[_FAR], work.outcome[_FIRST]
@@ -101,7 +101,7 @@ def classify_by_kind(
         under_half = over_half = passing = far = excusable = inexcusable = i32(-1)
         for i in range(count):
             work.error[i], work.coarse_error[i], work.coarse_miss[i] = 0.0, 0, 0
-    first, directed = results[0], is_directed(work.grid)
+    first, directed = results[0], is_directed(work.params)
     zero = choose(ordinary | outlandish, i32(-1), i32(0))  # No magnitude is -1.
 
     undecided = i32(0)

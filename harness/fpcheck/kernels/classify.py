@@ -14,7 +14,7 @@ from fpcheck.kernels.compiler import (
     smaller,
     u64,
 )
-from fpcheck.kernels.locate import Grid, Truth, read_grid
+from fpcheck.kernels.locate import FormatParams, Truth, read_format_params
 from fpcheck.kernels.records import (
     ACCURACY,
     CRASH,
@@ -84,23 +84,23 @@ def matches(got: float, expected: float, signed_zeros: bool) -> bool:
 
 
 @inline
-def ordinal(value: float, grid: Grid) -> int:
+def ordinal(value: float, params: FormatParams) -> int:
     """The steps from zero to the value's magnitude, times 2^(53 - precision)."""
-    magnitude = smaller(abs(value), 2 * grid.half_limit)
-    subnormal = magnitude < grid.smallest_normal
+    magnitude = smaller(abs(value), 2 * params.half_limit)
+    subnormal = magnitude < params.smallest_normal
     # Adding the smallest normal lifts a subnormal, exactly, to where patterns are evenly spaced.
-    lifted = magnitude + choose(subnormal, grid.smallest_normal, 0.0)
-    above = bits_of_double(lifted) - bits_of_double(grid.smallest_normal)
+    lifted = magnitude + choose(subnormal, params.smallest_normal, 0.0)
+    above = bits_of_double(lifted) - bits_of_double(params.smallest_normal)
     place: int = above + choose(subnormal, 0, 1 << 52)
     return place
 
 
 @inline
-def steps_between(a: float, b: float, grid: Grid) -> float:
+def steps_between(a: float, b: float, params: FormatParams) -> float:
     """Exact up to 2^50, which is the most that it gives."""
-    here, there = ordinal(a, grid), ordinal(b, grid)
+    here, there = ordinal(a, params), ordinal(b, params)
     apart = choose(same_sign(a, b), abs(here - there), here + there)
-    steps = smaller((apart >> (53 - grid.precision)), _MAX_STEPS)
+    steps = smaller((apart >> (53 - params.precision)), _MAX_STEPS)
     # A negative count has wrapped around. The last line converts without a 64-bit conversion,
     # which AVX2 lacks.
     counted: float = double_of_bits(choose(apart < 0, _MAX_STEPS, steps) | _BITS_OF_2_52) - 2.0**52
@@ -115,13 +115,15 @@ class Flush(NamedTuple):
 
 
 @inline
-def is_subnormal(x: float, grid: Grid) -> bool:
-    return (abs(x) < grid.smallest_normal_input) & (x != 0)
+def is_subnormal(x: float, params: FormatParams) -> bool:
+    return (abs(x) < params.smallest_normal_input) & (x != 0)
 
 
 @inline
-def unary_flush(x: float, grid: Grid) -> Flush:
-    return Flush(is_subnormal(x, grid), choose(x < 0, grid.at_negative_zero, grid.at_positive_zero))
+def unary_flush(x: float, params: FormatParams) -> Flush:
+    return Flush(
+        is_subnormal(x, params), choose(x < 0, params.at_negative_zero, params.at_positive_zero)
+    )
 
 
 @inline
@@ -133,7 +135,7 @@ def growth_size(x: float) -> float:
 
 @inline
 def classify(
-    x: float, got: float, truth: Truth, flush: Flush, rule: Rule, grid: Grid
+    x: float, got: float, truth: Truth, flush: Flush, rule: Rule, params: FormatParams
 ) -> tuple[float, int]:
     """The error in ULP (0 where it is not measured), and the outcome's flags."""
     right = matches(got, truth.expected, rule.signed_zeros)
@@ -142,7 +144,7 @@ def classify(
     one_nan = (got != got) | (truth.units != truth.units)
 
     infinite = abs(got) == math.inf
-    got_units = choose(infinite, math.copysign(grid.half_limit, got), got) / truth.ulp
+    got_units = choose(infinite, math.copysign(params.half_limit, got), got) / truth.ulp
     gap = (got_units * choose(infinite, 2.0, 1.0) - truth.units) - truth.offset
     # The error is distance - inward. Comparing the two parts in turn keeps the sign of a tail
     # that is too small to change their sum.
@@ -161,14 +163,14 @@ def classify(
         abs(got - nearest) <= rule.atol + rule.rtol * abs(nearest)
     )
     rounded = choose(abs(truth.expected) < math.inf, truth.expected, nearest)
-    few_steps = steps_between(got, rounded, grid) <= rule.steps + rule.steps_growth * size
+    few_steps = steps_between(got, rounded, params) <= rule.steps + rule.steps_growth * size
     comparable = not (one_nan | beyond_limit)
     within = right | (comparable & (few_steps | near_enough | (excess <= 0)))
 
     flushed_input = flush.possible & matches(got, flush.result, False)
     outward = math.copysign(1.0, truth.units) * (truth.offset + truth.tail)
-    subnormal = (abs(nearest) < grid.flush_limit) | (
-        (abs(nearest) == grid.flush_limit) & (outward < 0)
+    subnormal = (abs(nearest) < params.flush_limit) | (
+        (abs(nearest) == params.flush_limit) & (outward < 0)
     )
     flushed_result = (got == 0) & subnormal
     flush_like = (not within) & (flushed_input | flushed_result)
@@ -192,7 +194,7 @@ def classify(
     unexcused = (smaller(distance, MAX_ERROR) - rule.excused_ulp) - inward
     excused = ((fault & rule.excused_faults) != 0) | (inaccurate & (unexcused <= 0))
     differs = (got < nearest) | (got > nearest)
-    suspect = rule.exact & differs & (not flushed) & (abs(nearest) <= grid.largest)
+    suspect = rule.exact & differs & (not flushed) & (abs(nearest) <= params.largest)
     undecided = (
         (truth.slack == math.inf)
         | ((not (right | few_steps)) & (abs(excess) < truth.slack))
@@ -203,7 +205,7 @@ def classify(
     ordinary = comparable & (not (infinite | flushed_input | flushed_result))
     measured = right | zero_for_zero | ordinary
     # A right NaN or overflow has no error, however far the exact value is from it.
-    has_error = measured & ((not right) | (abs(nearest) <= grid.largest))
+    has_error = measured & ((not right) | (abs(nearest) <= params.largest))
     outcome = (
         fault
         | choose(right, 0, MISROUNDED)
@@ -229,7 +231,7 @@ def crash_outcome(rule: Record) -> int:
 
 @kernel
 def classify_tile(work: Record, stored_rule: Record, start: int, stop: int) -> None:
-    rule, grid = read_rule(stored_rule), read_grid(work.grid)
+    rule, params = read_rule(stored_rule), read_format_params(work.params)
     for i in range(u64(start), u64(stop)):
         truth = Truth(
             work.expected[i],
@@ -239,9 +241,11 @@ def classify_tile(work: Record, stored_rule: Record, start: int, stop: int) -> N
             work.ulp[i],
             work.slack[i],
         )
-        flush = unary_flush(work.x[i], grid)
+        flush = unary_flush(work.x[i], params)
         flush = Flush(
-            choose(grid.paired, work.flushable[i] != NOT_FLUSHABLE, flush.possible),
-            choose(grid.paired, work.if_flushed[i], flush.result),
+            choose(params.paired, work.flushable[i] != NOT_FLUSHABLE, flush.possible),
+            choose(params.paired, work.if_flushed[i], flush.result),
         )
-        work.error[i], work.outcome[i] = classify(work.x[i], work.got[i], truth, flush, rule, grid)
+        work.error[i], work.outcome[i] = classify(
+            work.x[i], work.got[i], truth, flush, rule, params
+        )

@@ -36,7 +36,7 @@ from fpcheck.kernels.device_tally import (
     with_misrounded,
 )
 from fpcheck.kernels.estimate import estimate_input, input_value
-from fpcheck.kernels.locate import locate, read_grid
+from fpcheck.kernels.locate import locate, read_format_params
 from fpcheck.kernels.records import (
     ANY_FAULT,
     EXCUSED,
@@ -78,7 +78,7 @@ def judge_strips(batch: Record, strip_index: int, thread: int, threads: int) -> 
             flushed = u32(flushed + ((outcome & FLUSHED) != 0))
             if outcome & MISROUNDED:
                 term = digest_term(bits, result)
-                if batch.grid.paired:
+                if batch.params.paired:
                     term = u32(term + 4 * digest_term(partner, result))
                 misrounded = with_misrounded(misrounded, term, error, not outcome & UNMEASURED)
             if outcome & ANY_FAULT:
@@ -107,21 +107,21 @@ def _classify_input(
         anchor, remainder, bound = formula_estimate(batch, strip.offset + i)
     else:
         anchor, remainder, bound = estimate_input(piece_at(batch.pieces_at, strip.piece), bits)
-    truth = locate(anchor, remainder, bound, read_grid(batch.grid))
+    truth = locate(anchor, remainder, bound, read_format_params(batch.params))
     reload_from_here()
-    grid, rule = read_grid(batch.grid), read_rule(rule_at(batch.rules_at, strip.rule))
+    params, rule = read_format_params(batch.params), read_rule(rule_at(batch.rules_at, strip.rule))
     x = input_value(batch.input_values_at, bits)
     # The host judges a strip again if a pair in it may have been flushed.
-    flush = unary_flush(x, grid)
-    flush = Flush(flush.possible & (not grid.paired), flush.result)
-    error, outcome = classify(x, single_value(result), truth, flush, rule, grid)
+    flush = unary_flush(x, params)
+    flush = Flush(flush.possible & (not params.paired), flush.result)
+    error, outcome = classify(x, single_value(result), truth, flush, rule, params)
     return error, truth.ulp, outcome
 
 
 @inline
 def _set_aside(batch: Record, strip_index: int, bits: int, partner: int, result: int) -> None:
     """Keep a close call for the host, which can tell from the count if some did not fit."""
-    slot = atomic(batch, "leftover_count", "add", 0, 1)
-    if slot < batch.leftover_capacity:
-        leftover = words_at(batch.leftovers_at, 4 * slot)
+    slot = atomic(batch, "undecided_count", "add", 0, 1)
+    if slot < batch.undecided_capacity:
+        leftover = words_at(batch.undecided_at, 4 * slot)
         leftover[0], leftover[1], leftover[2], leftover[3] = bits, partner, result, strip_index

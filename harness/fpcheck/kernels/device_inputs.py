@@ -10,7 +10,7 @@ def fill_strips(batch: Record, strip_index: int, thread: int, threads: int) -> N
     strip = strip_at(batch.strips_at, strip_index)
     inputs, offset = read_inputs(strip), strip.offset
     inputs_at, partners_at, size = batch.inputs_at, batch.partners_at, batch.input_bytes
-    if batch.grid.paired:
+    if batch.params.paired:
         for i in range(thread, strip.count, threads):
             bits, partner = arguments_at(inputs, i)
             _store_narrow(inputs_at, size, offset + i, bits)

@@ -16,7 +16,7 @@ from fpcheck.kernels.compiler import (
     u32,
     widen,
 )
-from fpcheck.kernels.records import TILE, WARP
+from fpcheck.kernels.records import TILE, WARP, X, Y
 
 assert TILE <= 64 * WARP  # A thread has one bit of a 64-bit mask for each of its inputs in a tile.
 
@@ -38,7 +38,7 @@ class Tile(NamedTuple):
 
 @inline
 def read_inputs(strip: Record) -> Inputs:
-    return Inputs(strip.first, strip.partner, strip.width)
+    return Inputs(strip.first[X], strip.first[Y], strip.width)
 
 
 @inline

@@ -19,7 +19,7 @@ from fpcheck.kernels.compiler import (
     strip_at,
 )
 from fpcheck.kernels.device_layout import tile_count, tile_of
-from fpcheck.kernels.locate import is_directed, read_grid
+from fpcheck.kernels.locate import is_directed, read_format_params
 from fpcheck.kernels.measure import (
     Measured,
     enclose,
@@ -39,6 +39,7 @@ from fpcheck.kernels.records import (
     TILE,
     UNIFORM,
     WAVE_TILE,
+    X,
 )
 from fpcheck.kernels.run_estimate import (
     Quartic,
@@ -63,28 +64,28 @@ _NO_WRONG_ZERO = MAGNITUDE  # A NaN, which no measurement clears in any case.
 
 def plan_tiles(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
-    grid, rule = batch.grid, rule_at(batch.rules_at, strip.rule)
+    params, rule = batch.params, rule_at(batch.rules_at, strip.rule)
     piece = piece_at(batch.pieces_at, strip.piece)
-    longest = TILE if grid.paired else tile_length(piece)
+    longest = TILE if params.paired else tile_length(piece)
     length = larger(longest, SHORTEST_TILE)
     if thread == 0:
         strip.tile_length = length
     # No GPU target can be given a directed mode, so that is left to the classifier.
-    measurable = not (grid.paired or is_directed(grid) or longest < length)
+    measurable = not (params.paired or is_directed(params) or longest < length)
 
     for number in range(thread, tile_count(strip, length), threads):
         reload_from_here()
         tile = tile_of(strip, length, number)
-        plan, first = plan_at(batch.plans_at, tile.slot), strip.first + tile.start
+        plan, first = plan_at(batch.plans_at, tile.slot), strip.first[X] + tile.start
         plan.shortcut = NO_SHORTCUT
         if strip.kind == POLYNOMIAL and piece.trivial:
             results_at = batch.wide_results_at + 4 * tile.offset
-            _plan_uniform(plan, grid, piece, rule, first, tile.size, results_at)
+            _plan_uniform(plan, params, piece, rule, first, tile.size, results_at)
         if measurable and plan.shortcut == NO_SHORTCUT:
             if strip.kind == POLYNOMIAL:
-                _plan_polynomial(plan, grid, piece, rule, first, tile.size)
+                _plan_polynomial(plan, params, piece, rule, first, tile.size)
             else:
-                _plan_values(plan, grid, piece, rule, first, tile.size)
+                _plan_values(plan, params, piece, rule, first, tile.size)
 
     if strip.kind != POLYNOMIAL and strip.kind != FORMULA:
         for i in range(thread, smaller(strip.count, WAVE_TILE), threads):
@@ -94,10 +95,16 @@ def plan_tiles(batch: Record, strip_index: int, thread: int, threads: int) -> No
 
 @inline
 def _plan_uniform(
-    plan: Record, grid: Record, piece: Record, rule: Record, first: int, count: int, results_at: int
+    plan: Record,
+    params: Record,
+    piece: Record,
+    rule: Record,
+    first: int,
+    count: int,
+    results_at: int,
 ) -> None:
     """Classify the specimens, whose outcome is that of every result which follows the first."""
-    run = uniform_run(grid, piece, first, count)
+    run = uniform_run(params, piece, first, count)
     # The last specimen speaks for the results before it only if it is in line with them.
     last_follows = follow_the_first(
         results_at, count - 1, count, 1, run.stride, rule.signed_zeros != 0
@@ -108,9 +115,9 @@ def _plan_uniform(
     first_error, first_outcome = 0.0, 0
     for number in range(SPECIMENS):
         reload_from_here()
-        x, got, truth = specimen(grid, piece, run, results_at, number)
-        flush = unary_flush(x, read_grid(grid))
-        error, outcome = classify(x, got, truth, flush, read_rule(rule), read_grid(grid))
+        x, got, truth = specimen(params, piece, run, results_at, number)
+        flush = unary_flush(x, read_format_params(params))
+        error, outcome = classify(x, got, truth, flush, read_rule(rule), read_format_params(params))
         if number == 0:
             first_error, first_outcome = error, outcome
         if not passes_alike(error, outcome, first_error, first_outcome):
@@ -120,25 +127,25 @@ def _plan_uniform(
 
 @inline
 def _plan_polynomial(
-    plan: Record, grid: Record, piece: Record, rule: Record, first: int, count: int
+    plan: Record, params: Record, piece: Record, rule: Record, first: int, count: int
 ) -> None:
-    values = enclose(grid, piece, first, count)
-    power_of_two = nearby_power_of_two(grid, values)
-    tile = polynomial_measurement(grid, values, power_of_two > 0)
+    values = enclose(params, piece, first, count)
+    power_of_two = nearby_power_of_two(params, values)
+    tile = polynomial_measurement(params, values, power_of_two > 0)
     if tile.done:
-        _plan_measurement(plan, grid, rule, first, tile)
+        _plan_measurement(plan, params, rule, first, tile)
         _store_quartic(plan.curve, exact_units(piece, values, first))
         plan.ulp, plan.power_of_two = tile.ulp, power_of_two
         if may_hide_wrong_zero(rule, tile):
-            plan.wrong_zero = wrong_zero(grid, piece, first)
+            plan.wrong_zero = wrong_zero(params, piece, first)
 
 
 @inline
 def _plan_values(
-    plan: Record, grid: Record, piece: Record, rule: Record, first: int, count: int
+    plan: Record, params: Record, piece: Record, rule: Record, first: int, count: int
 ) -> None:
     """Plan a tile of a wave or of a formula, in which each input has an estimate of its own."""
-    _plan_measurement(plan, grid, rule, first, value_measurement(trust_with_room(grid, 0.0)))
+    _plan_measurement(plan, params, rule, first, value_measurement(trust_with_room(params, 0.0)))
     if piece.kind != FORMULA:
         plan.start.sine, plan.start.cosine = wave_start(piece, first)
     if piece.kind == MODULATED:
@@ -149,11 +156,13 @@ def _plan_values(
 
 
 @inline
-def _plan_measurement(plan: Record, grid: Record, rule: Record, first: int, tile: Measured) -> None:
-    by_steps, by_error = tolerance_edges(grid, rule, first, tile)
+def _plan_measurement(
+    plan: Record, params: Record, rule: Record, first: int, tile: Measured
+) -> None:
+    by_steps, by_error = tolerance_edges(params, rule, first, tile)
     plan.shortcut, plan.passing = MEASURED, larger(by_steps, by_error)
     plan.under_half, plan.over_half = half_edges(tile)
-    plan.at_zero = tile_flush(grid, first, tile).result
+    plan.at_zero = tile_flush(params, first, tile).result
     plan.wrong_zero, plan.power_of_two = _NO_WRONG_ZERO, 0.0
 
 

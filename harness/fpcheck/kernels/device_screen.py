@@ -40,7 +40,7 @@ from fpcheck.kernels.device_tally import (
     with_error,
     with_misrounded,
 )
-from fpcheck.kernels.locate import read_grid, reciprocal
+from fpcheck.kernels.locate import read_format_params, reciprocal
 from fpcheck.kernels.measure import is_below, polynomial_gap, trust_with_room, value_gap
 from fpcheck.kernels.records import (
     FORMULA,
@@ -50,6 +50,7 @@ from fpcheck.kernels.records import (
     SINUSOID,
     UNIFORM,
     WARP,
+    X,
 )
 from fpcheck.kernels.run_estimate import (
     ROTATION_ERROR,
@@ -155,7 +156,7 @@ def _doubt_all(found: _Found, tile: Tile, lane: int) -> _Found:
 def _screen_uniform_tile(
     found: _Found, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
 ) -> _Found:
-    results_at, first = batch.wide_results_at + 4 * tile.offset, strip.first + tile.start
+    results_at, first = batch.wide_results_at + 4 * tile.offset, strip.first[X] + tile.start
     signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
     stride, error, misrounded, before = plan.stride, plan.error, plan.misrounded != 0, found.cleared
     if not misrounded and follow_the_first(results_at, lane, tile.size, WARP, stride, signed_zeros):
@@ -179,7 +180,7 @@ def _screen_polynomial_tile(
         return _screen_uniform_tile(found, batch, strip, plan, tile, lane)
     if plan.shortcut != MEASURED:
         return _doubt_all(found, tile, lane)
-    results, first = words_at(batch.wide_results_at, tile.offset), strip.first + tile.start
+    results, first = words_at(batch.wide_results_at, tile.offset), strip.first[X] + tile.start
     edges, exact, scale = _read_edges(plan), _read_quartic(plan.curve, tile), reciprocal(plan.ulp)
     distance, top, upcoming = f64(lane - exact.middle), 0.0, _prefetch(results, tile, lane)
     for turn in range(turns_in(tile, lane)):
@@ -216,8 +217,8 @@ def _screen_wave_tile(
 ) -> _Found:
     if plan.shortcut != MEASURED:
         return _doubt_all(found, tile, lane)
-    results, first = words_at(batch.wide_results_at, tile.offset), strip.first + tile.start
-    edges, trust = _read_edges(plan), trust_with_room(batch.grid, 0.0)
+    results, first = words_at(batch.wide_results_at, tile.offset), strip.first[X] + tile.start
+    edges, trust = _read_edges(plan), trust_with_room(batch.params, 0.0)
     kind, start = strip.kind, Phase(plan.start.sine, plan.start.cosine)
     rotations_at = address_of(phase_at(batch.rotations_at, strip.first_rotation))
     upcoming = _prefetch(results, tile, lane)
@@ -242,8 +243,8 @@ def _screen_formula_tile(
     found: _Found, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
 ) -> _Found:
     """A result that is not measured, or is too near a tie for that, may still be surely right."""
-    grid, first = read_grid(batch.grid), strip.first + tile.start
-    edges, trust = _read_edges(plan), trust_with_room(batch.grid, 0.0)
+    params, first = read_format_params(batch.params), strip.first[X] + tile.start
+    edges, trust = _read_edges(plan), trust_with_room(batch.params, 0.0)
     signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
     for turn in range(turns_in(tile, lane)):
         i = lane + WARP * turn
@@ -256,7 +257,7 @@ def _screen_formula_tile(
             cleared, misrounded = _screen_error(result, error, edges)
         if not cleared:
             estimate, misrounded = (anchor, remainder, bound), False
-            cleared, error, ulp = surely_right(result, estimate, signed_zeros, grid)
+            cleared, error, ulp = surely_right(result, estimate, signed_zeros, params)
         if cleared:
             found = _with_cleared(found, first + i, result, error, misrounded)
             found = _with_error(found, error, ulp)
@@ -268,7 +269,7 @@ def _screen_formula_tile(
 @inline
 def formula_estimate(batch: Record, place: int) -> tuple[float, float, float]:
     """The anchor, remainder and bound that a formula's kernel left for one of a batch's inputs."""
-    remainder = doubles_at(batch.remainders_at, place)[0] if batch.grid.paired else 0.0
+    remainder = doubles_at(batch.remainders_at, place)[0] if batch.params.paired else 0.0
     return doubles_at(batch.anchors_at, place)[0], remainder, doubles_at(batch.bounds_at, place)[0]
 
 

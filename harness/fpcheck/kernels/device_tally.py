@@ -14,17 +14,19 @@ from fpcheck.kernels.compiler import (
 )
 from fpcheck.kernels.records import (
     ANY_FAULT,
-    BLOCK,
+    BATCH_SIZE,
     FAULT_CLASSES,
     HISTOGRAM_EDGES,
     RESOLUTION,
     STRIP_THREADS,
+    X,
+    Y,
 )
 from fpcheck.kernels.tally import misrounded_bin, resolved_absolute, rounded
 
 # A thread packs six counters into one integer, since an array would live in slow memory.
 _COUNTER_BITS, _COUNTERS = 10, 6
-assert 1 << _COUNTER_BITS > BLOCK // STRIP_THREADS
+assert 1 << _COUNTER_BITS > BATCH_SIZE // STRIP_THREADS
 assert FAULT_CLASSES <= _COUNTERS
 assert len(HISTOGRAM_EDGES) <= 2 * _COUNTERS
 _NO_PATTERN = (1 << 32) - 1
@@ -144,8 +146,8 @@ def with_failure(found: Failures, bits: int, partner: int, outcome: int) -> Fail
 def add_failures(failures: Record, found: Failures) -> None:
     if found.number:
         atomic(failures, "count", "add", 0, found.number)
-        atomic(failures, "first", "min", 0, found.first)
-        atomic(failures, "last", "max", 0, found.last)
-        atomic(failures, "partner_first", "min", 0, found.partner_first)
-        atomic(failures, "partner_last", "max", 0, found.partner_last)
+        atomic(failures, "first", "min", X, found.first)
+        atomic(failures, "last", "max", X, found.last)
+        atomic(failures, "first", "min", Y, found.partner_first)
+        atomic(failures, "last", "max", Y, found.partner_last)
         atomic(failures, "faults", "or", 0, found.faults)

@@ -29,7 +29,7 @@ from fpcheck.kernels.compiler import (
 )
 from fpcheck.kernels.estimate import estimate_points, find_piece, input_value, wide_result
 from fpcheck.kernels.locate import store_truth
-from fpcheck.kernels.records import BLOCK, CRASH, TILE, offset_of
+from fpcheck.kernels.records import BATCH_SIZE, CRASH, TILE, X, Y, offset_of
 from fpcheck.kernels.run_estimate import tile_length
 from fpcheck.kernels.screen import clear_right_tile
 from fpcheck.kernels.tally import point, tally_outcomes
@@ -44,7 +44,7 @@ _LOW_INPUT, _HIGH_INPUT, _LOW_PARTNER, _HIGH_PARTNER, _LOW_RESULT, _HIGH_RESULT 
 )
 
 
-def fill_run(inputs_at: int, first: int, count: int) -> None:
+def fill_consecutive(inputs_at: int, first: int, count: int) -> None:
     """Write consecutive 32-bit patterns."""
     inputs, bits = words_at(inputs_at, 0), u32(first)
     for i in range(count):
@@ -116,7 +116,7 @@ def estimate_inputs(work_at: int, inputs_at: int, estimates_at: int, count: int)
             estimate.bound = work.bound[i]
 
 
-def judge_run(work_at: int, first: int, count: int, results_at: int) -> None:
+def judge_consecutive(work_at: int, first: int, count: int, results_at: int) -> None:
     """Judge consecutive float32 inputs by their widened results. Close calls become leftovers."""
     work, start = workspace_at(work_at, 0), first
     while start < first + count:
@@ -151,7 +151,7 @@ def judge_points(
         _select(work, 0, inputs_at + 4 * start - work_at, 0, _ZEROS, results_at + 4 * start)
         if _is_judged(work, _gather(work, count - start)):
             rule = rule_at(work.rules_at, work.rule_index)
-            estimate_points(work, inputs_at + 4 * (BLOCK + start), work.count)
+            estimate_points(work, inputs_at + 4 * (BATCH_SIZE + start), work.count)
             for i in range(work.count if estimates_at else 0):
                 given = estimate_at(estimates_at, start + i)
                 work.anchor[i], work.remainder[i], work.bound[i] = given.anchor, 0.0, given.bound
@@ -161,7 +161,7 @@ def judge_points(
 
 
 def judge_row(work_at: int, bits: int, first: int, count: int, results_at: int) -> None:
-    """Judge one input with consecutive partners, as `judge_run` does."""
+    """Judge one input with consecutive partners, as `judge_consecutive` does."""
     work, start = workspace_at(work_at, 0), first
     values_at = work.input_values_at
     x = input_value(values_at, bits)
@@ -182,9 +182,9 @@ def judge_pairs(work_at: int, inputs_at: int, results_at: int, count: int) -> No
     values_at = work.input_values_at
     while start < count:
         here = inputs_at + 4 * start - work_at
-        _select(work, 0, here, 0, here + 4 * BLOCK, results_at + 4 * start)
+        _select(work, 0, here, 0, here + 4 * BATCH_SIZE, results_at + 4 * start)
         if _is_judged(work, _gather(work, count - start)):
-            inputs, partners = words_at(inputs_at, start), words_at(inputs_at, BLOCK + start)
+            inputs, partners = words_at(inputs_at, start), words_at(inputs_at, BATCH_SIZE + start)
             for i in range(work.count):
                 work.x[i] = input_value(values_at, inputs[i])
                 work.y[i] = input_value(values_at, partners[i])
@@ -200,21 +200,24 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
     point(work.results, 0, work_at + _LOW_RESULT, work_at + _HIGH_RESULT)
     while start < count:
         head, n = case_at(cases_at, start), 0
-        last, left, right = enter(work, head.input, head.partner)
+        last, left, right = enter(work, head.input[X], head.input[Y])
         while n < smaller(TILE, count - start):
             case = case_at(cases_at, start + n)
-            if not _continues(case.input, case.partner, head.input, last, left, right):
+            if not _continues(case.input[X], case.input[Y], head.input[X], last, left, right):
                 break
-            work.low_input[n], work.high_input[n] = u32(case.input), u32(case.input >> u64(32))
-            work.low_partner[n] = u32(case.partner)
-            work.high_partner[n] = u32(case.partner >> u64(32))
+            work.low_input[n], work.high_input[n] = (
+                u32(case.input[X]),
+                u32(case.input[X] >> u64(32)),
+            )
+            work.low_partner[n] = u32(case.input[Y])
+            work.high_partner[n] = u32(case.input[Y] >> u64(32))
             work.low_result[n], work.high_result[n] = u32(case.result), u32(case.result >> u64(32))
             work.x[n], work.got[n] = case.x, case.got
             work.flushable[n], work.if_flushed[n] = case.flushable, case.if_flushed
             store_truth(work, n, truth_at(truths_at, start + n))
             n += 1
         work.count, rule = n, rule_at(work.rules_at, work.rule_index)
-        if rule.open_case or _is_judged(work, n):
+        if rule.reserved or _is_judged(work, n):
             classify_tile(work, rule, 0, n)
             for i in range(n):
                 case = case_at(cases_at, start + i)
@@ -259,4 +262,4 @@ def _is_judged(work: Record, count: int) -> bool:
     rule = rule_at(work.rules_at, work.rule_index)
     if not rule.judged:
         rule_counts_at(work.rule_counts_at, work.rule_index).left_out += count
-    return bool(rule.judged and not rule.open_case)
+    return bool(rule.judged and not rule.reserved)

@@ -21,8 +21,8 @@ _OFFSET_SCALE = 2.0**OFFSET_BITS
 _RECIPROCAL_BITS = 2046 << 52
 
 
-class Grid(NamedTuple):
-    """`records.GRID` by value, which a loop need not reload after each store."""
+class FormatParams(NamedTuple):
+    """`records.FORMAT_PARAMS` by value, which a loop need not reload after each store."""
 
     precision: int
     epsilon: float
@@ -31,8 +31,8 @@ class Grid(NamedTuple):
     largest: float
     half_limit: float
     overflow_result: float
-    positive_lean: float
-    negative_lean: float
+    positive_direction: float
+    negative_direction: float
     smallest_normal_input: float
     at_positive_zero: float
     at_negative_zero: float
@@ -51,21 +51,21 @@ class Truth(NamedTuple):
 
 
 @inline
-def read_grid(grid: Record) -> Grid:
-    return Grid(
-        grid.precision,
-        grid.epsilon,
-        grid.smallest_normal,
-        grid.flush_limit,
-        grid.largest,
-        grid.half_limit,
-        grid.overflow_result,
-        grid.positive_lean,
-        grid.negative_lean,
-        grid.smallest_normal_input,
-        grid.at_positive_zero,
-        grid.at_negative_zero,
-        grid.paired != 0,
+def read_format_params(params: Record) -> FormatParams:
+    return FormatParams(
+        params.precision,
+        params.epsilon,
+        params.smallest_normal,
+        params.flush_limit,
+        params.largest,
+        params.half_limit,
+        params.overflow_result,
+        params.positive_direction,
+        params.negative_direction,
+        params.smallest_normal_input,
+        params.at_positive_zero,
+        params.at_negative_zero,
+        params.paired != 0,
     )
 
 
@@ -76,8 +76,8 @@ def store_truth(work: Record, i: int, truth: Truth) -> None:
 
 
 @inline
-def is_directed(grid: Record) -> bool:
-    directed: bool = grid.positive_lean != 0
+def is_directed(params: Record) -> bool:
+    directed: bool = params.positive_direction != 0
     return directed
 
 
@@ -95,7 +95,7 @@ def reciprocal(power_of_two: float) -> float:
 
 
 @inline
-def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
+def locate(anchor: float, remainder: float, bound: float, params: FormatParams) -> Truth:
     """For results of up to 32 bits. The slack is infinite where the estimate is not good enough."""
     # Knuth's two-sum: head + rest is exactly anchor + remainder. The choice keeps -0 + 0 negative.
     head = choose(remainder == 0, anchor, anchor + remainder)
@@ -106,7 +106,7 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
 
     # A value just under a power of two belongs to the binade below, where the ULP is half as big.
     binade = binade_of(double_of_bits(bits_of_double(magnitude) - (outward < 0)))
-    ulp = larger(binade, grid.smallest_normal) * grid.epsilon
+    ulp = larger(binade, params.smallest_normal) * params.epsilon
     scale = reciprocal(ulp)
     units = np.rint(magnitude * scale)
     offset, tail, slack = magnitude * scale - units, outward * scale, bound * scale
@@ -114,13 +114,13 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
     units += choose(past_tie, 2 * offset, 0.0)
     offset = choose(past_tie, -offset, offset)
 
-    lean = choose(sign > 0, grid.positive_lean, grid.negative_lean)
+    rounding_direction = choose(sign > 0, params.positive_direction, params.negative_direction)
     from_tie = (0.5 - abs(offset)) - math.copysign(1.0, offset) * tail
-    limit = 2 * grid.half_limit
+    limit = 2 * params.half_limit
     past_limit = (magnitude - limit) + outward
     unsure = (
         (not slack <= MAX_SLACK)
-        | (choose(lean == 0, from_tie, abs(offset + tail)) < slack)
+        | (choose(rounding_direction == 0, from_tie, abs(offset + tail)) < slack)
         | ((magnitude - binade) + outward < bound)
         | ((2 * binade - magnitude) - outward < bound)
     )
@@ -130,11 +130,13 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
     # Otherwise the offset of a value far below one ULP would vanish beside a whole step.
     short = np.rint(offset * _OFFSET_SCALE) / _OFFSET_SCALE
     offset, tail = short, tail + (offset - short)
-    step = choose(lean * (offset + tail) > 0, lean, 0.0)
+    step = choose(rounding_direction * (offset + tail) > 0, rounding_direction, 0.0)
     units, offset = choose(finite, units + step, magnitude * math.inf), offset - step
     rounded = choose(finite, units * ulp, units)
-    overflow = choose((lean < 0) & (magnitude < math.inf), grid.largest, grid.overflow_result)
-    expected = choose(rounded > grid.largest, overflow, rounded)
+    overflow = choose(
+        (rounding_direction < 0) & (magnitude < math.inf), params.largest, params.overflow_result
+    )
+    expected = choose(rounded > params.largest, overflow, rounded)
     return Truth(
         sign * expected,
         sign * units,
@@ -147,6 +149,6 @@ def locate(anchor: float, remainder: float, bound: float, grid: Grid) -> Truth:
 
 @kernel
 def locate_tile(work: Record) -> None:
-    grid = read_grid(work.grid)
+    params = read_format_params(work.params)
     for i in range(work.count):
-        store_truth(work, i, locate(work.anchor[i], work.remainder[i], work.bound[i], grid))
+        store_truth(work, i, locate(work.anchor[i], work.remainder[i], work.bound[i], params))

@@ -19,7 +19,14 @@ from fpcheck.kernels.compiler import (
     words_at,
 )
 from fpcheck.kernels.estimate import anchor_terms, anchor_value
-from fpcheck.kernels.locate import Truth, binade_of, is_directed, locate, read_grid, reciprocal
+from fpcheck.kernels.locate import (
+    Truth,
+    binade_of,
+    is_directed,
+    locate,
+    read_format_params,
+    reciprocal,
+)
 from fpcheck.kernels.records import MAX_SLACK
 from fpcheck.kernels.run_estimate import Quartic, distances, expand, quartic_spread, quartic_value
 from fpcheck.kernels.tally import coarse
@@ -65,28 +72,30 @@ class Trust(NamedTuple):
 
 
 @kernel
-def truth_at_input(grid: Record, piece: Record, bits: int, remainder: float) -> Truth:
+def truth_at_input(params: Record, piece: Record, bits: int, remainder: float) -> Truth:
     anchor, rest, _ = anchor_value(anchor_terms(piece), single_value(bits))
-    return locate(anchor, rest + remainder, 0.0, read_grid(grid))
+    return locate(anchor, rest + remainder, 0.0, read_format_params(params))
 
 
 @inline
-def _bias(grid: Record, value: float) -> float:
+def _bias(params: Record, value: float) -> float:
     """How far a right result lies above the middle of the values that round to it, in ULP."""
-    bias: float = choose(value < 0, -0.5 * grid.negative_lean, 0.5 * grid.positive_lean)
+    bias: float = choose(
+        value < 0, -0.5 * params.negative_direction, 0.5 * params.positive_direction
+    )
     return bias
 
 
 @inline
-def enclose(grid: Record, piece: Record, first: int, count: int) -> Enclosure:
+def enclose(params: Record, piece: Record, first: int, count: int) -> Enclosure:
     curve = expand(piece.curve, first, count)
     spread, x = quartic_spread(curve), single_value(first + curve.middle)
     # An anchor is monotonic, so these enclose every exact value in the tile.
     rising = (piece.linear + 2 * piece.quadratic * x) * x >= 0
     lowest, highest = (first, first + count - 1) if rising else (first + count - 1, first)
-    low = truth_at_input(grid, piece, lowest, curve.c0 - spread)
-    high = truth_at_input(grid, piece, highest, curve.c0 + spread)
-    ulp, largest = low.ulp, grid.largest
+    low = truth_at_input(params, piece, lowest, curve.c0 - spread)
+    high = truth_at_input(params, piece, highest, curve.c0 + spread)
+    ulp, largest = low.ulp, params.largest
     least, most = smaller(abs(low.units), abs(high.units)), larger(abs(low.units), abs(high.units))
     uniform = (ulp == high.ulp) & same_sign(low.units, high.units)
     in_range = (abs(low.units) * ulp <= largest) & (abs(high.units) * ulp <= largest)
@@ -95,19 +104,19 @@ def enclose(grid: Record, piece: Record, first: int, count: int) -> Enclosure:
 
 
 @inline
-def _room_below(grid: Record, values: Enclosure) -> float:
-    room: float = values.least - 1 / grid.epsilon
+def _room_below(params: Record, values: Enclosure) -> float:
+    room: float = values.least - 1 / params.epsilon
     return room
 
 
 @inline
-def nearby_power_of_two(grid: Record, values: Enclosure) -> float:
+def nearby_power_of_two(params: Record, values: Enclosure) -> float:
     """The power of two that the exact magnitudes lie just above, or 0 if there is none.
 
     Floats are closer below it, which matters only if a result is there.
     """
-    below = _room_below(grid, values)
-    power: float = choose((below >= 0) & (below < 4), values.ulp / grid.epsilon, 0.0)
+    below = _room_below(params, values)
+    power: float = choose((below >= 0) & (below < 4), values.ulp / params.epsilon, 0.0)
     return power
 
 
@@ -119,12 +128,12 @@ def is_below(result: float, power_of_two: float) -> bool:
 
 
 @inline
-def polynomial_measurement(grid: Record, values: Enclosure, none_below: bool) -> Measured:
+def polynomial_measurement(params: Record, values: Enclosure, none_below: bool) -> Measured:
     """What holds of a tile's gaps. With `none_below`, no result is below a nearby power of two."""
-    below = choose(none_below, math.inf, _room_below(grid, values))
-    room = smaller(below, 2 / grid.epsilon - values.most) - 1
+    below = choose(none_below, math.inf, _room_below(params, values))
+    room = smaller(below, 2 / params.epsilon - values.most) - 1
     # In a directed mode, the first float below the power would have a miss of under a half too.
-    done = values.measurable & (not (is_directed(grid) & (below == 0)))
+    done = values.measurable & (not (is_directed(params) & (below == 0)))
     margin, ulp = values.curve.bound * reciprocal(values.ulp) + _ROUNDING, values.ulp
     return Measured(done, margin, ulp, values.least * ulp, values.most * ulp, room)
 
@@ -173,25 +182,25 @@ def _store_gaps(work: Record, exact: Quartic, scale: float, directed: bool, bias
 @kernel
 def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> Measured:
     """Done only for a tile that has one sign and one ULP throughout, as nearly all have."""
-    values = enclose(work.grid, piece, first, count)
-    power = nearby_power_of_two(work.grid, values)
+    values = enclose(work.params, piece, first, count)
+    power = nearby_power_of_two(work.params, values)
     none_below = values.measurable and power > 0 and not _has_result_below(work, power)
-    tile = polynomial_measurement(work.grid, values, none_below)
+    tile = polynomial_measurement(work.params, values, none_below)
     if tile.done:
         exact, scale = exact_units(piece, values, first), reciprocal(values.ulp)
         # Each call has a loop of its own, so that the usual one has no branch.
-        if is_directed(work.grid):
-            _store_gaps(work, exact, scale, True, _bias(work.grid, values.sign))
+        if is_directed(work.params):
+            _store_gaps(work, exact, scale, True, _bias(work.params, values.sign))
         else:
             _store_gaps(work, exact, scale, False, 0.0)
     return tile
 
 
 @inline
-def trust_with_room(grid: Record, room: float) -> Trust:
-    epsilon, room = grid.epsilon, larger(room, f64(is_directed(grid)))
-    smallest = 2 * grid.smallest_normal
-    return Trust(epsilon, smallest, grid.top_binade, 1.5 / epsilon, 0.5 / epsilon - room, room)
+def trust_with_room(params: Record, room: float) -> Trust:
+    epsilon, room = params.epsilon, larger(room, f64(is_directed(params)))
+    smallest = 2 * params.smallest_normal
+    return Trust(epsilon, smallest, params.top_binade, 1.5 / epsilon, 0.5 / epsilon - room, room)
 
 
 @inline
@@ -216,8 +225,8 @@ def value_gap(result: int, value: float, bound: float, trust: Trust) -> tuple[fl
 @kernel
 def measure_values(work: Record, room: float) -> Measured:
     """Against any anchors. Each is trusted only if it is good and has that much room."""
-    trust, directed = trust_with_room(work.grid, room), is_directed(work.grid)
-    above, below = _bias(work.grid, 1.0), _bias(work.grid, -1.0)
+    trust, directed = trust_with_room(work.params, room), is_directed(work.params)
+    above, below = _bias(work.params, 1.0), _bias(work.params, -1.0)
     results = words_at(work.results.low_at, 0)
     for i in range(work.count):
         value = work.anchor[i]

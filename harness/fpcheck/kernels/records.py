@@ -6,12 +6,12 @@ import numpy as np
 
 # Each compiled function, with its number of (64-bit integer) arguments.
 ENTRY_POINTS = {
-    "fill_run": 3,
+    "fill_consecutive": 3,
     "draw_sample": 6,
     "widen_results": 5,
     "call_scalar_function": 6,
     "estimate_inputs": 4,
-    "judge_run": 4,
+    "judge_consecutive": 4,
     "judge_points": 5,
     "judge_row": 5,
     "judge_pairs": 4,
@@ -19,7 +19,7 @@ ENTRY_POINTS = {
 }
 
 # Inputs per call of the target: enough to hide Python's overhead, and still cached.
-BLOCK = 1 << 17
+BATCH_SIZE = 1 << 17
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
 WAVE_TILE = 1024
 # On a GPU, a group of threads takes a strip, and each warp of the group takes whole tiles.
@@ -61,6 +61,12 @@ NO_SHORTCUT, UNIFORM, MEASURED, RIGHT, BY_KIND = range(len(SHORTCUTS))
 
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
+
+
+# A record that names an input holds a pattern for each argument. Those that an op lacks are 0.
+MAX_ARGUMENTS = 2
+X, Y = range(MAX_ARGUMENTS)
+PATTERNS = ("u8", MAX_ARGUMENTS)
 
 
 def _record(**fields: Any) -> np.dtype[np.void]:
@@ -121,8 +127,7 @@ TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 # One input with the target's result, as a float32 pattern if its format is narrower.
 # The judge fills in the last two fields. An outcome of CRASH beforehand says there is no result.
 CASE = _record(
-    input="u8",
-    partner="u8",  # The second argument, or 0.
+    input=PATTERNS,
     result="u8",
     x="f8",
     got="f8",
@@ -133,7 +138,7 @@ CASE = _record(
 )
 
 # What the judge needs to know of the formats and the op.
-GRID = _record(
+FORMAT_PARAMS = _record(
     precision="i8",
     epsilon="f8",  # The ULP of 1.
     smallest_normal="f8",
@@ -142,8 +147,8 @@ GRID = _record(
     top_binade="f8",  # The largest power of two.
     half_limit="f8",  # Halved so that float64's fits.
     overflow_result="f8",
-    positive_lean="f8",  # See `Format.lean`.
-    negative_lean="f8",
+    positive_direction="f8",  # See `Format.rounding_direction`.
+    negative_direction="f8",
     smallest_normal_input="f8",
     at_positive_zero="f8",
     at_negative_zero="f8",
@@ -154,12 +159,10 @@ GRID = _record(
 
 # What is demanded of a span of inputs. A result passes if it meets any bound; an absent one is -1.
 RULE = _record(
-    first="u8",
-    last="u8",
-    partner_first="u8",
-    partner_last="u8",
+    first=PATTERNS,
+    last=PATTERNS,
     judged="i8",
-    open_case="i8",  # An integer division with no one right answer, which comes as a CASE.
+    reserved="i8",  # Whether tiles pass over these inputs, because each comes as a CASE.
     ulp="f8",
     ulp_growth="f8",
     steps="f8",
@@ -179,15 +182,13 @@ RULE = _record(
 RULE_COUNTS = _record(left_out="u8", excused="u8", excused_violations="u8")
 
 # The ends of each argument's range mean nothing while `count` is 0.
-FAILURES = _record(
-    **dict.fromkeys(("count", "first", "last", "partner_first", "partner_last", "faults"), "u8")
-)
+FAILURES = _record(count="u8", first=PATTERNS, last=PATTERNS, faults="u8")
 
 REGION = _record(
     checked="u8", misrounded="u8", digest="u4", max_error="f8", failures=FAILURES, excused=FAILURES
 )
 
-EXAMPLE = _record(rank="f8", input="u8", partner="u8", result="u8")
+EXAMPLE = _record(rank="f8", input=PATTERNS, result="u8")
 
 TOTALS = _record(
     flushed="u8",
@@ -198,10 +199,9 @@ TOTALS = _record(
 )
 
 # Up to a block of inputs with one region, one rule and one piece, which one group of GPU threads
-# judges. Input i is first + i // width, and its partner is partner + i % width.
+# judges. Input i is (first[X] + i // width, first[Y] + i % width).
 STRIP = _record(
-    first="i8",
-    partner="i8",
+    first=("i8", MAX_ARGUMENTS),
     width="i8",
     count="i8",
     rule="i8",
@@ -245,8 +245,8 @@ TILE_PLAN = _record(
 )
 
 # Strips laid end to end for one call of a GPU target. The addresses are the device's.
-BATCH = _record(
-    grid=GRID,
+DEVICE_BATCH = _record(
+    params=FORMAT_PARAMS,
     **dict.fromkeys(("strips_at", "pieces_at", "rules_at"), "i8"),
     **dict.fromkeys(("inputs_at", "partners_at", "input_bytes", "input_values_at"), "i8"),
     # The target's results, and the same as float32 patterns. For float32 these are one array.
@@ -258,7 +258,7 @@ BATCH = _record(
     # A 64-bit mask for each thread of each tile. Bit k is set if no shortcut cleared its input k.
     doubtful_at="i8",
     # Four words each: input, partner, result and strip.
-    **dict.fromkeys(("leftovers_at", "leftover_capacity", "leftover_count"), "i8"),
+    **dict.fromkeys(("undecided_at", "undecided_capacity", "undecided_count"), "i8"),
 )
 
 # 64-bit patterns, one for each input of a tile. Pattern i is base + low[i] + 2^32 high[i].
@@ -269,7 +269,7 @@ CUT = _record(shift="u8", first="u8", count="i8")
 
 # Everything that one judge works with. The fields named `*_at` are addresses.
 WORKSPACE = _record(
-    grid=GRID,
+    params=FORMAT_PARAMS,
     pieces_at="i8",
     piece_count="i8",
     rules_at="i8",
@@ -286,8 +286,8 @@ WORKSPACE = _record(
     worst_at="i8",
     examples_at="i8",
     # Inputs that need a better estimate, as three words each: input, partner and result.
-    leftover_count="i8",
-    leftovers_at="i8",
+    undecided_count="i8",
+    undecided_at="i8",
     suspect_count="i8",  # How many of all that have been set aside were likely to fail.
     takes_shortcuts="i8",
     shortcut_counts=("i8", len(SHORTCUTS)),  # How often each has dealt with a tile or a run.

@@ -30,7 +30,13 @@ from fpcheck.kernels.compiler import (
     words_at,
 )
 from fpcheck.kernels.estimate import curve_value
-from fpcheck.kernels.locate import Grid, binade_of, is_directed, read_grid, reciprocal
+from fpcheck.kernels.locate import (
+    FormatParams,
+    binade_of,
+    is_directed,
+    read_format_params,
+    reciprocal,
+)
 from fpcheck.kernels.measure import UNTRUSTED, Measured, truth_at_input
 from fpcheck.kernels.records import MAX_SLACK, MEASURED, RIGHT
 from fpcheck.kernels.tally import (
@@ -48,9 +54,9 @@ _SUM_ERROR = 2.0**-28  # Of rounding to float64, in ULP of float32 or any narrow
 
 
 @inline
-def near_limit(grid: Record) -> float:
+def near_limit(params: Record) -> float:
     """A result with an error up to this is not zero, infinite, or more than a binade away."""
-    limit: float = 0.25 / grid.epsilon
+    limit: float = 0.25 / params.epsilon
     return limit
 
 
@@ -72,23 +78,26 @@ def is_near_half(miss: int, under_half: int, over_half: int) -> bool:
 
 
 @inline
-def tolerance_edges(grid: Record, rule: Record, first: int, tile: Measured) -> tuple[int, int]:
+def tolerance_edges(params: Record, rule: Record, first: int, tile: Measured) -> tuple[int, int]:
     """The coarse miss, and the coarse error, up to which results surely pass, anywhere in a tile.
 
     To nearest a miss is an error, so the larger of the two holds.
     """
-    over_half, directed = half_edges(tile)[1], is_directed(grid)
+    over_half, directed = half_edges(tile)[1], is_directed(params)
     if rule.exact:
         return over_half, i32(0)
     steps = steps_allowed(rule, first)
     # Below a power of two a step is half an ULP, so a miss of e may be up to 2e steps, or one more
     # when rounding towards zero.
     by_steps = choose(steps <= tile.elbow_room, steps + 0.5, (steps + (not directed)) / 2)
-    mixed = rule.rtol / grid.epsilon
+    mixed = rule.rtol / params.epsilon
     if tile.ulp:
         mixed = (rule.atol + rule.rtol * (tile.least - tile.ulp)) / tile.ulp
     by_error = larger(rule.ulp + rule.ulp_growth * growth_size(single_value(first)), mixed)
-    edge, error_edge = _surely_within(grid, by_steps, tile), _surely_within(grid, by_error, tile)
+    edge, error_edge = (
+        _surely_within(params, by_steps, tile),
+        _surely_within(params, by_error, tile),
+    )
     return larger(edge, over_half), error_edge
 
 
@@ -98,8 +107,8 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
 
     In a directed mode, the misses of results that pass by their error are lowered to it.
     """
-    edge, error_edge = tolerance_edges(work.grid, rule, work.inputs.base, tile)
-    if not is_directed(work.grid):
+    edge, error_edge = tolerance_edges(work.params, rule, work.inputs.base, tile)
+    if not is_directed(work.params):
         return widen(larger(edge, error_edge))
     if error_edge <= 0:
         return widen(edge)
@@ -114,8 +123,8 @@ def passing_edge(work: Record, rule: Record, tile: Measured) -> int:
 
 
 @inline
-def _surely_within(grid: Record, allowed: float, tile: Measured) -> int:
-    return coarse(larger(smaller(allowed, near_limit(grid)) * (1 - 2.0**-22) - tile.margin, 0.0))
+def _surely_within(params: Record, allowed: float, tile: Measured) -> int:
+    return coarse(larger(smaller(allowed, near_limit(params)) * (1 - 2.0**-22) - tile.margin, 0.0))
 
 
 @inline
@@ -149,16 +158,16 @@ def may_hide_wrong_zero(rule: Record, tile: Measured) -> bool:
 
 
 @inline
-def wrong_zero(grid: Record, piece: Record, first: int) -> int:
+def wrong_zero(params: Record, piece: Record, first: int) -> int:
     """The pattern of the zero whose sign is not that of a measured tile's exact values."""
-    units = truth_at_input(grid, piece, first, curve_value(piece.curve, first)).units
+    units = truth_at_input(params, piece, first, curve_value(piece.curve, first)).units
     pattern: int = u32(bits_of_single(f32(math.copysign(0.0, -units))))
     return pattern
 
 
 @kernel
 def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
-    zero = wrong_zero(work.grid, piece, i64(work.inputs.base))
+    zero = wrong_zero(work.params, piece, i64(work.inputs.base))
     results = words_at(work.results.low_at, 0)
     found = i32(0)
     for i in range(work.count):
@@ -167,10 +176,10 @@ def _has_zero_of_wrong_sign(work: Record, piece: Record) -> bool:
 
 
 @inline
-def tile_flush(grid: Record, first: int, tile: Measured) -> Flush:
+def tile_flush(params: Record, first: int, tile: Measured) -> Flush:
     """Whether flushing can change a tile's results, and a float32 besides 0 that it may give."""
-    flush = unary_flush(single_value(first), read_grid(grid))
-    possible = flush.possible | (tile.least <= grid.smallest_normal)
+    flush = unary_flush(single_value(first), read_format_params(params))
+    possible = flush.possible | (tile.least <= params.smallest_normal)
     return Flush(possible, f32(choose(flush.possible, flush.result, 0.0)))
 
 
@@ -184,7 +193,7 @@ def is_flush_like(result: float, at_zero: float) -> bool:
 @kernel
 def _has_flushed_result(work: Record, tile: Measured, over_half: int) -> bool:
     """Whether a misrounded result may be what flushing gives, whose error is not measured."""
-    flush = tile_flush(work.grid, work.inputs.base, tile)
+    flush = tile_flush(work.params, work.inputs.base, tile)
     if not flush.possible:
         return False
     results, misses = singles_at(work.results.low_at, 0), ints_at(work.misses_at, 0)
@@ -223,7 +232,7 @@ def clear_measured_tile(work: Record, piece: Record, rule: Record, tile: Measure
             if is_near_half(misses[i], under_half, over_half):
                 set_aside(work, i)
         top = _survey(work, under_half, over_half, passing)[0]
-    if is_directed(work.grid):
+    if is_directed(work.params):
         top = _mark_by_error(work)
 
     region_at(work.region_at, 0).checked += count - doubtful
@@ -247,7 +256,7 @@ def _mark_by_error(work: Record) -> int:
 
 @inline
 def surely_right(
-    result: int, estimate: tuple[float, float, float], signed_zeros: bool, grid: Grid
+    result: int, estimate: tuple[float, float, float], signed_zeros: bool, params: FormatParams
 ) -> tuple[bool, float, float]:
     """Whether a result is surely the right one, ties included; then its error and its ULP.
 
@@ -255,20 +264,20 @@ def surely_right(
     anchor + remainder could matter. In a directed mode it is sure only of exact results.
     """
     anchor, remainder, bound = estimate
-    directed = is_directed(grid)
-    reach, limit = choose(directed, 0.0, 0.5), choose(directed, math.inf, 2 * grid.half_limit)
-    ceiling = choose(directed, grid.largest, math.inf)
+    directed = is_directed(params)
+    reach, limit = choose(directed, 0.0, 0.5), choose(directed, math.inf, 2 * params.half_limit)
+    ceiling = choose(directed, params.largest, math.inf)
     value = choose(remainder == 0, anchor, anchor + remainder)
-    ulp = larger(binade_of(value), grid.smallest_normal) * grid.epsilon
+    ulp = larger(binade_of(value), params.smallest_normal) * params.epsilon
     scale = reciprocal(ulp)
     units = np.rint(value * scale)
-    error, in_range = abs(value * scale - units), abs(units * ulp) <= grid.largest
+    error, in_range = abs(value * scale - units), abs(units * ulp) <= params.largest
     exact_sum = (value - anchor == remainder) & (value - remainder == anchor)
     slack = bound * scale + choose(exact_sum, 0.0, _SUM_ERROR)
     # Just below a power of two an error counts double, so the slack must be half the usual.
     sure = (slack <= smaller(reach - error, MAX_SLACK / 2)) & (bound <= abs(value))
     sure = (sure & (abs(value) <= ceiling)) | (not abs(value) - bound < limit)
-    overflow = choose(value == value, math.copysign(grid.overflow_result, value), value)
+    overflow = choose(value == value, math.copysign(params.overflow_result, value), value)
     right = matches(single_value(result), choose(in_range, units * ulp, overflow), signed_zeros)
     return right & sure & (bound < math.inf), choose(in_range, error, 0.0), ulp
 
@@ -278,12 +287,12 @@ def clear_right_tile(work: Record, rule: Record) -> bool:
     """Tally a tile of estimates if every result is surely the right one."""
     if not work.takes_shortcuts:
         return False
-    grid, signed_zeros = read_grid(work.grid), rule.signed_zeros != 0
+    params, signed_zeros = read_format_params(work.params), rule.signed_zeros != 0
     count, results = work.count, words_at(work.results.low_at, 0)
     doubtful = top = 0
     for i in range(count):
         estimate = work.anchor[i], work.remainder[i], work.bound[i]
-        right, error, ulp = surely_right(results[i], estimate, signed_zeros, grid)
+        right, error, ulp = surely_right(results[i], estimate, signed_zeros, params)
         doubtful |= not right
         work.error[i], work.coarse_error[i], work.ulp[i] = error, coarse(error), ulp
         top = larger(top, bits_of_double(error))

@@ -41,6 +41,8 @@ from fpcheck.kernels.records import (
     UNDECIDED,
     UNMEASURED,
     WORST,
+    X,
+    Y,
     offset_of,
 )
 
@@ -99,15 +101,17 @@ def point(column: Record, base: int, low_at: int, high_at: int) -> None:
 def _comes_before(work: Record, i: int, example: Record) -> bool:
     bits = pattern(work.inputs, i)
     earlier: bool = choose(
-        bits == example.input, pattern(work.partners, i) < example.partner, bits < example.input
+        bits == example.input[X],
+        pattern(work.partners, i) < example.input[Y],
+        bits < example.input[X],
     )
     return earlier
 
 
 @kernel
 def _describe(example: Record, rank: float, work: Record, i: int) -> None:
-    example.rank, example.input = rank, pattern(work.inputs, i)
-    example.partner, example.result = pattern(work.partners, i), pattern(work.results, i)
+    example.rank, example.input[X] = rank, pattern(work.inputs, i)
+    example.input[Y], example.result = pattern(work.partners, i), pattern(work.results, i)
 
 
 @kernel
@@ -154,8 +158,8 @@ def offer(ranking_at: int, length: int, rank: float, work: Record, i: int) -> No
             return
         if place + 1 < length:
             below = example_at(ranking_at, place + 1)
-            below.rank, below.input = entry.rank, entry.input
-            below.partner, below.result = entry.partner, entry.result
+            below.rank, below.input[X] = entry.rank, entry.input[X]
+            below.input[Y], below.result = entry.input[Y], entry.result
         _describe(entry, rank, work, i)
 
 
@@ -274,18 +278,21 @@ def tally_misrounded(work: Record, misrounded: int, marks: Array, threshold: int
     region.misrounded += misrounded
     if misrounded:
         region.digest += _digest(work, work.inputs, work.results.low_at, marks, threshold)
-        if work.grid.wide:
+        if work.params.wide:
             region.digest += 3 * _digest(work, work.inputs, work.results.high_at, marks, threshold)
-        if work.grid.paired:
+        if work.params.paired:
             region.digest += 4 * _digest(work, work.partners, work.results.low_at, marks, threshold)
 
 
 @kernel
 def _enclose(failures: Record, work: Record, i: int) -> None:
     bits, partner = pattern(work.inputs, i), pattern(work.partners, i)
-    failures.first, failures.last = smaller(failures.first, bits), larger(failures.last, bits)
-    failures.partner_first = smaller(failures.partner_first, partner)
-    failures.partner_last = larger(failures.partner_last, partner)
+    failures.first[X], failures.last[X] = (
+        smaller(failures.first[X], bits),
+        larger(failures.last[X], bits),
+    )
+    failures.first[Y] = smaller(failures.first[Y], partner)
+    failures.last[Y] = larger(failures.last[Y], partner)
 
 
 @kernel
@@ -302,11 +309,11 @@ def _tally_failures(work: Record, failures: Record, excused: int) -> int:
     if count == 0:
         return 0
     if failures.count == 0:
-        failures.first = failures.last = pattern(work.inputs, first)
-        failures.partner_first = failures.partner_last = pattern(work.partners, first)
+        failures.first[X] = failures.last[X] = pattern(work.inputs, first)
+        failures.first[Y] = failures.last[Y] = pattern(work.partners, first)
     _enclose(failures, work, first)
     _enclose(failures, work, last)
-    if work.grid.paired and pattern(work.inputs, first) != pattern(work.inputs, last):
+    if work.params.paired and pattern(work.inputs, first) != pattern(work.inputs, last):
         for i in range(first, last):
             if work.outcome[i] & ANY_FAULT and work.outcome[i] & EXCUSED == excused:
                 _enclose(failures, work, i)
@@ -385,10 +392,10 @@ def tally_outcomes(work: Record, ulp: float) -> None:
 @kernel
 def set_aside(work: Record, i: int) -> None:
     """Keep an input for a better estimate."""
-    leftover = words_at(work.leftovers_at, 3 * work.leftover_count)
+    leftover = words_at(work.undecided_at, 3 * work.undecided_count)
     leftover[0], leftover[1] = u32(pattern(work.inputs, i)), u32(pattern(work.partners, i))
     leftover[2] = u32(pattern(work.results, i))
-    work.leftover_count += 1
+    work.undecided_count += 1
     work.error[i], work.coarse_error[i], work.coarse_miss[i] = 0.0, 0, 0
 
 

@@ -18,7 +18,7 @@ from fpcheck.kernels.compiler import (
     words_at,
 )
 from fpcheck.kernels.estimate import apply_formula, curve_value
-from fpcheck.kernels.locate import locate, locate_tile, read_grid
+from fpcheck.kernels.locate import locate, locate_tile, read_format_params
 from fpcheck.kernels.measure import measure_polynomial, measure_values, truth_at_input
 from fpcheck.kernels.records import (
     FLUSH_UNDECIDED,
@@ -31,6 +31,8 @@ from fpcheck.kernels.records import (
     UNDECIDED,
     UNMEASURED,
     ZERO_SIGN,
+    X,
+    Y,
 )
 from fpcheck.kernels.run_estimate import estimate_polynomial, estimate_wave
 from fpcheck.kernels.screen import clear_measured_tile, clear_right_tile, steps_allowed
@@ -48,25 +50,25 @@ def enter(work: Record, bits: int, partner: int) -> tuple[int, int, int]:
     index = work.rule_index
     while True:
         rule = rule_at(work.rules_at, index)
-        in_row = (rule.first <= bits) & (bits <= rule.last)
-        if in_row & (rule.partner_first <= partner) & (partner <= rule.partner_last):
+        in_row = (rule.first[X] <= bits) & (bits <= rule.last[X])
+        if in_row & (rule.first[Y] <= partner) & (partner <= rule.last[Y]):
             break
-        index += choose(choose(in_row, partner > rule.partner_last, bits > rule.last), 1, -1)
+        index += choose(choose(in_row, partner > rule.last[Y], bits > rule.last[X]), 1, -1)
     work.rule_index, rows, columns = index, work.rows, work.columns
     row, column = (bits >> rows.shift) - rows.first, (partner >> columns.shift) - columns.first
     work.region_at = work.regions_at + _REGION_SIZE * (i64(row) * columns.count + i64(column))
     down, across = (u64(1) << rows.shift) - u64(1), (u64(1) << columns.shift) - u64(1)
     return (
-        smaller(bits | down, rule.last),
-        larger(partner & ~across, rule.partner_first),
-        smaller(partner | across, rule.partner_last),
+        smaller(bits | down, rule.last[X]),
+        larger(partner & ~across, rule.first[Y]),
+        smaller(partner | across, rule.last[Y]),
     )
 
 
 @kernel
 def judge_run_tile(work: Record, piece: Record, rule: Record) -> None:
     """Consecutive float32 inputs of one piece."""
-    first, count, grid = i64(work.inputs.base), work.count, read_grid(work.grid)
+    first, count, params = i64(work.inputs.base), work.count, read_format_params(work.params)
     if piece.kind == POLYNOMIAL:
         tile = measure_polynomial(work, piece, first, count)
     else:
@@ -80,9 +82,9 @@ def judge_run_tile(work: Record, piece: Record, rule: Record) -> None:
         return
 
     if piece.kind == POLYNOMIAL:
-        typical = truth_at_input(work.grid, piece, first, curve_value(piece.curve, first))
+        typical = truth_at_input(work.params, piece, first, curve_value(piece.curve, first))
     else:
-        typical = locate(1.0, 0.0, 0.0, grid)  # A trusted value is as ordinary as this one.
+        typical = locate(1.0, 0.0, 0.0, params)  # A trusted value is as ordinary as this one.
         steps = steps_allowed(rule, first + count - 1)
         if (steps > 0) & (steps < 64):
             tile = measure_values(work, steps + 1)
@@ -103,31 +105,31 @@ def judge_run_tile(work: Record, piece: Record, rule: Record) -> None:
 @kernel
 def judge_pair_tile(work: Record, rule: Record) -> None:
     """Any pairs, whose values are in `work.x` and `work.y`."""
-    count, grid = work.count, read_grid(work.grid)
+    count, params = work.count, read_format_params(work.params)
     apply_formula(work, 0, count)
     if clear_right_tile(work, rule):
         return
     flushable = 0
     for i in range(count):
-        subnormal = is_subnormal(work.x[i], grid) | is_subnormal(work.y[i], grid)
+        subnormal = is_subnormal(work.x[i], params) | is_subnormal(work.y[i], params)
         work.flushable[i] = choose(subnormal, FLUSHABLE, NOT_FLUSHABLE)
         flushable |= subnormal
     if flushable:
         _round_with_flushed_arguments(work)
         apply_formula(work, 0, count)
     _classify_against_estimates(work, rule)
-    if flushable or work.grid.listed_zero_signs:
+    if flushable or work.params.listed_zero_signs:
         _reopen_doubtful_pairs(work)
     _tally_decided(work, 0.0)
 
 
 @kernel
 def _round_with_flushed_arguments(work: Record) -> None:
-    count, grid = work.count, read_grid(work.grid)
+    count, params = work.count, read_format_params(work.params)
     for i in range(count):
         x, y = work.got[i], work.error[i] = work.x[i], work.y[i]  # Both are free until later.
-        work.x[i] = x * choose(is_subnormal(x, grid), 0.0, 1.0)
-        work.y[i] = y * choose(is_subnormal(y, grid), 0.0, 1.0)
+        work.x[i] = x * choose(is_subnormal(x, params), 0.0, 1.0)
+        work.y[i] = y * choose(is_subnormal(y, params), 0.0, 1.0)
     apply_formula(work, 0, count)
     locate_tile(work)
     for i in range(count):
@@ -141,7 +143,7 @@ def _reopen_doubtful_pairs(work: Record) -> None:
     """Make close calls of the wrong results whose outcome rests on more than their estimate."""
     for i in range(work.count):
         maybe_flushed = (work.flushable[i] == FLUSH_UNDECIDED) & (work.outcome[i] & MISROUNDED != 0)
-        maybe_open = (work.grid.listed_zero_signs != 0) & (work.outcome[i] & ZERO_SIGN != 0)
+        maybe_open = (work.params.listed_zero_signs != 0) & (work.outcome[i] & ZERO_SIGN != 0)
         if maybe_flushed | maybe_open:
             work.error[i], work.outcome[i] = 0.0, UNDECIDED | UNMEASURED
 

@@ -71,7 +71,7 @@ def follow_the_first(
 
 
 @inline
-def uniform_run(grid: Record, piece: Record, first: int, count: int) -> UniformRun:
+def uniform_run(params: Record, piece: Record, first: int, count: int) -> UniformRun:
     last, remainder = first + count - 1, curve_value(piece.curve, first)
     nearest = furthest = remainder
     if piece.curve.bound > 0:
@@ -79,8 +79,8 @@ def uniform_run(grid: Record, piece: Record, first: int, count: int) -> UniformR
         nearest = math.copysign(STICKY, remainder)
         furthest = math.copysign(size * 2.0**-46, remainder)
     lone_estimate = (piece.curve.bound > 0) & (piece.first == piece.last)
-    low = truth_at_input(grid, piece, first, nearest)
-    high = truth_at_input(grid, piece, last, nearest)
+    low = truth_at_input(params, piece, first, nearest)
+    high = truth_at_input(params, piece, last, nearest)
     rise = i64(u32(bits_of_single(f32(high.expected)))) - i64(
         u32(bits_of_single(f32(low.expected)))
     )
@@ -94,7 +94,7 @@ def uniform_run(grid: Record, piece: Record, first: int, count: int) -> UniformR
 
 @inline
 def specimen(
-    grid: Record, piece: Record, run: UniformRun, results_at: int, number: int
+    params: Record, piece: Record, run: UniformRun, results_at: int, number: int
 ) -> tuple[float, float, Truth]:
     """The input, the result and the truth of one of a run's specimens.
 
@@ -102,7 +102,7 @@ def specimen(
     """
     place = choose(number == 2, run.size - 1, 0)
     remainder = choose(number == 1, run.furthest, run.nearest)
-    truth = truth_at_input(grid, piece, run.first + place, remainder)
+    truth = truth_at_input(params, piece, run.first + place, remainder)
     return single_value(run.first + place), single_value(words_at(results_at, place)[0]), truth
 
 
@@ -116,12 +116,12 @@ def passes_alike(error: float, outcome: int, first_error: float, first_outcome: 
 def clear_uniform_run(work: Record, piece: Record, rule: Record, count: int) -> bool:
     """For a trivial piece. The run begins at the tile, and may be longer than one."""
     results_at = work.results.low_at
-    run = uniform_run(work.grid, piece, i64(work.inputs.base), count)
+    run = uniform_run(work.params, piece, i64(work.inputs.base), count)
     if not (run.possible and work.takes_shortcuts):
         return False
     # The specimens stand in the padding after a tile.
     for number in range(SPECIMENS):
-        x, got, truth = specimen(work.grid, piece, run, results_at, number)
+        x, got, truth = specimen(work.params, piece, run, results_at, number)
         work.x[TILE + number], work.got[TILE + number] = x, got
         store_truth(work, TILE + number, truth)
     classify_tile(work, rule, TILE, TILE + SPECIMENS)

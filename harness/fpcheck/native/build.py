@@ -17,7 +17,7 @@ import numba
 from fpcheck.kernels import device_classify, device_inputs, device_plan, device_screen, entry_points
 from fpcheck.kernels.compiler import OPTIONS, atomic_name, kernel
 from fpcheck.kernels.formula import loops
-from fpcheck.kernels.records import BATCH, ENTRY_POINTS
+from fpcheck.kernels.records import DEVICE_BATCH, ENTRY_POINTS
 from fpcheck.native.machine import target_machine
 
 _DEVICE_KERNELS = (
@@ -130,7 +130,7 @@ def _c_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
 def _thread_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
     """The function in Numba's own convention, since its wrapper for C forbids inlining."""
     dispatcher: Any = kernel(function)
-    signature = numba.void(numba.from_dtype(BATCH), numba.int64, numba.int64, numba.int64)
+    signature = numba.void(numba.from_dtype(DEVICE_BATCH), numba.int64, numba.int64, numba.int64)
     dispatcher.compile(signature)
     module = llvm.parse_assembly(dispatcher.inspect_llvm(signature.args))
     lowered = module.get_function(dispatcher.overloads[signature.args].fndesc.llvm_func_name)

@@ -15,7 +15,7 @@ import cloudpickle
 import llvmlite
 import llvmlite.binding as llvm
 
-from fpcheck.description import describe
+from fpcheck.code_fingerprint import describe
 from fpcheck.errors import HarnessError
 from fpcheck.kernels.records import ENTRY_POINTS
 from fpcheck.native.machine import processor, target_machine

@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.description import describe, exact_text
+from fpcheck.code_fingerprint import describe, exact_text
 from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.exact import Point, Value, special_value
 from fpcheck.reference.probes import probe

@@ -7,27 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats.format import FLOAT64, Format, Real
-from fpcheck.kernels.records import GRID, OFFSET_BITS, STICKY
+from fpcheck.kernels.records import FORMAT_PARAMS, OFFSET_BITS, STICKY
 from fpcheck.reference.base import Reference
 
 
-def make_grid(reference: Reference, source: Format, result: Format) -> NDArray[np.void]:
-    """A `records.GRID`."""
-    grid = np.zeros((), GRID)
-    grid["precision"], grid["epsilon"] = result.precision, 2.0 ** (1 - result.precision)
-    grid["smallest_normal"], grid["flush_limit"] = 2.0**result.emin, result.smallest_normal
-    grid["largest"], grid["half_limit"] = result.largest, float(result.limit / 2)
-    grid["top_binade"] = 2.0 ** (math.frexp(result.largest)[1] - 1)
-    grid["overflow_result"] = result.value(result.round(math.inf))
-    grid["positive_lean"], grid["negative_lean"] = result.lean(False), result.lean(True)
-    grid["smallest_normal_input"] = source.smallest_normal
-    grid["wide"] = FLOAT64.width in (source.width, result.width)
-    grid["paired"] = reference.op.arguments > 1
-    grid["listed_zero_signs"] = reference.op.lists_zero_signs
-    if not grid["paired"]:
+def format_params(reference: Reference, source: Format, result: Format) -> NDArray[np.void]:
+    """A `records.FORMAT_PARAMS`."""
+    params = np.zeros((), FORMAT_PARAMS)
+    params["precision"], params["epsilon"] = result.precision, 2.0 ** (1 - result.precision)
+    params["smallest_normal"], params["flush_limit"] = 2.0**result.emin, result.smallest_normal
+    params["largest"], params["half_limit"] = result.largest, float(result.limit / 2)
+    params["top_binade"] = 2.0 ** (math.frexp(result.largest)[1] - 1)
+    params["overflow_result"] = result.value(result.round(math.inf))
+    params["positive_direction"], params["negative_direction"] = (
+        result.rounding_direction(False),
+        result.rounding_direction(True),
+    )
+    params["smallest_normal_input"] = source.smallest_normal
+    params["wide"] = FLOAT64.width in (source.width, result.width)
+    params["paired"] = reference.op.arguments > 1
+    params["listed_zero_signs"] = reference.op.lists_zero_signs
+    if not params["paired"]:
         for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):
-            grid[field] = result.value(result.round(reference.exact(zero)))
-    return grid
+            params[field] = result.value(result.round(reference.exact(zero)))
+    return params
 
 
 def truth_of(value: Real, result: Format) -> tuple[float, float, float, float, float, float]:

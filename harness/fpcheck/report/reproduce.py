@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from fpcheck.formats import spans
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import BLOCK
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.report import text
 from fpcheck.results.model import Bounded, Result
-from fpcheck.sweep.process import DEFAULT_TIMEOUT
+from fpcheck.workers.process import DEFAULT_TIMEOUT
 
 _COPIES = 64  # A library may treat a short array apart, so one input gets company.
 _TOLERANCE = "ulp", "steps", "atol", "rtol", "allow_flush", "profile"
@@ -91,7 +91,7 @@ def _block_holding(result: Result, inputs: Sequence[Input]) -> list[Span] | None
     down, *across = result.inputs.axes
     if any(len(axis) > 1 for axis in across):
         return None
-    height = max(BLOCK // (spans.size(across[0]) if across else 1), 1)
+    height = max(BATCH_SIZE // (spans.size(across[0]) if across else 1), 1)
     hull = spans.hull(Span(row, row) for row in (int(bits[0], 16) for bits in inputs))
     whole = Span(hull.first - hull.first % height, hull.last - hull.last % height + height - 1)
     rows = spans.intersection([whole], down)

@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.properties import monotonic_inputs
 from fpcheck.formats import spans
 from fpcheck.formats.integers import OPEN_CASES
 from fpcheck.formats.spans import Span
@@ -18,11 +20,9 @@ from fpcheck.results.confirm import confirm
 from fpcheck.results.findings import findings
 from fpcheck.results.ranges import bounded
 from fpcheck.results.store import sealed
-from fpcheck.sweep.coordinator import State
-from fpcheck.sweep.job import Job
-from fpcheck.sweep.properties import monotonic_inputs
-from fpcheck.sweep.trouble import Incident
 from fpcheck.targets.target import Origin
+from fpcheck.workers.coordinator import State
+from fpcheck.workers.crash_ranges import Incident
 
 _MOST_CRASHES, _LONGEST_CAUSE = 64, 200
 _FLUSH_ONLY: dict[tuple[bool, bool], Any] = {(True, False): "inputs", (False, True): "results"}
@@ -118,10 +118,10 @@ def describe_environment(origin: Origin) -> model.Environment:
     )
 
 
-def _ledger(job: Job) -> model.Ledger:
+def _ledger(job: Job) -> model.MergeInfo:
     issues = job.rules.all_issues
     numbers = {issue: number for number, issue in enumerate(issues)}
-    return model.Ledger(
+    return model.MergeInfo(
         every_input=job.inputs.exhaustive,
         cuts=[(*cut,) for cut in (job.inputs.rows, job.inputs.columns)[: job.operands.count]],
         properties=list(job.properties),

@@ -4,18 +4,18 @@ import dataclasses
 from functools import cached_property
 from typing import Any
 
+from fpcheck.analyses.job import Job
 from fpcheck.formats.format import Format
 from fpcheck.formats.spans import Axes
+from fpcheck.inputs.shards import Task, split_into_tasks
+from fpcheck.inputs.source import InputSource
 from fpcheck.results import model
 from fpcheck.spec.tolerance import Tolerance
 from fpcheck.spec.user_code import source_files
 from fpcheck.storage import checksum
-from fpcheck.sweep.coordinator import FirstCall
-from fpcheck.sweep.inputs import InputSpace
-from fpcheck.sweep.job import Job
-from fpcheck.sweep.process import Lane
-from fpcheck.sweep.shards import Task, deal
 from fpcheck.targets.target import Origin, Request
+from fpcheck.workers.coordinator import FirstCall
+from fpcheck.workers.process import WorkerGroup
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Check:
     tolerance: Tolerance
     origin: Origin
     identity: model.Identity
-    lane: Lane
+    group: WorkerGroup
     shards: int
     shard: int | None
     keywords: model.Keywords | None = None  # See `model.Invocation.options`.
@@ -47,7 +47,9 @@ class Check:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return deal(self.job.inputs.block_count, self.shards, self.shard, self.lane.on_gpu)
+        return split_into_tasks(
+            self.job.inputs.block_count, self.shards, self.shard, self.group.on_gpu
+        )
 
     @cached_property
     def size(self) -> int:
@@ -89,7 +91,7 @@ def identify(job: Job, op_identity: str, tolerance: Tolerance, origin: Origin) -
     )
 
 
-def describe_inputs(space: InputSpace) -> model.Inputs:
+def describe_inputs(space: InputSource) -> model.Inputs:
     return model.Inputs(
         **spanned(space.format, space.axes),
         kind=space.kind,

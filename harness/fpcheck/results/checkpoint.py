@@ -5,17 +5,17 @@ from pathlib import Path
 
 import msgspec
 
+from fpcheck.analyses.summary import Summary
 from fpcheck.errors import UsageError
 from fpcheck.results import store
 from fpcheck.results.check import Check
 from fpcheck.results.model import FORMAT, Columns, Identity, Result
 from fpcheck.results.unfinished import Notice
 from fpcheck.storage import checksum, write_output
-from fpcheck.sweep.coordinator import State
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.summary import Summary
-from fpcheck.sweep.trouble import Incident, Trouble
 from fpcheck.targets.loaded_code import checksums_now
+from fpcheck.workers.coordinator import State
+from fpcheck.workers.crash_ranges import Incident, Trouble
+from fpcheck.workers.executors import Executor
 
 _CODE = "the target's code"
 _WHAT = {
@@ -145,7 +145,7 @@ class Checkpoints:
             return changed
         key = frozenset(stored.files)
         if key not in self._checksums:
-            self._checksums[key] = self._executor.call(check.lane, checksums_now, key)
+            self._checksums[key] = self._executor.call(check.group, checksums_now, key)
         # A library of the same name may now be found in another place.
         moved = different_files(stored.files, check.origin.files)
         return moved or different_files(stored.files, self._checksums[key])

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fpcheck.analyses.accuracy.judge import Judge
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.summary import Summary
 from fpcheck.errors import AuditError
 from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULTS, INEXACT, RESOLUTION
 from fpcheck.results.model import Failure, Worst
 from fpcheck.spec.op import PROPERTIES
-from fpcheck.sweep.job import Job
-from fpcheck.sweep.judge import Judge
-from fpcheck.sweep.summary import Summary
 
 _SPOT_CHECKS = 8
 
@@ -41,8 +41,8 @@ def examine(job: Job, results: dict[int, int]) -> dict[int, Examined]:
 def confirm(job: Job, summary: Summary) -> tuple[list[Worst], list[Failure]]:
     operands, result = job.operands, job.result
     worst = [
-        (rank, operands.key(x), result.narrow(got))
-        for rank, *x, got in summary.worst.tolist()
+        (rank, operands.key(x.tolist()), result.narrow(got))
+        for rank, x, got in summary.worst.tolist()
         if rank
     ]
     failures = [
@@ -50,7 +50,7 @@ def confirm(job: Job, summary: Summary) -> tuple[list[Worst], list[Failure]]:
         for fault, excused, x, got in summary.named_failures()
     ]
     inexact = [
-        (operands.key(witness[1:3]), witness[3])
+        (operands.key(witness[1].tolist()), witness[2])
         for witness in summary.witnesses[PROPERTIES.index("exact")].ravel().tolist()
         if witness[0]
     ]

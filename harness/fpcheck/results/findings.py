@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from fpcheck.analyses.summary import Summary
 from fpcheck.formats import spans
 from fpcheck.formats.format import Format
 from fpcheck.formats.integers import OPEN_CASES, OUTCOMES
@@ -22,7 +23,6 @@ from fpcheck.results.ranges import (
     widest_interval,
 )
 from fpcheck.spec.op import PROPERTIES
-from fpcheck.sweep.summary import Summary
 
 _MOST_RANGES = 16
 
@@ -31,7 +31,7 @@ def findings(
     operands: Operands,
     result: Format,
     inputs: model.Inputs,
-    ledger: model.Ledger,
+    ledger: model.MergeInfo,
     summary: Summary,
     worst: Sequence[model.Worst],
     crashes: Sequence[model.Crash],
@@ -76,7 +76,7 @@ def findings(
     }
 
 
-def _counts(ledger: model.Ledger, summary: Summary, size: int) -> model.Counts:
+def _counts(ledger: model.MergeInfo, summary: Summary, size: int) -> model.Counts:
     left_out = summary.rule_counts["left_out"].tolist()
     clamped = sum(n for n, issues in zip(left_out, ledger.issues_of_rule, strict=True) if issues)
     return model.Counts(
@@ -105,7 +105,7 @@ def _verdict(
     return "known" if counts.clamped or is_excused else "pass"
 
 
-def _issues_applied(ledger: model.Ledger, summary: Summary) -> list[model.IssueApplied]:
+def _issues_applied(ledger: model.MergeInfo, summary: Summary) -> list[model.IssueApplied]:
     totals = [0] * len(ledger.issues)
     for indices, counts in zip(ledger.issues_of_rule, summary.rule_counts.tolist(), strict=True):
         for index in indices:
@@ -140,7 +140,7 @@ def _failing_ranges(
 
 
 def _property(
-    name: str, operands: Operands, result: Format, ledger: model.Ledger, summary: Summary
+    name: str, operands: Operands, result: Format, ledger: model.MergeInfo, summary: Summary
 ) -> model.Property:
     row = PROPERTIES.index(name)
     violations, compared = summary.violations[row], name in ("monotonic", "symmetric")
@@ -160,21 +160,21 @@ def _property(
         ],
         examples=[
             model.Witness(
-                input=operands.hex(operands.key([bits, partner])),
+                input=operands.hex(operands.key(x.tolist())),
                 got=result.hex(got),
-                other_input=operands.hex(operands.key(other)) if compared else None,
+                other_input=operands.hex(operands.key(other.tolist())) if compared else None,
                 other_got=result.hex(other_got) if compared else None,
                 excused=bool(column),
             )
             for column, witnesses in enumerate(summary.witnesses[row].tolist())
-            for rank, bits, partner, got, *other, other_got in witnesses
+            for rank, x, got, other, other_got in witnesses
             if rank
         ],
     )
 
 
 def _widest_passing(
-    operands: Operands, inputs: model.Inputs, ledger: model.Ledger, summary: Summary
+    operands: Operands, inputs: model.Inputs, ledger: model.MergeInfo, summary: Summary
 ) -> model.Interval | None:
     """Only where every input was tried: a sample says nothing of those between."""
     fmt = operands.format
@@ -187,7 +187,7 @@ def _widest_passing(
     return ends and model.Interval(low=fmt.hex(ends[0]), high=fmt.hex(ends[1]))
 
 
-def _regions(ledger: model.Ledger, summary: Summary) -> model.Regions:
+def _regions(ledger: model.MergeInfo, summary: Summary) -> model.Regions:
     regions = summary.regions
     return model.Regions(
         shift=ledger.cuts[0][0],

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from fpcheck.analyses.summary import Summary
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.operands import Operands
@@ -14,8 +15,7 @@ from fpcheck.results.checkpoint import differences, different_files
 from fpcheck.results.confirm import ranked
 from fpcheck.results.findings import findings
 from fpcheck.results.model import Result, Shard, Subject
-from fpcheck.sweep.coordinator import unlike
-from fpcheck.sweep.summary import Summary
+from fpcheck.workers.coordinator import unlike
 
 _SHOWN_GAPS = 8
 
@@ -118,7 +118,7 @@ def _merge(results: Sequence[Result], shards: Sequence[Shard]) -> Result:
         first.inputs,
         shards[0].ledger,
         summary,
-        ranked(worst[named(x)] for rank, *x, _ in summary.worst.tolist() if rank),
+        ranked(worst[named(x.tolist())] for rank, x, _ in summary.worst.tolist() if rank),
         [crashes[box] for box in sorted(crashes)],
         [incidents[key] for key in sorted(incidents)],
         lacks_mirror_image,

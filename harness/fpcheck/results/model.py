@@ -16,7 +16,7 @@ ERROR_NOISE = 1e-5  # Reported errors are good to this many ULP.
 Hex: TypeAlias = Annotated[str, Meta(pattern="^0x[0-9a-f]{2,16}$")]
 Ends: TypeAlias = tuple[Hex, Hex]
 Number: TypeAlias = int | float
-Columns: TypeAlias = dict[str, Number | list[Number | list[Number | list[Number]]]]  # Of a summary.
+Columns: TypeAlias = dict[str, Number | list[Number | list[Number | list[Number | list[Number]]]]]
 Keywords: TypeAlias = dict[str, bool | int | float | str | list[str]]
 Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
 
@@ -244,7 +244,7 @@ class Invocation(Struct, kw_only=True, omit_defaults=True):
     options: Keywords | None = None
 
 
-class Ledger(Struct, kw_only=True, omit_defaults=True):
+class MergeInfo(Struct, kw_only=True, omit_defaults=True):
     """What it takes, beside a summary, to work out a result's counts and ranges."""
 
     every_input: bool
@@ -259,7 +259,7 @@ class Ledger(Struct, kw_only=True, omit_defaults=True):
 class Shard(Struct, kw_only=True):
     index: int
     count: int
-    ledger: Ledger
+    ledger: MergeInfo
     summary: Columns
     checksum: str = ""
 

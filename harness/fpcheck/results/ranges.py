@@ -49,9 +49,12 @@ def clusters_of(failures: NDArray[np.void], arguments: int, errors: Any = 0.0) -
     )
     return [
         Cluster(
-            (Span(first, last), Span(left, right))[:arguments], count, fault_names(faults), error
+            tuple(map(Span, first.tolist(), last.tolist()))[:arguments],
+            count,
+            fault_names(faults),
+            error,
         )
-        for (count, first, last, left, right, faults), error in pairs
+        for (count, first, last, faults), error in pairs
     ]
 
 

@@ -8,7 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from fpcheck.analyses import difference as d
+from fpcheck.analyses.closer_result import nearer_side
 from fpcheck.errors import TargetError, UsageError
+from fpcheck.inputs.excluded_inputs import ExcludedInputs
+from fpcheck.inputs.shards import split_into_tasks
 from fpcheck.native.library import load_kernels
 from fpcheck.results import model
 from fpcheck.results.assemble import describe_environment
@@ -20,15 +24,11 @@ from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import SLOW_LAYOUTS
 from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.op import Op
-from fpcheck.sweep import differences as d
-from fpcheck.sweep import worker
-from fpcheck.sweep.coordinator import check_alike, next_finished
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.nearer import nearer_side
-from fpcheck.sweep.process import Lane
-from fpcheck.sweep.shards import deal
-from fpcheck.sweep.withheld import Withheld
 from fpcheck.targets.target import Origin, Request
+from fpcheck.workers import worker
+from fpcheck.workers.coordinator import check_alike, next_finished
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import WorkerGroup
 
 _MOST_RANGES = 16
 
@@ -43,7 +43,7 @@ def run_diffs(
         raise UsageError(f"name an --op, so that it is clear which function of {library} is meant")
     planner = Planner(settings, executor, progress)
     ways = list(product(planner.targets, settings.layouts))
-    lane = Lane(tuple(planner.targets), settings.timeout)
+    group = WorkerGroup(tuple(planner.targets), settings.timeout)
     # Each rounding mode is compared on its own, unless there is nothing else to compare.
     together = 1 if len(ways) > 1 else len(settings.roundings)
     if len(ways) * together < 2:
@@ -56,7 +56,7 @@ def run_diffs(
         requests = [case.request(*way) for case, way in product(cases, ways)]
         for request in requests:
             with planner.left_out.unless(cases[0].named):
-                sides[request] = describe(request, executor, lane)
+                sides[request] = describe(request, executor, group)
         if requests[0] in sides:
             planned += _plan(planner, cases[0], sides)
     if not planned:
@@ -64,7 +64,7 @@ def run_diffs(
     results = [
         result
         for part in planned
-        for result in _run(*part, settings.shards, executor, lane, progress)
+        for result in _run(*part, settings.shards, executor, group, progress)
     ]
     return results, planner.left_out.reasons
 
@@ -79,18 +79,18 @@ def _plan(
     def slow(request: Request) -> str:
         return request.layout if request.layout in SLOW_LAYOUTS else ""
 
-    for layout, group in groupby(sorted(others, key=slow), slow):
-        requests, inputs = (first, *group), planner.inputs(case, first.layout, layout)
+    for layout, alike in groupby(sorted(others, key=slow), slow):
+        requests, inputs = (first, *alike), planner.inputs(case, first.layout, layout)
         clamps = (i for r in requests for i in planner.issues(r, sides[r]) if i.action == "clamp")
-        clamped = Withheld.of(
+        clamped = ExcludedInputs.of(
             box for issue in clamps for box in product(*issue.axes(first.arguments))
         )
         if (trial := clamped.first_outside(inputs)) is None:
             raise UsageError("no input would be compared: all are clamped by known issues")
         for request in requests:
             if request.target.kind in ("shared library", "array function"):
-                lane = Lane(tuple(planner.targets), planner.settings.timeout)
-                planner.executor.call(lane, worker.check_spelling, request, trial)
+                group = WorkerGroup(tuple(planner.targets), planner.settings.timeout)
+                planner.executor.call(group, worker.check_spelling, request, trial)
         pieces = planner.reference(case).pieces if case.op else None
         job = d.DiffJob(requests, inputs, clamped, load_kernels(), case.spelling, pieces)
         yield job, [sides[request] for request in requests]
@@ -101,19 +101,19 @@ def _run(
     origins: list[Origin],
     shards: int,
     executor: Executor,
-    lane: Lane,
+    group: WorkerGroup,
     progress: Progress,
 ) -> Iterator[model.DiffResult]:
-    totals, waiting = d.no_differences(job), deque(deal(job.inputs.block_count, shards))
+    totals, waiting = d.no_differences(job), deque(split_into_tasks(job.inputs.block_count, shards))
     running: dict[Future[Any], int] = {}
-    capacity, done = executor.capacity(lane), 0
+    capacity, done = executor.capacity(group), 0
     with progress.sweeping(
         f"diff {job.op or ''} {job.inputs.format.name}", job.inputs.size
     ) as on_progress:
         while waiting or running:
             while waiting and len(running) < capacity:
                 task = waiting.popleft()
-                running[executor.submit(lane, d.compare, job, task)] = sum(
+                running[executor.submit(group, d.compare, job, task)] = sum(
                     map(job.inputs.count, task)
                 )
             future = next_finished(executor, list(running))

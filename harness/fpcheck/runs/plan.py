@@ -5,6 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.properties import monotonic_inputs
+from fpcheck.analyses.rules import resolve_rules
 from fpcheck.errors import (
     FpcheckError,
     HarnessError,
@@ -13,6 +16,7 @@ from fpcheck.errors import (
     UnavailableError,
     UsageError,
 )
+from fpcheck.inputs.source import InputSource
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import load_reference
 from fpcheck.results.check import Check, identify
@@ -22,15 +26,11 @@ from fpcheck.runs.selection import SLOW_LAYOUTS
 from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep import worker
-from fpcheck.sweep.coordinator import FirstCall, check_alike
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.inputs import InputSpace
-from fpcheck.sweep.job import Job
-from fpcheck.sweep.process import Lane
-from fpcheck.sweep.properties import monotonic_inputs
-from fpcheck.sweep.rules import resolve_rules
 from fpcheck.targets.target import Origin, Request
+from fpcheck.workers import worker
+from fpcheck.workers.coordinator import FirstCall, check_alike
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import WorkerGroup
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Planner:
         self.settings, self.executor, self._progress = settings, executor, progress
         self.makes_first_calls, self.left_out = makes_first_calls, LeftOut()
         self._references: dict[tuple[object, ...], Reference] = {}
-        self._spaces: dict[tuple[object, ...], InputSpace] = {}
+        self._spaces: dict[tuple[object, ...], InputSource] = {}
         self.latest: Request | None = None  # The one that is being planned.
         self.cases = []
         # Before the slow steps, so that a bad range is reported at once.
@@ -91,7 +91,7 @@ class Planner:
             void.append("monotonic")
         return [name for name in case.op.properties if name not in void]
 
-    def inputs(self, case: Case, *layouts: str) -> InputSpace:
+    def inputs(self, case: Case, *layouts: str) -> InputSource:
         slow = SLOW_LAYOUTS.intersection(layouts)
         key = case.op and case.op.name, case.source, case.result.name, slow
         if key not in self._spaces:
@@ -151,9 +151,9 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
     assert case.op
     assert case.spelling
     settings, executor, op = planner.settings, planner.executor, case.op
-    request, lane = case.request(target, layout), Lane((target,), settings.timeout)
+    request, group = case.request(target, layout), WorkerGroup((target,), settings.timeout)
     planner.latest = request
-    origin = describe(request, executor, lane)
+    origin = describe(request, executor, group)
     tolerance = settings.tolerance.resolve(
         op, case.result, origin.profile, case.source, origin.version
     )
@@ -187,9 +187,11 @@ def _plan_check(planner: Planner, case: Case, target: TargetName, layout: str) -
     identity = identify(job, reference.identity, tolerance, origin)
     if target.is_c and target.kind != "library":
         with suppress(TargetError):  # Then the sweep will meet that too.
-            executor.call(lane, worker.check_spelling, request, trial)
+            executor.call(group, worker.check_spelling, request, trial)
     keywords = settings.keywords()
-    check = Check(job, tolerance, origin, identity, lane, settings.shards, settings.shard, keywords)
+    check = Check(
+        job, tolerance, origin, identity, group, settings.shards, settings.shard, keywords
+    )
     if target.kind == "library" or not (planner.makes_first_calls and check.tasks):
         return check
     return replace(check, first_call=_first_call(check, executor))
@@ -201,7 +203,7 @@ def _first_call(check: Check, executor: Executor) -> FirstCall:
     The sweep goes on from here. A call made only for trial would hide a fault of the first call.
     """
     try:
-        origin, saved = executor.call(check.lane, worker.begin, check.job, check.tasks[0])
+        origin, saved = executor.call(check.group, worker.begin, check.job, check.tasks[0])
     except HarnessError as error:
         return error
     check_alike(check.origin, origin)

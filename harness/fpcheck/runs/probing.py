@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from fpcheck.errors import InexpressibleError, TargetError, UnavailableError, UsageError
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.target_name import TargetName
-from fpcheck.sweep import worker
-from fpcheck.sweep.executors import Executor
-from fpcheck.sweep.process import Lane
 from fpcheck.targets.remote import simd_paths
 from fpcheck.targets.target import Origin, Request
+from fpcheck.workers import worker
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import WorkerGroup
 
 
 @contextmanager
@@ -27,15 +27,15 @@ def _loading(target: TargetName) -> Iterator[None]:
         raise
 
 
-def describe(request: Request, executor: Executor, lane: Lane) -> Origin:
+def describe(request: Request, executor: Executor, group: WorkerGroup) -> Origin:
     with _loading(request.target):
-        return executor.call(lane, worker.describe, request)
+        return executor.call(group, worker.describe, request)
 
 
 def gpu_problem(executor: Executor) -> str | None:
     """Why the `cupy` target cannot run, if it cannot."""
     try:
-        executor.capacity(Lane((TargetName.parse("cupy"),)))
+        executor.capacity(WorkerGroup((TargetName.parse("cupy"),)))
     except (UsageError, TargetError) as error:
         return str(error)
     return None
@@ -43,7 +43,7 @@ def gpu_problem(executor: Executor) -> str | None:
 
 def paths_of(target: TargetName, executor: Executor) -> list[str]:
     with _loading(target):
-        return executor.call(Lane((target,)), simd_paths, target)
+        return executor.call(WorkerGroup((target,)), simd_paths, target)
 
 
 def dispatched_targets(settings: Settings, executor: Executor) -> list[TargetName]:

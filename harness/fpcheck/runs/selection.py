@@ -11,13 +11,13 @@ from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.formats.operands import Operands
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_real
-from fpcheck.kernels.records import BLOCK
+from fpcheck.inputs.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
+from fpcheck.inputs.source import Enumerated, InputSource, Listed
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.reference.load import has_estimates
 from fpcheck.runs.input_list import parse_inputs, read_inputs
 from fpcheck.spec.op import Op
 from fpcheck.spec.yaml_file import located
-from fpcheck.sweep.inputs import Enumerated, InputSpace, Listed
-from fpcheck.sweep.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
 
 # These take a call of the target for every few inputs.
 SLOW_LAYOUTS = frozenset({"tail", "broadcast"})
@@ -49,7 +49,7 @@ class Selection:
 
     def inputs(
         self, op: Op | None, source: Format, result: Format, layouts: Collection[str] = ()
-    ) -> InputSpace:
+    ) -> InputSource:
         operands = Operands(source, op.arguments if op else 1)
         block, usual = _pace(op, source, result, layouts)
         if self.file or self.listed:
@@ -100,7 +100,7 @@ def _pace(
         return (
             (_INTEGER_BLOCK, _SLOW_SAMPLE) if source.is_integer else (_MPMATH_BLOCK, _MPMATH_SAMPLE)
         )
-    return BLOCK, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else None
+    return BATCH_SIZE, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else None
 
 
 def _by_value(fmt: Format, ends: Sequence[str]) -> Spans:

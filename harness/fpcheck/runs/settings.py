@@ -15,8 +15,8 @@ from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import PROPERTIES, Op
 from fpcheck.spec.profiles import ToleranceChoice
 from fpcheck.spec.target_name import TargetName, choose_from
-from fpcheck.sweep.process import DEFAULT_TIMEOUT
 from fpcheck.targets.target import Request
+from fpcheck.workers.process import DEFAULT_TIMEOUT
 
 DEFAULT_SHARDS, MAX_SHARDS = 48, 1_000_000
 _MOST_RECORDED_INPUTS = 256

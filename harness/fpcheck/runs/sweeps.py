@@ -20,8 +20,8 @@ from fpcheck.runs.plan import Plan, Planner, plan_checks
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.catalogue import find_op
-from fpcheck.sweep.coordinator import Coordinator, State
-from fpcheck.sweep.executors import Executor
+from fpcheck.workers.coordinator import Coordinator, State
+from fpcheck.workers.executors import Executor
 
 _CHECKPOINT_INTERVAL = 0.5  # The most seconds of finished work that `kill -9` can lose.
 
@@ -36,7 +36,7 @@ def run_check(
     started = saved = time.perf_counter()
     latest = state or State(check.job.empty_summary())
 
-    coordinator = Coordinator(check.job, check.origin, check.tasks, executor, check.lane)
+    coordinator = Coordinator(check.job, check.origin, check.tasks, executor, check.group)
     states = coordinator.states(latest, check.first_call)
     # A stop at the first failure covers part of a task, which cannot be resumed.
     keeper = None if check.job.fail_fast else checkpoints

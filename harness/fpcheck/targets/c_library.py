@@ -13,7 +13,7 @@ import numpy as np
 
 from fpcheck.errors import TargetError, UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
-from fpcheck.kernels.records import BLOCK
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.library import load_kernels
 from fpcheck.native.machine import cpu_features
 from fpcheck.spec.user_code import local_path
@@ -99,7 +99,7 @@ def _has_c_types(request: Request) -> bool:
 def _wrap(request: Request, function: Any, origin: Origin) -> Function:
     address, integers = _address(function), request.source.is_integer
     signature = (request.source == FLOAT64) | (request.result.name == BOOL.name) << 1
-    out = np.empty(BLOCK, np.int64 if integers else request.result.dtype)
+    out = np.empty(BATCH_SIZE, np.int64 if integers else request.result.dtype)
     out_at, dtype = out.ctypes.data, request.result.dtype
 
     def apply(*x: Any) -> Any:
@@ -125,7 +125,7 @@ def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
         None, *[ctypes.c_void_p] * (request.arguments + 1), ctypes.c_size_t
     )
     call, dtype = prototype(_address(function)), request.result.dtype
-    memory, filler = aligned_bytes((BLOCK + 1) * dtype.itemsize + _MARGIN), bytearray([POISON])
+    memory, filler = aligned_bytes((BATCH_SIZE + 1) * dtype.itemsize + _MARGIN), bytearray([POISON])
     memory = memory[dtype.itemsize * (request.layout == "unaligned") :]
 
     def apply(*x: Any, in_place: bool = False) -> Any:

@@ -13,7 +13,7 @@ from fpcheck import __version__
 from fpcheck.errors import TargetRaised
 from fpcheck.formats.format import Bits
 from fpcheck.formats.integers import open_cases
-from fpcheck.kernels.records import BLOCK
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.machine import cpu_features, host_processor
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.broadcasting import Results, edge_pairs_in_every_shape
@@ -78,7 +78,7 @@ class Target:
             cpu=host_processor()[0],
             cpu_features=origin.cpu_features or cpu_features(_NOTABLE_FEATURES),
         )
-        self.strangers: Sequence[Bits] = ()  # Inputs from elsewhere in the run, to shuffle in.
+        self.filler_inputs: Sequence[Bits] = ()  # Inputs from elsewhere in the run, to shuffle in.
         self.edges: Bits | None = None  # The values whose pairs meet every shape of broadcast.
         # Poison in a library's output is judged like any result. Looking for it would cost a
         # second call on most blocks of 16-bit pairs.
@@ -90,8 +90,8 @@ class Target:
         """The best place for a block. It may be overwritten by any call."""
         unsigned = self._request.source.unsigned
         if isinstance(self.runner, RemoteRunner) and self._request.layout == "contiguous":
-            return np.frombuffer(self.runner.input_memory[argument], unsigned, BLOCK)
-        return aligned_bytes(BLOCK * unsigned.itemsize).view(unsigned)
+            return np.frombuffer(self.runner.input_memory[argument], unsigned, BATCH_SIZE)
+        return aligned_bytes(BATCH_SIZE * unsigned.itemsize).view(unsigned)
 
     def __call__(self, x: Sequence[Bits], block: int = 0, again: Remake | None = None) -> Output:
         """Call the target on patterns that are on the host, wherever it runs.
@@ -151,5 +151,5 @@ class Target:
             return results
         out = np.empty(len(x[0]), self._request.result.unsigned)
         call = partial(self.runner, poison=poison)
-        arrange(self._request.layout, call, x, out, self.strangers, block)
+        arrange(self._request.layout, call, x, out, self.filler_inputs, block)
         return out

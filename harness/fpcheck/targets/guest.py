@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from fpcheck.errors import FpcheckError, OutOfMemory, UsageError
-from fpcheck.kernels.records import BLOCK
-from fpcheck.lifetime import become_child, send_answer
+from fpcheck.kernels.records import BATCH_SIZE
+from fpcheck.processes.lifetime import become_child, send_answer
 from fpcheck.targets.memory import View
 from fpcheck.targets.runner import ARRAYS, Runner, import_libraries
 
 # For two arguments and the result. Each has room for a strided block of float64.
-SLOTS, SLOT_BYTES = 3, 4 * 8 * BLOCK
+SLOTS, SLOT_BYTES = 3, 4 * 8 * BATCH_SIZE
 
 
 def shared_slots(descriptor: int) -> Any:

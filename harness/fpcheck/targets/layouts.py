@@ -26,9 +26,9 @@ _COPIES = 3
 
 
 def arrange(
-    layout: str, call: Call, x: Sequence[Bits], out: Bits, strangers: Sequence[Bits], block: int
+    layout: str, call: Call, x: Sequence[Bits], out: Bits, filler_inputs: Sequence[Bits], block: int
 ) -> None:
-    """Fill `out`. `strangers` are inputs from elsewhere in the run, for a shuffled array.
+    """Fill `out`. `filler_inputs` are inputs from elsewhere in the run, for a shuffled array.
 
     `block` is the number of these inputs in the run.
     """
@@ -40,7 +40,7 @@ def arrange(
         case "unaligned":
             out[:] = call(*(aligned_copy(a, offset=1) for a in x))
         case "shuffled":
-            _shuffled(call, x, out, strangers)
+            _shuffled(call, x, out, filler_inputs)
         case "tail":
             _in_parts(call, x, out, _SHORT_LENGTHS)
         case "ragged":
@@ -77,13 +77,13 @@ def _order(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return order, order.argsort()
 
 
-def _shuffled(call: Call, x: Sequence[Bits], out: Bits, strangers: Sequence[Bits]) -> None:
+def _shuffled(call: Call, x: Sequence[Bits], out: Bits, filler_inputs: Sequence[Bits]) -> None:
     """A block's inputs are all alike, so on their own they would never mix a vector's lanes."""
-    size = len(out) + (len(out) // (_COMPANY - 1) if strangers else 0)
+    size = len(out) + (len(out) // (_COMPANY - 1) if filler_inputs else 0)
     (order, inverse), results = _order(size), np.empty(size, out.dtype)
     mixed = [
         np.concatenate([a, np.resize(b, size - len(a))])
-        for a, b in zip(x, strangers or x, strict=True)
+        for a, b in zip(x, filler_inputs or x, strict=True)
     ]
     length = -(-size // 2)  # No longer than a block.
     for half in (slice(start, start + length) for start in range(0, size, length)):

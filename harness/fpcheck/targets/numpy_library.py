@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fpcheck.formats.format import Format
-from fpcheck.kernels.records import BLOCK
+from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.targets.poison import POISON
 from fpcheck.targets.target import Arrays, Function, Origin, Request
 
@@ -78,7 +78,7 @@ def _function(function: Callable[..., Any], request: Request, origin: Origin) ->
         return Function(request.with_casts(function), origin)
     if request.layout == "broadcast":
         return Function(function, origin)
-    out = np.empty(BLOCK, request.result.dtype)
+    out = np.empty(BATCH_SIZE, request.result.dtype)
     memory, size = out.view(np.uint8), out.itemsize
 
     def apply(*x: Any) -> Any:

@@ -21,7 +21,7 @@ import numpy as np
 import fpcheck
 from fpcheck.errors import DeviceFault, FpcheckError, OutOfMemory, UsageError, death_of_child
 from fpcheck.formats.format import Bits
-from fpcheck.lifetime import (
+from fpcheck.processes.lifetime import (
     DYING_SECONDS,
     THIS_PROCESS,
     child_environment,

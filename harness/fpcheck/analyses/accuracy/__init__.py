@@ -1,0 +1,1 @@
+"""Judges each result against the exact value."""

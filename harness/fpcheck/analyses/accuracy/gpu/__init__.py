@@ -1,0 +1,1 @@
+"""The host's side of judging on the GPU."""

@@ -1,0 +1,136 @@
+"""Cuts a task's inputs into the strips that groups of GPU threads judge, and those into batches."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.summary import Records
+from fpcheck.formats import spans
+from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.inputs.shards import Task
+from fpcheck.kernels.records import (
+    BATCH_SIZE,
+    FORMULA,
+    POLYNOMIAL,
+    SHORTEST_TILE,
+    STRIP,
+    STRIP_THREADS,
+    TILE,
+    WARP,
+    WAVE_TILE,
+)
+
+Integers = NDArray[np.int64]
+
+
+class Batch(NamedTuple):
+    """The strips of one call of the target, and how long each of their arrays is."""
+
+    strips: Records
+    inputs: int
+    tiles: int
+    rotations: int
+    threads: int  # For each strip.
+
+
+def task_axes(job: Job, task: Task) -> Axes:
+    """With partners of 0 where the op has one argument."""
+    space = job.inputs
+
+    def rows(index: int) -> Span:
+        return space.operands.box(space.hull(space.block(index)))[0]
+
+    hulls = spans.union(Span(rows(blocks[0]).first, rows(blocks[-1]).last) for blocks in task)
+    return spans.intersection(hulls, space.axes[0]), (*space.axes, (Span(0, 0),))[1]
+
+
+def within_rule(axes: Axes, rule: np.void) -> Axes:
+    box = map(Span, rule["first"].tolist(), rule["last"].tolist())
+    return tuple(spans.intersection([span], axis) for span, axis in zip(box, axes, strict=True))
+
+
+def cut_strips(job: Job, axes: Axes) -> Records:
+    """The inputs that the device can judge, in rising order. Strips side by side are equally tall.
+
+    A strip of single inputs is a run as the CPU's judge cuts it, so the two have the same tiles.
+    """
+    rules, pieces = job.rules.records, job.pieces
+    width = 1 << job.inputs.columns.shift
+    height = min(BATCH_SIZE // width, 1 << job.inputs.rows.shift)
+    rule_top, rule_left = rules["first"].T.astype(np.int64)
+    rule_right = rules["last"][:, 1].astype(np.int64)
+    tops, bottoms = _cut_axis(axes[0], height, rule_top, pieces["first"].astype(np.int64))
+    lefts, rights = _cut_axis(axes[1], width)
+
+    # Pair each row with the rules that lie side by side in it, and each of those with its columns.
+    rules_end = rule_top.searchsorted(tops, "right")
+    row, rule = _enumerate_ranges(rule_top.searchsorted(rule_top[rules_end - 1]), rules_end)
+    wanted = ((rules["judged"] != 0) & (rules["reserved"] == 0))[rule]
+    row, rule = row[wanted], rule[wanted]
+    box, column = _enumerate_ranges(
+        rights.searchsorted(rule_left[rule]), lefts.searchsorted(rule_right[rule], "right")
+    )
+    row, rule = row[box], rule[box]
+
+    strips = np.zeros(len(row), STRIP)
+    top, left = tops[row], np.maximum(lefts[column], rule_left[rule])
+    strips["first"], strips["rule"] = np.transpose([top, left]), rule
+    strips["width"] = np.minimum(rights[column], rule_right[rule]) + 1 - left
+    strips["count"] = (bottoms + 1 - tops)[row] * strips["width"]
+    if job.operands.count == 2:
+        strips["kind"], strips["formula"] = FORMULA, 0
+    else:
+        strips["piece"] = piece = pieces["last"].astype(np.int64).searchsorted(top)
+        strips["kind"] = kind = pieces["kind"][piece]
+        strips["formula"] = np.where(kind == FORMULA, pieces["formula"][piece], -1)
+    for field in "failures", "excused":
+        strips["region"][field]["first"] = np.iinfo(np.uint64).max
+    return strips
+
+
+def _cut_axis(axis: Spans, length: int, *starts: Integers) -> tuple[Integers, Integers]:
+    """Cut spans at the multiples of a length and at some starts. Returns the firsts and lasts."""
+    edges = np.array([(span.first, span.last + 1) for span in axis], np.int64).reshape(-1)
+    multiples = [np.arange(-(-first // length) * length, last + 1, length) for first, last in axis]
+    cuts = np.unique(np.concatenate([edges, *multiples, *starts]))
+    inside = edges.searchsorted(cuts[:-1], "right") % 2 == 1
+    return cuts[:-1][inside], cuts[1:][inside] - 1
+
+
+def _enumerate_ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Every pair (i, k) with k in `range(starts[i], stops[i])`, as an array of each."""
+    lengths = stops - starts
+    owners = np.repeat(np.arange(len(starts)), lengths)
+    return owners, np.arange(len(owners)) + (stops - lengths.cumsum())[owners]
+
+
+def is_wave(strips: Records) -> NDArray[np.bool_]:
+    waves: NDArray[np.bool_] = (strips["kind"] != POLYNOMIAL) & (strips["kind"] != FORMULA)
+    return waves
+
+
+def split_into_batches(strips: Records, capacity: int) -> list[Batch]:
+    """Batches of at most `capacity` inputs, which must be a block or more."""
+    ends, start, batches = strips["count"].cumsum(), 0, []
+    while start < len(strips):
+        before = ends[start] - strips["count"][start]
+        stop = int(ends.searchsorted(before + capacity, "right"))
+        batches.append(_lay_out(strips[start:stop]))
+        start = stop
+    return batches
+
+
+def _lay_out(strips: Records) -> Batch:
+    """Give each strip its places in the batch's arrays."""
+    sizes = {
+        "offset": strips["count"],
+        "first_tile": -(-strips["count"] // SHORTEST_TILE),
+        "first_rotation": np.minimum(strips["count"], WAVE_TILE) * is_wave(strips),
+    }
+    for field, size in sizes.items():
+        strips[field] = size.cumsum() - size
+    inputs, tiles, rotations = (int(size.sum()) for size in sizes.values())
+    warps = -(-int(strips["count"].max()) // TILE)
+    return Batch(strips, inputs, tiles, rotations, min(warps * WARP, STRIP_THREADS))

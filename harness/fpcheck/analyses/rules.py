@@ -1,0 +1,220 @@
+"""The tolerance, the op's open cases and the known issues, resolved for each box of inputs."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.analyses.issue_sets import IssueSets
+from fpcheck.formats import spans
+from fpcheck.formats.format import Bits, Format
+from fpcheck.formats.integers import open_cases
+from fpcheck.formats.operands import Operands
+from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.formats.text import parse_real
+from fpcheck.inputs.excluded_inputs import ExcludedInputs
+from fpcheck.inputs.partition import BoxIndex, Row, columns_of, cut_rows
+from fpcheck.kernels.records import RULE
+from fpcheck.spec.known_issues import KnownIssue
+from fpcheck.spec.op import Op
+from fpcheck.spec.tolerance import Bound, Tolerance
+
+# Counting an input under every known issue that holds it takes a rule for each overlap, and a list
+# of issues for each rule. Beyond this many rules and listed issues, redundant issues are dropped.
+MOST_LISTED = 500_000
+
+
+@dataclass(frozen=True)
+class Rules:
+    records: NDArray[np.void]  # `records.RULE`s that cover every input, row by row.
+    boxes: BoxIndex  # Of the records.
+    issues: tuple[tuple[KnownIssue, ...], ...]  # Those that govern each rule.
+    left_out: ExcludedInputs  # Clamped or unspecified.
+    allowed_outcomes: tuple[tuple[str, ...], ...]  # See `Tolerance.open_cases`.
+
+    @property
+    def starts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """The patterns at which a row starts, and those at which a column of any row does."""
+        return self.boxes.row_starts, self.boxes.column_starts
+
+    @property
+    def all_issues(self) -> list[KnownIssue]:
+        return list(dict.fromkeys(issue for issues in self.issues for issue in issues))
+
+    def index_of(self, x: Sequence[Bits]) -> NDArray[np.intp]:
+        return self.boxes.find(x)
+
+    def at(self, x: Sequence[Bits]) -> NDArray[np.void]:
+        """The rule of each input."""
+        return self.records[self.index_of(x)]
+
+
+class _Demands(NamedTuple):
+    """What the op and the tolerance ask of a box, before any known issue."""
+
+    bound: Bound | None  # None where the result is unspecified.
+    signed_zeros: bool
+
+
+def resolve_rules(
+    op: Op,
+    source: Format,
+    result: Format,
+    tolerance: Tolerance,
+    issues: Sequence[KnownIssue],
+    exact: bool = False,
+) -> Rules:
+    """The rules of one check. With `exact`, they look for results that miss an exact value too."""
+    operands, issue_sets = Operands(source, op.arguments), IssueSets(issues)
+    demanded = list(_demands(op, operands, result, tolerance))
+    rows = _cut(operands, [axes for axes, _ in demanded], issue_sets)
+
+    @cache
+    def rule_for(value: int) -> tuple[NDArray[np.void], tuple[KnownIssue, ...]]:
+        here, place = divmod(value, len(demanded))
+        rule, demands = np.zeros(1, RULE), demanded[place][1]
+        if demands.bound is None or here & issue_sets.clamps:
+            return rule, issue_sets.members(here & issue_sets.clamps)
+        rule["signed_zeros"], rule["exact"] = demands.signed_zeros, exact
+        _set_bound(rule[0], demands.bound, tolerance)
+        excuses = issue_sets.excuses(here)
+        rule["excused_ulp"], rule["excused_faults"], rule["excused_properties"] = excuses
+        return rule, issue_sets.members(here)
+
+    values = [value for row in rows for value in row.values]
+    records = np.frombuffer(bytearray().join(rule_for(value)[0].data for value in values), RULE)
+    boxes = [(row.span, span)[: op.arguments] for row in rows for span in columns_of(operands, row)]
+    ends = np.array(boxes, np.uint64)
+    records["first"][:, : op.arguments], records["last"][:, : op.arguments] = ends.transpose(
+        2, 0, 1
+    )
+    if op.kind == "integer division":
+        for number, mask in enumerate(open_cases(source, *records["first"].T), start=1):
+            records["reserved"][mask & (records["judged"] != 0)] = number
+    return Rules(
+        records,
+        BoxIndex.of(rows),
+        tuple(rule_for(value)[1] for value in values),
+        ExcludedInputs.of(
+            boxes[place] for place in np.flatnonzero(records["judged"] == 0).tolist()
+        ),
+        tolerance.open_cases,
+    )
+
+
+def _cut(operands: Operands, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Row]:
+    """The rules' boxes, from parts that cover every input once and from the known issues.
+
+    A box's value is the number of its part, plus its set of issues times the number of parts.
+    """
+    count = len(parts)
+    regions = [(axes, place) for place, axes in enumerate(parts)]
+    regions += [(issue.axes(operands.count), bit * count) for issue, bit in issue_sets.bits.items()]
+
+    def with_every_issue(total: int) -> int:
+        clamps = total // count & issue_sets.clamps
+        return clamps * count if clamps else total
+
+    def with_needed_issues(total: int) -> int:
+        here, place = divmod(total, count)
+        return with_every_issue(issue_sets.needed(here) * count + place)
+
+    rows, listed = [], 0
+    for row in cut_rows(operands, regions, with_every_issue):
+        rows.append(row)
+        listed += sum(1 + (value // count).bit_count() for value in row.values)
+        if listed > MOST_LISTED:
+            return list(cut_rows(operands, regions, with_needed_issues))
+    return rows
+
+
+def _demands(
+    op: Op, operands: Operands, result: Format, tolerance: Tolerance
+) -> Iterator[tuple[Axes, _Demands]]:
+    """Parts that cover every input once, each with what is demanded in it.
+
+    A bound's range, like its growth, goes by the first argument.
+    """
+    source, everything = operands.format, spans.everything(operands.format)
+    ranges = [
+        spans.by_value(source, *map(parse_real, bound.range)) if bound.range else everything
+        for bound in tolerance.bounds
+    ]
+    declared = _patterns(source, (x for x, _ in op.special_cases))
+    # An int 0 has no sign to declare.
+    with_signed_zero = _patterns(source, (x for x, y in op.special_cases if isinstance(y, float)))
+    specified = spans.union([*declared, *_specified_inputs(op, source, result)])
+    if tolerance.finite_only:
+        finite = spans.inside(source, -source.largest, source.largest)
+        specified = spans.intersection(specified, finite)
+    unspecified = _absorbed_signalling_nans(op, source)
+
+    regions = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
+    regions += [(inputs,) for inputs in (with_signed_zero, *ranges)]
+    if op.kind == "integer division":  # The open cases: a divisor of 0, and MIN / -1.
+        least, minus_one = source.sign_bit, everything[0].last
+        regions.append((everything, (Span(0, 0),)))
+        regions.append(((Span(least, least),), (Span(minus_one, minus_one),)))
+
+    for row in cut_rows(operands, ((axes, 1 << i) for i, axes in enumerate(regions))):
+        for columns in columns_of(operands, row):
+            corner = row.span.first, columns.first
+            defined = _holds(op.arguments * (specified,), corner) and not any(
+                _holds(axes, corner) for axes in unspecified
+            )
+            bounds = (
+                bound
+                for inputs, bound in zip(ranges, tolerance.bounds, strict=True)
+                if defined and _holds((inputs,), corner)
+            )
+            signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), corner)
+            signed = signed and tolerance.signed_zeros and result.has_negative_zero
+            yield ((row.span,), (columns,)), _Demands(next(bounds, None), signed)
+
+
+def _holds(axes: Axes, corner: tuple[int, int]) -> bool:
+    """Whether a region holds a box, which lies wholly inside it or wholly outside."""
+    return all(spans.contains(axis, bits) for axis, bits in zip(axes, corner, strict=False))
+
+
+def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
+    """Of those values that the format holds exactly."""
+    patterns = (fmt.round(x) for x in values if fmt.value(fmt.round(x)) == x)
+    return tuple(Span(bits, bits) for bits in patterns)
+
+
+def _absorbed_signalling_nans(op: Op, fmt: Format) -> list[Axes]:
+    if not (op.absorbing and fmt.has_infinity):
+        return []
+    nans = tuple(
+        Span(sign + fmt.extreme_bits + 1, sign + fmt.nan_bits - 1) for sign in (0, fmt.sign_bit)
+    )
+    firsts, seconds = (_patterns(fmt, values) for values in op.absorbing)
+    return [(firsts, nans), (nans, seconds)]
+
+
+def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
+    """The domain, less the infinities unless the op has a function for them; and the NaNs."""
+    if fmt.is_integer:
+        return spans.everything(fmt)
+    inside = spans.inside(fmt, *op.domain or (-math.inf, math.inf))
+    if not callable(op.special):
+        inside = spans.intersection(inside, spans.inside(fmt, -fmt.largest, fmt.largest))
+    nans = spans.without(spans.everything(fmt), spans.inside(fmt, -math.inf, math.inf))
+    return (*inside, *nans) if result.has_nan else inside
+
+
+def _set_bound(rule: np.void, bound: Bound, tolerance: Tolerance) -> None:
+    rule["judged"] = True
+    rule["flush_inputs"] = bound.allow_flush or tolerance.flush_inputs
+    rule["flush_results"] = bound.allow_flush or tolerance.flush_results
+    rule["atol"], rule["rtol"] = bound.atol or 0, bound.rtol or 0
+    # An error of a half is also that of a tie broken the wrong way, which must not pass.
+    ulp = None if bound.ulp == 0.5 and not bound.growth else bound.ulp
+    for measure, value in ("ulp", ulp), ("steps", bound.steps):
+        rule[measure] = -1 if value is None else value
+        rule[f"{measure}_growth"] = 0 if value is None else bound.growth

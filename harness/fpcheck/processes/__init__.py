@@ -1,0 +1,1 @@
+"""Child processes, and all that depends on the operating system."""
