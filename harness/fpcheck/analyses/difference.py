@@ -1,140 +1,170 @@
-"""Compares targets with the first of them, bit for bit."""
+"""The analysis of `diff`: how a target's results differ from the first target's, bit for bit."""
 
-import uuid
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import chain
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from fpcheck.analyses.closer_result import nearer_side
-from fpcheck.analyses.summary import fold
+from fpcheck.analyses.analysis import Analysis, Scope, Sweep
+from fpcheck.analyses.closer_result import CloserResult
+from fpcheck.analyses.summary import Part, best, count_failures, entries
+from fpcheck.formats import columns
+from fpcheck.formats.columns import Columns, Mask
 from fpcheck.formats.format import FLOAT32, Bits, Format
 from fpcheck.formats.integers import Integers
-from fpcheck.inputs.excluded_inputs import ExcludedInputs
-from fpcheck.inputs.shards import Task
-from fpcheck.inputs.source import InputSource
-from fpcheck.kernels.records import FAILURES
-from fpcheck.native.library import Kernels
-from fpcheck.reference.base import Reference
-from fpcheck.reference.load import reference_from
-from fpcheck.spec.catalogue import find_op
-from fpcheck.targets.feeder import Feeder
-from fpcheck.targets.guard import Output
-from fpcheck.targets.target import Origin, Request
+from fpcheck.inputs.batch import Batch
+from fpcheck.kernels.records import FAILURES, PATTERNS
+from fpcheck.results import model
+from fpcheck.results.ranges import bounded, clusters_of, gather
+from fpcheck.targets.guard import Outputs
 
 # The upper ends of the bins of steps. Results that are 0 steps apart are the two zeros.
 STEP_EDGES = (0, 1, 2, 4, 16, 256, 65536)
-BEYOND_STEPS = 1 << 64
-_EXAMPLES = 10
-# The kinds of count, which are added up on merging.
-NAN_PAYLOADS, ONE_NAN, FIRST_NEARER, OTHER_NEARER, STEP_BINS = range(5)
+_EXAMPLES, _MOST_RANGES = 10, 16
+_COUNTS = "compared", "clamped", "one_nan", "nan_payloads", "first_nearer", "other_nearer"
+_BY_STEPS, _BEYOND_STEPS = 1, 2  # An example's rank. A NaN or no result on one side is furthest.
+# Pairs hold the first target's and then the other's. `nearer` is positive if the first is.
+_EXAMPLE = np.dtype(
+    [
+        *(("rank", "i1"), ("steps", "u8"), ("input", *PATTERNS)),
+        *(("results", "u8", 2), ("absent", "u1", 2), ("nearer", "i1")),
+    ]
+)
 
 
-@dataclass(frozen=True, eq=False)
-class DiffJob:
-    requests: tuple[Request, ...]
-    inputs: InputSource
-    clamped: ExcludedInputs
-    kernels: Kernels
-    op: str | None
-    pieces: NDArray[np.void] | None
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+class Difference(Analysis):
+    """Any NaN matches any NaN, and an exception matches an exception. A crash matches nothing."""
 
-    @cached_property
-    def reference(self) -> Reference | None:
-        if self.op is None or self.pieces is None:
-            return None
-        op = find_op(self.op).between(self.requests[0].source, self.requests[0].result)
-        return reference_from(op, self.pieces, self.kernels)
+    name = "difference"
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "reference"}
+    def __init__(self, sweep: Sweep) -> None:
+        super().__init__(sweep)
+        self._format, self._counts, self._different = (
+            self.job.signature.result,
+            self.part["counts"],
+            0,
+        )
+        self._closer = CloserResult(self.job.reference, self.job.signature) if self.job.op else None
+
+    @classmethod
+    def empty(cls, regions: int, rules: int) -> Part:
+        return {
+            "counts": np.zeros((), [(name, "i8") for name in _COUNTS]),
+            "steps": np.zeros(len(STEP_EDGES) + 1, np.int64),
+            "regions": np.zeros(regions, FAILURES),
+            "furthest": np.zeros(_EXAMPLES, _EXAMPLE),
+        }
+
+    def add(self, batch: Batch, outputs: Outputs) -> None:
+        first, fmt = self.sweep.against, self._format
+        assert first
+        a, b = _differing_in_any_shape(fmt, first, outputs)
+        unequal, absent = a != b, _absent(first, outputs)
+        if absent is not None:
+            unequal = np.where(absent.any(axis=0), ~absent.all(axis=0), unequal)
+        uncompared = columns.either(outputs.left_out, first.skipped, outputs.skipped)
+        if (crashed := columns.either(first.crashed, outputs.crashed)) is not None:
+            unequal |= crashed
+            uncompared = None if uncompared is None else uncompared & ~crashed
+        self._counts["compared"] += batch.size
+        if uncompared is not None:
+            unequal &= ~uncompared
+            self._counts["compared"] -= np.count_nonzero(uncompared)
+        if outputs.left_out is not None:
+            self._counts["clamped"] += np.count_nonzero(outputs.left_out)
+        if not unequal.any():
+            return
+        payloads = unequal & _is_nan(fmt, a) & _is_nan(fmt, b)
+        if absent is not None:
+            payloads &= ~absent.any(axis=0)
+        self._counts["nan_payloads"] += np.count_nonzero(payloads)
+        if (places := np.flatnonzero(unequal ^ payloads)).size:
+            absent = np.zeros((2, len(places)), bool) if absent is None else absent[:, places]
+            self._tally(batch.columns(places), a[places], b[places], absent)
+
+    def _tally(self, x: Columns, a: Bits, b: Bits, absent: Mask) -> None:
+        """Add inputs at which the results differ."""
+        fmt, counts, either_absent = self._format, self._counts, absent[0] | absent[1]
+        self._different += len(a)
+        count_failures(self.part["regions"], self.job.inputs.region_of(x), x)
+        one_nan = _is_nan(fmt, a) | _is_nan(fmt, b) | either_absent
+        steps, nans = _steps_apart(fmt, a, b), np.count_nonzero(one_nan)
+        steps[one_nan] = 0
+        above = [len(steps) - nans, *(np.count_nonzero(steps > edge) for edge in STEP_EDGES), 0]
+        counts["one_nan"] += nans
+        self.part["steps"] -= np.diff(above)
+        nearer = self._closer.side(x, a, b) if self._closer else np.zeros(len(a))
+        nearer[either_absent] = 0
+        counts["first_nearer"] += np.count_nonzero(nearer > 0)
+        counts["other_nearer"] += np.count_nonzero(nearer < 0)
+
+        # A task's batches may not rise, so a tie with the last entry is settled by the input.
+        last, rank = (
+            self.part["furthest"][-1],
+            (_BEYOND_STEPS, 0) if nans else (_BY_STEPS, steps.max()),
+        )
+        last_rank, last_input = (
+            (last["rank"], last["steps"]),
+            tuple(last["input"][: len(x)].tolist()),
+        )
+        if rank > last_rank or (rank == last_rank and columns.point_at(x, 0) < last_input):
+            top = np.lexsort((~steps, ~one_nan))[:_EXAMPLES]
+            found = np.zeros(len(top), _EXAMPLE)
+            found["rank"] = np.where(one_nan[top], _BEYOND_STEPS, _BY_STEPS)
+            found["steps"], found["input"].T[: len(x)] = steps[top], columns.select(x, top)
+            found["results"], found["absent"] = np.transpose([a[top], b[top]]), absent[:, top].T
+            found["nearer"] = 1 * (nearer[top] > 0) - (nearer[top] < 0)
+            self.part["furthest"][:] = best(self.part["furthest"], found)
+
+    def suspicion(self) -> int:
+        return self._different
+
+    @classmethod
+    def has_failure(cls, part: Part) -> bool:
+        return bool(part["regions"]["count"].any())
+
+    @classmethod
+    def findings(cls, part: Part, scope: Scope, result: model.DiffResult) -> model.DiffResult:
+        signature, different = scope.signature, int(part["regions"]["count"].sum())
+        counts = dict(zip(_COUNTS, part["counts"].tolist(), strict=True))
+        skipped = scope.size - counts["compared"] - counts["clamped"]
+        nearer = {"first": counts["first_nearer"], "other": counts["other_nearer"]}
+        clusters = gather(
+            signature.source, clusters_of(part["regions"], signature.arity), _MOST_RANGES
+        )
+        return replace(
+            result,
+            exhaustive=scope.info.every_input and not (scope.is_shard or skipped),
+            counts={"inputs": scope.size, "different": different}
+            | {name: counts[name] for name in ("clamped", "one_nan", "nan_payloads")}
+            | {"skipped": skipped},
+            steps=model.Histogram(edges=[*STEP_EDGES], counts=part["steps"].tolist()),
+            nearer=nearer | {"neither": different - sum(nearer.values())} if result.op else None,
+            examples=[_example(scope, result, entry) for entry in entries(part["furthest"])],
+            ranges=[
+                model.DifferingRange(**bounded(signature.source, found.box), different=found.failed)
+                for found in clusters
+            ],
+        )
 
 
-class Example(NamedTuple):
-    """These sort with the furthest apart first. A NaN or no result on one side is furthest."""
-
-    minus_steps: int
-    key: int
-    first: int  # -1 for no result.
-    other: int
-
-
-@dataclass
-class Differences:
-    """Between the first target and one other. Any NaN matches any NaN."""
-
-    regions: NDArray[np.void]  # `records.FAILURES`
-    counts: NDArray[np.int64] = field(
-        default_factory=lambda: np.zeros(STEP_BINS + len(STEP_EDGES) + 1, np.int64)
+def _example(scope: Scope, result: model.DiffResult, entry: Any) -> model.Difference:
+    first, other = (
+        None if is_absent else scope.signature.result.hex(bits)
+        for bits, is_absent in zip(entry["results"].tolist(), entry["absent"], strict=True)
     )
-    clamped: int = 0
-    largest: list[Example] = field(default_factory=list)
-
-    def merge(self, other: "Differences") -> None:
-        fold(self.regions, np.arange(len(self.regions)), other.regions)
-        self.counts += other.counts
-        self.clamped += other.clamped
-        self.largest = sorted(self.largest + other.largest)[:_EXAMPLES]
-
-
-def no_differences(job: DiffJob) -> list[Differences]:
-    return [Differences(np.zeros(job.inputs.region_count, FAILURES)) for _ in job.requests[1:]]
+    first_side, other_side = result.key.sides
+    return model.Difference(
+        input=scope.signature.hex(entry["input"]),
+        first=first,
+        other=other,
+        steps=int(entry["steps"]) if entry["rank"] == _BY_STEPS else None,
+        nearer={1: first_side.runner, -1: other_side.runner}.get(int(entry["nearer"])),
+    )
 
 
-@lru_cache(1)
-def _feeders(job: DiffJob) -> list[Feeder]:
-    feeders = [Feeder(request, job.inputs) for request in job.requests]
-    for feeder in feeders:
-        feeder.withhold(job.clamped)
-    return feeders
-
-
-def compare(job: DiffJob, task: Task) -> tuple[list[Differences], list[Origin]]:
-    first, *others = _feeders(job)
-    found, fmt = no_differences(job), job.requests[0].result
-    kept = np.empty(job.inputs.block_size, fmt.unsigned)
-    for index in chain.from_iterable(task):
-        block = job.inputs.block(index)
-        output, hidden = first.feed(block, index)
-        kept[: block.size] = output.bits  # Two targets may share an output buffer.
-        firsts, our_gaps = output._replace(bits=kept[: block.size]), output.missing()
-        for feeder, tally in zip(others, found, strict=True):
-            output = feeder.feed(block, index).output
-            ours, theirs = _differing_in_any_shape(fmt, firsts, output)
-            unequal, their_gaps = ours != theirs, output.missing()
-            if hidden is not None:
-                tally.clamped += int(hidden.sum())
-                unequal &= ~hidden
-            gaps = _gaps(len(ours), our_gaps, their_gaps)
-            if gaps is not None:
-                unequal = np.where(gaps.any(axis=0), ~gaps.all(axis=0), unequal)
-            for unwritten in (
-                firsts.unwritten,
-                output.unwritten,
-            ):  # It matches nothing, not even itself.
-                unequal = unequal if unwritten is None else unequal | unwritten
-            if unequal.any():
-                payloads = unequal & _is_nan(fmt, ours) & _is_nan(fmt, theirs)
-                payloads &= True if gaps is None else ~gaps.any(axis=0)
-                tally.counts[NAN_PAYLOADS] += np.count_nonzero(payloads)
-                if (places := np.flatnonzero(unequal ^ payloads)).size:
-                    absent = np.zeros((2, len(places)), bool) if gaps is None else gaps[:, places]
-                    _tally(
-                        job,
-                        tally,
-                        job.inputs.keys(block, places),
-                        ours[places],
-                        theirs[places],
-                        absent,
-                    )
-    return found, [feeder.target.origin for feeder in (first, *others)]
-
-
-def _differing_in_any_shape(fmt: Format, first: Output, other: Output) -> tuple[Bits, Bits]:
+def _differing_in_any_shape(fmt: Format, first: Outputs, other: Outputs) -> tuple[Bits, Bits]:
     """Both sides' results. For a pair that met several shapes of broadcast, of one that differs."""
     a, b = first.bits, other.bits
     for shape in sorted({*first.by_shape, *other.by_shape}):
@@ -144,10 +174,17 @@ def _differing_in_any_shape(fmt: Format, first: Output, other: Output) -> tuple[
     return a, b
 
 
-def _gaps(count: int, *sides: NDArray[np.bool_] | None) -> NDArray[np.bool_] | None:
-    if all(side is None for side in sides):
+def _absent(*sides: Outputs) -> Mask | None:
+    """A row for each side, of where it gave no result; None if both gave every one."""
+    if not any(
+        side.crashed is not None or side.skipped is not None or side.raised.any() for side in sides
+    ):
         return None
-    return np.array([np.zeros(count, bool) if side is None else side for side in sides])
+    absent = np.zeros((len(sides), len(sides[0].bits)), bool)
+    for row, side in zip(absent, sides, strict=True):
+        row[:] = columns.either(row, side.crashed, side.skipped)
+        row[side.isolated[side.raised]] = True
+    return absent
 
 
 def _is_nan(fmt: Format, bits: Bits) -> NDArray[np.bool_]:
@@ -161,49 +198,3 @@ def _steps_apart(fmt: Format, a: Bits, b: Bits) -> Bits:
     a_size, b_size = a & (fmt.sign_bit - 1), b & (fmt.sign_bit - 1)
     apart = np.maximum(a_size, b_size) - np.minimum(a_size, b_size)
     return np.where((a ^ b) & fmt.sign_bit, a_size + b_size, apart)
-
-
-def _tally_regions(space: InputSource, tally: Differences, x: list[Bits]) -> None:
-    regions = space.rows.region_of(x[0]).astype(np.uint16)
-    if len(x) > 1:
-        columns = space.columns.region_of(x[1]).astype(np.uint16)
-        order = (regions := regions * space.columns.regions + columns).argsort(kind="stable")
-        regions, x = regions[order], [bits[order] for bits in x]
-    starts = np.flatnonzero(np.concatenate([[True], regions[1:] != regions[:-1]]))
-    stops = np.append(starts[1:], len(regions))
-    parts = np.zeros(len(starts), FAILURES)
-    parts["count"] = stops - starts
-    for place, bits in enumerate(x):
-        parts["first"][:, place] = np.minimum.reduceat(bits, starts)
-        parts["last"][:, place] = np.maximum.reduceat(bits, starts)
-    fold(tally.regions, regions[starts].astype(np.intp), parts)
-
-
-def _tally(
-    job: DiffJob, tally: Differences, keys: Bits, a: Bits, b: Bits, absent: NDArray[np.bool_]
-) -> None:
-    space, fmt, x = job.inputs, job.requests[0].result, job.inputs.operands.split(keys)
-    _tally_regions(space, tally, x)
-    one_nan = _is_nan(fmt, a) | _is_nan(fmt, b) | absent[0] | absent[1]
-    steps = _steps_apart(fmt, a, b)
-    nans = int(np.count_nonzero(one_nan))
-    steps[one_nan] = 0
-    above = [len(steps) - nans, *(int(np.count_nonzero(steps > edge)) for edge in STEP_EDGES), 0]
-    tally.counts[ONE_NAN] += nans
-    tally.counts[STEP_BINS:] -= np.diff(above)
-    furthest = BEYOND_STEPS if nans else int(steps.max())
-    if len(tally.largest) < _EXAMPLES or (-furthest, int(keys[0])) < tally.largest[-1][:2]:
-        examples = [
-            Example(
-                -BEYOND_STEPS if one_nan[i] else -int(steps[i]),
-                int(keys[i]),
-                *(-1 if absent[side, i] else int(bits[i]) for side, bits in enumerate((a, b))),
-            )
-            for i in np.lexsort((~steps, ~one_nan))[:_EXAMPLES]
-        ]
-        tally.largest = sorted(tally.largest + examples)[:_EXAMPLES]
-    if job.reference:
-        side = nearer_side(job.reference, space.format, fmt, x, a, b)
-        side[absent[0] | absent[1]] = 0
-        tally.counts[FIRST_NEARER] += np.count_nonzero(side > 0)
-        tally.counts[OTHER_NEARER] += np.count_nonzero(side < 0)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from fpcheck.kernels.records import ACCURACY, FAULTS
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import PROPERTIES
 
 
 class IssueSets:
@@ -17,16 +16,16 @@ class IssueSets:
         self.bits = {issue: 1 << rank for rank, issue in enumerate(self._ranked)}
         self.clamps = sum(bit for issue, bit in self.bits.items() if issue.action == "clamp")
         self._with_max_ulp = sum(bit for issue, bit in self.bits.items() if issue.max_ulp)
-        # For each flag of a rule, the set of the issues that raise it.
-        self._by_fault: dict[int, int] = defaultdict(int)
-        self._by_property: dict[int, int] = defaultdict(int)
-        for issue, bit in self.bits.items():
-            for flag in _excused_flags(issue, FAULTS):
-                if flag != ACCURACY or issue.max_ulp is None:
-                    self._by_fault[flag] |= bit
-            for flag in _excused_flags(issue, PROPERTIES):
-                self._by_property[flag] |= bit
-        groups = {self._with_max_ulp, *self._by_fault.values(), *self._by_property.values()}
+        # For each class of fault and each property, the set of the issues that excuse it. An issue
+        # with a `max_ulp` excuses inaccuracy only up to that.
+        names = {*FAULTS, *(name for issue in issues for name in issue.faults)}
+        self._excusing = {
+            name: sum(bit for issue, bit in self.bits.items() if issue.excuses(name))
+            for name in names
+        }
+        self._excusing["accuracy"] &= ~self._with_max_ulp
+        broken = sum(bit for issue, bit in self.bits.items() if issue.action == "broken")
+        groups = {self._with_max_ulp, broken, *self._excusing.values()}
         self._groups = groups - {0}
 
     def members(self, chosen: int) -> tuple[KnownIssue, ...]:
@@ -37,13 +36,12 @@ class IssueSets:
             chosen &= chosen - 1
         return tuple(sorted(found, key=self._place_in_file.__getitem__))
 
-    def excuses(self, chosen: int) -> tuple[float, int, int]:
-        """The largest error that a set excuses, or -1; and the flags of faults and properties."""
+    def excuses(self, chosen: int) -> tuple[float, int]:
+        """The largest error that a set excuses, or -1; and the flags of the faults."""
         with_max_ulp = chosen & self._with_max_ulp
         return (
             (self._first(with_max_ulp).max_ulp if with_max_ulp else None) or -1,
-            sum(flag for flag, group in self._by_fault.items() if chosen & group),
-            sum(flag for flag, group in self._by_property.items() if chosen & group),
+            sum(1 << place for place, name in enumerate(FAULTS) if chosen & self._excusing[name]),
         )
 
     def needed(self, chosen: int) -> int:
@@ -61,8 +59,3 @@ class IssueSets:
 
 def _lowest_bit(number: int) -> int:
     return number & -number
-
-
-def _excused_flags(issue: KnownIssue, names: Sequence[str]) -> Iterator[int]:
-    excused = names if issue.action == "broken" else issue.faults
-    return (1 << place for place, name in enumerate(names) if name in excused)

@@ -1,96 +1,80 @@
-"""One op on one target: all that a worker needs to judge any of its blocks."""
+"""A job: all that a worker needs to call the targets on any batch, and to analyse the results."""
 
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.analyses.rules import Rules
 from fpcheck.analyses.summary import Summary
-from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, Format
-from fpcheck.formats.operands import Operands
-from fpcheck.formats.spans import Spans
+from fpcheck.formats.signature import Signature
 from fpcheck.inputs.source import InputSource
 from fpcheck.native.library import Kernels
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import has_estimates, reference_from
-from fpcheck.reference.unfit import FEW_INPUTS, Why, no_table_fits, unfit_spans
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.op import Op
 from fpcheck.targets.target import Request
 
+if TYPE_CHECKING:
+    from fpcheck.analyses.analysis import Analysis
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Job:
     # A spelling, which each worker loads for itself, unless the op came through the Python API.
-    op: str | Op
-    pieces: NDArray[np.void]
+    # A diff may have none.
+    op: str | Op | None
+    pieces: NDArray[np.void] | None  # The op's table.
     kernels: Kernels
-    request: Request
+    targets: tuple[Request, ...]  # Each has a summary and a result. Only a diff has several.
+    against: Request | None = None  # In a diff, the target that the others are compared with.
     inputs: InputSource
     rules: Rules
+    # The first accounts for every input, and the others are required properties.
+    analyses: tuple[type["Analysis"], ...]
     fail_fast: bool = False
-    properties: tuple[str, ...] = ()  # Those that are demanded.
     special: Mapping[str, float] = field(default_factory=dict)  # A profile's, over the op's own.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Lets a worker keep the job.
 
-    def __post_init__(self) -> None:
-        """Refuse a run that has more inputs outside the table than mpmath can judge."""
-        if not self.uses_estimates:
-            return
-        for why, allowed in (Why.CANCELS, 0), (None, FEW_INPUTS):
-            unfit = unfit_spans(self.pieces, why)
-            if unfit and self.inputs.size > allowed:
-                count, example = self._count_inputs_in(unfit)
-                if count > allowed:
-                    raise no_table_fits(self.reference.op, self.pieces, example)
-
-    def _count_inputs_in(self, chosen: Spans) -> tuple[int, int]:
-        """How many inputs are judged among some float32 patterns, and one of those."""
-        space, left_out = self.inputs, self.rules.left_out
-        if self.source == FLOAT32 and space.kind != "list" and space.size > FEW_INPUTS:
-            # A sample is spread evenly over its spans.
-            found = spans.without(spans.intersection(space.axes[0], chosen), left_out.keys)
-            count = spans.size(found) * space.size // spans.size(space.axes[0])
-            return count, found[0].first if found else 0
-        blocks = (space.keys(space.block(index)) for index in range(space.block_count))
-        patterns = self.source.widen(left_out.kept(self.operands, np.concatenate([*blocks])))
-        inside = patterns[spans.among(patterns, chosen)]
-        return len(inside), int(inside[0]) if len(inside) else 0
+    @property
+    def sides(self) -> tuple[Request, ...]:
+        """Every target that it calls. A crash names its target by the place here."""
+        return (*self.targets, self.against) if self.against else self.targets
 
     @property
-    def source(self) -> Format:
-        return self.request.source
-
-    @property
-    def result(self) -> Format:
-        return self.request.result
-
-    @property
-    def operands(self) -> Operands:
-        return self.inputs.operands
-
-    @property
-    def uses_estimates(self) -> bool:
-        return has_estimates(self.reference.op, self.source, self.result)
-
-    @property
-    def takes_runs(self) -> bool:
-        """Whether the blocks are consecutive inputs that are judged in tiles."""
-        tiled = self.source == FLOAT32 or self.operands.count == 2
-        return tiled and self.uses_estimates and self.inputs.kind == "range"
+    def signature(self) -> Signature:
+        return self.targets[0].signature
 
     @cached_property
     def reference(self) -> Reference:
-        op = find_op(self.op).between(self.source, self.result).with_special(self.special)
-        return reference_from(op, self.pieces, self.kernels)
+        assert self.op
+        assert self.pieces is not None
+        op = find_op(self.op).between(self.signature.source, self.signature.result)
+        return reference_from(op.with_special(self.special), self.pieces, self.kernels)
+
+    @property
+    def uses_estimates(self) -> bool:
+        return has_estimates(self.reference.op, self.signature.source, self.signature.result)
+
+    @property
+    def calls_targets_again(self) -> bool:
+        return any(analysis.calls_target for analysis in self.analyses)
+
+    @property
+    def summary_size(self) -> tuple[int, int]:
+        """How many regions and rules it has."""
+        return self.inputs.region_count, len(self.rules.records)
 
     def empty_summary(self) -> Summary:
-        return Summary.empty(self.inputs.region_count, len(self.rules.records))
+        return {analysis.name: analysis.empty(*self.summary_size) for analysis in self.analyses}
+
+    def has_failure(self, summary: Summary) -> bool:
+        return any(analysis.has_failure(summary[analysis.name]) for analysis in self.analyses)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "reference"}

@@ -1,4 +1,4 @@
-"""The tolerance, the op's open cases and the known issues, resolved for each box of inputs."""
+"""The tolerance, the op's domain and the known issues, resolved for each box of inputs."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from fpcheck.analyses.issue_sets import IssueSets
 from fpcheck.formats import spans
 from fpcheck.formats.format import Bits, Format
-from fpcheck.formats.integers import open_cases
-from fpcheck.formats.operands import Operands
-from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.columns import Mask
+from fpcheck.formats.spans import Axes, Box, Span, Spans
 from fpcheck.formats.text import parse_real
 from fpcheck.inputs.excluded_inputs import ExcludedInputs
-from fpcheck.inputs.partition import BoxIndex, Row, columns_of, cut_rows
+from fpcheck.inputs.partition import BoxIndex, Row, boxes_of, cut_rows
 from fpcheck.kernels.records import RULE
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import Op
@@ -34,16 +34,15 @@ class Rules:
     boxes: BoxIndex  # Of the records.
     issues: tuple[tuple[KnownIssue, ...], ...]  # Those that govern each rule.
     left_out: ExcludedInputs  # Clamped or unspecified.
-    allowed_outcomes: tuple[tuple[str, ...], ...]  # See `Tolerance.open_cases`.
-
-    @property
-    def starts(self) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-        """The patterns at which a row starts, and those at which a column of any row does."""
-        return self.boxes.row_starts, self.boxes.column_starts
+    tolerance: Tolerance
 
     @property
     def all_issues(self) -> list[KnownIssue]:
         return list(dict.fromkeys(issue for issues in self.issues for issue in issues))
+
+    def excusing(self, fault: str) -> Mask:
+        """Which rules excuse a class of fault, or the violations of a property."""
+        return np.array([any(issue.excuses(fault) for issue in here) for here in self.issues])
 
     def index_of(self, x: Sequence[Bits]) -> NDArray[np.intp]:
         return self.boxes.find(x)
@@ -58,20 +57,42 @@ class _Demands(NamedTuple):
 
     bound: Bound | None  # None where the result is unspecified.
     signed_zeros: bool
+    reserved: bool
 
 
 def resolve_rules(
     op: Op,
-    source: Format,
-    result: Format,
+    signature: Signature,
     tolerance: Tolerance,
     issues: Sequence[KnownIssue],
     exact: bool = False,
+    reserved: Sequence[Box] = (),
 ) -> Rules:
-    """The rules of one check. With `exact`, they look for results that miss an exact value too."""
-    operands, issue_sets = Operands(source, op.arguments), IssueSets(issues)
-    demanded = list(_demands(op, operands, result, tolerance))
-    rows = _cut(operands, [axes for axes, _ in demanded], issue_sets)
+    """The rules of one check.
+
+    With `exact`, they look for results that miss an exact value too. The judge's tiles pass over
+    the `reserved` boxes, which the analysis deals with in its own way.
+    """
+    demanded = list(_demands(op, signature, tolerance, reserved))
+    return _resolve(signature, demanded, tolerance, issues, exact)
+
+
+def clamping_rules(signature: Signature, issues: Sequence[KnownIssue]) -> Rules:
+    """The rules of a diff, which has no tolerance and heeds only the clamps."""
+    clamps, bound = [issue for issue in issues if issue.action == "clamp"], Bound(steps=0)
+    everywhere = signature.everything, _Demands(bound, signed_zeros=True, reserved=False)
+    return _resolve(signature, [everywhere], Tolerance((bound,), ""), clamps, exact=False)
+
+
+def _resolve(
+    signature: Signature,
+    demanded: Sequence[tuple[Axes, _Demands]],
+    tolerance: Tolerance,
+    issues: Sequence[KnownIssue],
+    exact: bool,
+) -> Rules:
+    whole, issue_sets = signature.everything, IssueSets(issues)
+    rows = _cut(whole, [axes for axes, _ in demanded], issue_sets)
 
     @cache
     def rule_for(value: int) -> tuple[NDArray[np.void], tuple[KnownIssue, ...]]:
@@ -81,39 +102,29 @@ def resolve_rules(
             return rule, issue_sets.members(here & issue_sets.clamps)
         rule["signed_zeros"], rule["exact"] = demands.signed_zeros, exact
         _set_bound(rule[0], demands.bound, tolerance)
-        excuses = issue_sets.excuses(here)
-        rule["excused_ulp"], rule["excused_faults"], rule["excused_properties"] = excuses
+        rule["excused_ulp"], rule["excused_faults"] = issue_sets.excuses(here)
+        rule["reserved"] = demands.reserved
         return rule, issue_sets.members(here)
 
     values = [value for row in rows for value in row.values]
     records = np.frombuffer(bytearray().join(rule_for(value)[0].data for value in values), RULE)
-    boxes = [(row.span, span)[: op.arguments] for row in rows for span in columns_of(operands, row)]
-    ends = np.array(boxes, np.uint64)
-    records["first"][:, : op.arguments], records["last"][:, : op.arguments] = ends.transpose(
-        2, 0, 1
-    )
-    if op.kind == "integer division":
-        for number, mask in enumerate(open_cases(source, *records["first"].T), start=1):
-            records["reserved"][mask & (records["judged"] != 0)] = number
+    boxes = [box for row in rows for box in boxes_of(whole, row)]
+    records["first"].T[: len(whole)], records["last"].T[: len(whole)] = np.array(boxes, np.uint64).T
+    left_out = (boxes[place] for place in np.flatnonzero(records["judged"] == 0).tolist())
+    governing = tuple(rule_for(value)[1] for value in values)
     return Rules(
-        records,
-        BoxIndex.of(rows),
-        tuple(rule_for(value)[1] for value in values),
-        ExcludedInputs.of(
-            boxes[place] for place in np.flatnonzero(records["judged"] == 0).tolist()
-        ),
-        tolerance.open_cases,
+        records, BoxIndex.of(rows), governing, ExcludedInputs(signature, left_out), tolerance
     )
 
 
-def _cut(operands: Operands, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Row]:
+def _cut(whole: Axes, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Row]:
     """The rules' boxes, from parts that cover every input once and from the known issues.
 
     A box's value is the number of its part, plus its set of issues times the number of parts.
     """
     count = len(parts)
-    regions = [(axes, place) for place, axes in enumerate(parts)]
-    regions += [(issue.axes(operands.count), bit * count) for issue, bit in issue_sets.bits.items()]
+    sets = [(axes, place) for place, axes in enumerate(parts)]
+    sets += [(issue.axes(len(whole)), bit * count) for issue, bit in issue_sets.bits.items()]
 
     def with_every_issue(total: int) -> int:
         clamps = total // count & issue_sets.clamps
@@ -124,24 +135,24 @@ def _cut(operands: Operands, parts: Sequence[Axes], issue_sets: IssueSets) -> li
         return with_every_issue(issue_sets.needed(here) * count + place)
 
     rows, listed = [], 0
-    for row in cut_rows(operands, regions, with_every_issue):
+    for row in cut_rows(whole, sets, with_every_issue):
         rows.append(row)
         listed += sum(1 + (value // count).bit_count() for value in row.values)
         if listed > MOST_LISTED:
-            return list(cut_rows(operands, regions, with_needed_issues))
+            return list(cut_rows(whole, sets, with_needed_issues))
     return rows
 
 
 def _demands(
-    op: Op, operands: Operands, result: Format, tolerance: Tolerance
+    op: Op, signature: Signature, tolerance: Tolerance, reserved: Sequence[Box]
 ) -> Iterator[tuple[Axes, _Demands]]:
     """Parts that cover every input once, each with what is demanded in it.
 
     A bound's range, like its growth, goes by the first argument.
     """
-    source, everything = operands.format, spans.everything(operands.format)
+    source, result, whole = signature.source, signature.result, signature.everything
     ranges = [
-        spans.by_value(source, *map(parse_real, bound.range)) if bound.range else everything
+        spans.by_value(source, *map(parse_real, bound.range)) if bound.range else whole[0]
         for bound in tolerance.bounds
     ]
     declared = _patterns(source, (x for x, _ in op.special_cases))
@@ -153,16 +164,13 @@ def _demands(
         specified = spans.intersection(specified, finite)
     unspecified = _absorbed_signalling_nans(op, source)
 
-    regions = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
-    regions += [(inputs,) for inputs in (with_signed_zero, *ranges)]
-    if op.kind == "integer division":  # The open cases: a divisor of 0, and MIN / -1.
-        least, minus_one = source.sign_bit, everything[0].last
-        regions.append((everything, (Span(0, 0),)))
-        regions.append(((Span(least, least),), (Span(minus_one, minus_one),)))
+    sets = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
+    sets += [(inputs,) for inputs in (with_signed_zero, *ranges)]
+    sets += (reserved_axes := [*map(spans.axes_of, reserved)])
 
-    for row in cut_rows(operands, ((axes, 1 << i) for i, axes in enumerate(regions))):
-        for columns in columns_of(operands, row):
-            corner = row.span.first, columns.first
+    for row in cut_rows(whole, ((axes, 1 << i) for i, axes in enumerate(sets))):
+        for box in boxes_of(whole, row):
+            corner = [span.first for span in box]
             defined = _holds(op.arguments * (specified,), corner) and not any(
                 _holds(axes, corner) for axes in unspecified
             )
@@ -173,16 +181,17 @@ def _demands(
             )
             signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), corner)
             signed = signed and tolerance.signed_zeros and result.has_negative_zero
-            yield ((row.span,), (columns,)), _Demands(next(bounds, None), signed)
+            is_reserved = any(_holds(axes, corner) for axes in reserved_axes)
+            yield spans.axes_of(box), _Demands(next(bounds, None), signed, is_reserved)
 
 
-def _holds(axes: Axes, corner: tuple[int, int]) -> bool:
-    """Whether a region holds a box, which lies wholly inside it or wholly outside."""
+def _holds(axes: Axes, corner: Sequence[int]) -> bool:
+    """Whether a set holds the box with this corner, which lies wholly inside it or wholly outside."""
     return all(spans.contains(axis, bits) for axis, bits in zip(axes, corner, strict=False))
 
 
 def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
-    """Of those values that the format holds exactly."""
+    """The patterns of those values that the format holds exactly."""
     patterns = (fmt.round(x) for x in values if fmt.value(fmt.round(x)) == x)
     return tuple(Span(bits, bits) for bits in patterns)
 
@@ -210,8 +219,7 @@ def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
 
 def _set_bound(rule: np.void, bound: Bound, tolerance: Tolerance) -> None:
     rule["judged"] = True
-    rule["flush_inputs"] = bound.allow_flush or tolerance.flush_inputs
-    rule["flush_results"] = bound.allow_flush or tolerance.flush_results
+    rule["flush_inputs"], rule["flush_results"] = tolerance.flushing(bound)
     rule["atol"], rule["rtol"] = bound.atol or 0, bound.rtol or 0
     # An error of a half is also that of a tie broken the wrong way, which must not pass.
     ulp = None if bound.ulp == 0.5 and not bound.growth else bound.ulp

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from fpcheck.cli.options import Given
-from fpcheck.cli.settings import make_settings
+from collections.abc import Mapping
+from typing import Any
+from fpcheck.cli.settings import settings_of
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.errors import UnavailableError
 from fpcheck.formats.format import FLOAT32
@@ -24,11 +25,11 @@ from fpcheck.workers.process import WorkerGroup
 _STYLES = {"needed": "green", "stale": "bold red", "too wide": "bold red", "not checked": "yellow"}
 
 
-def check_command(given: Given, executor: Executor) -> int:
-    named = replace(given, known_issues=given.known_issues or DEFAULT_FILE)
-    settings = make_settings(replace(named, target=given.target or ["numpy", "libm"]))
+def check_command(options: Mapping[str, Any], executor: Executor) -> int:
+    file, targets = options["known_issues"] or DEFAULT_FILE, options["target"] or ["numpy", "libm"]
+    settings = settings_of({**options, "known_issues": file, "target": targets})
     spellings = {op.name: spelling for spelling, op in resolve_ops(settings.ops or ["all"])}
-    for target in settings.targets if given.target else []:
+    for target in settings.targets if options["target"] else []:
         with suppress(UnavailableError):  # A target that is named must at least load.
             request = Case("sqrt", None, True, FLOAT32, FLOAT32).request(target)
             describe(request, executor, WorkerGroup((target,)))
@@ -39,8 +40,8 @@ def check_command(given: Given, executor: Executor) -> int:
             t for t in settings.targets if issue.target and issue.target.covers(t, t.dispatch)
         )
         named_target = next(covered, None)
-        if (given.target and issue.target and not named_target) or (
-            given.op and issue.op not in spellings
+        if (options["target"] and issue.target and not named_target) or (
+            options["op"] and issue.op not in spellings
         ):
             continue
         if op := spellings.get(issue.op):
@@ -55,7 +56,7 @@ def check_command(given: Given, executor: Executor) -> int:
         table.add_row(
             issue.where, issue.op, str(issue.target or "*"), issue.action, state, found.detail
         )
-    make_console().print(table if reviews else f"{named.known_issues} has no entry to check.")
+    make_console().print(table if reviews else f"{file} has no entry to check.")
     return int(any(found.state in ("stale", "too wide") for found in reviews))
 
 

@@ -62,7 +62,7 @@ def list_command(executor: Executor) -> None:
 
 
 def _origin(op: Op, target: TargetName, executor: Executor) -> Origin | None:
-    """In the op's most usual formats."""
+    """Where a target's function for an op comes from, in the op's most usual formats."""
     source = FORMATS["int32"] if op.kind == "integer division" else FLOAT32
     result = {"predicate": BOOL, "cast": FORMATS["float16"]}.get(op.kind, source)
     request = Case(op.name, op, True, source, result).request(target)

@@ -6,7 +6,9 @@ import signal
 import sys
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Mapping
+from fpcheck.options import with_defaults
 
 import typer
 
@@ -29,138 +31,72 @@ app.add_typer(issues, name="issues")
 
 
 @app.command()
-def run(
-    op: o.Ops,
-    skip_op: o.SkipOps = None,
-    target: o.Targets = None,
-    arrays: o.Arrays = "numpy",
-    nvrtc_flags: o.NvrtcFlags = "",
-    dtype: o.Dtypes = None,
-    to: o.To = None,
-    layout: o.Layouts = None,
-    rounding: o.Roundings = None,
-    dispatch: o.Dispatch = None,
-    range: o.Range = None,
-    bits: o.Bits = None,
-    inputs: o.Inputs = None,
-    sample: o.Sample = None,
-    seed: o.Seed = 0,
-    ulp: o.Ulp = None,
-    steps: o.Steps = None,
-    atol: o.Atol = None,
-    rtol: o.Rtol = None,
-    allow_flush: o.AllowFlush = False,
-    profile: o.Profile = None,
-    require: o.Require = None,
-    known_issues: o.KnownIssues = None,
-    no_known_issues: o.NoKnownIssues = False,
-    fail_fast: o.FailFast = False,
-    timeout: o.Timeout = None,
-    baseline: o.Baseline = None,
-    fail_on: o.FailOn = "any",
-    shards: o.Shards = None,
-    shard: o.Shard = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-    out: o.Out = o.LATEST,
-    resume: o.Resume = False,
-    json: o.Json = False,
-) -> None:
+@o.with_options
+def run(op: o.Ops, target: o.Targets = None, out: o.Out = o.LATEST, **options: Any) -> None:
     """Check ops against the reference, and write the results and the HTML report."""
-    given = o.Given(**locals(), heeds_bazel=True)
-    with _executor(given, started=2) as executor:
+    options = with_defaults(op=op, target=target, out=out, **options)
+    with _executor(options, started=2) as executor:
         from fpcheck.cli.run import run_command
 
-        raise typer.Exit(run_command(given, executor))
+        raise typer.Exit(run_command(options, executor))
 
 
 @app.command()
+@o.with_options
 def diff(
-    target: o.Targets = None,
-    op: o.DiffOps = None,
-    skip_op: o.SkipOps = None,
-    arrays: o.Arrays = "numpy",
-    nvrtc_flags: o.NvrtcFlags = "",
-    dtype: o.Dtypes = None,
-    to: o.To = None,
-    layout: o.Layouts = None,
-    rounding: o.Roundings = None,
-    dispatch: o.Dispatch = None,
-    range: o.Range = None,
-    bits: o.Bits = None,
-    inputs: o.Inputs = None,
-    sample: o.Sample = None,
-    seed: o.Seed = 0,
-    known_issues: o.KnownIssues = None,
-    no_known_issues: o.NoKnownIssues = False,
-    timeout: o.Timeout = None,
-    shards: o.Shards = None,
-    workers: o.Workers = None,
-    scheduler: o.Scheduler = None,
-    out: o.DiffOut = None,
-    json: o.Json = False,
+    target: o.Targets = None, op: o.DiffOps = None, out: o.DiffOut = None, **options: Any
 ) -> None:
     """Compare targets or layouts with the first named, bit for bit. Exits with 1 if any differ."""
-    given = o.Given(**locals())
-    with _executor(given, started=2) as executor:
-        from fpcheck.cli.diff import diff_command
+    options = with_defaults(op=op, target=target, out=out, **options)
+    with _executor(options, started=2) as executor:
+        from fpcheck.cli.run import diff_command
 
-        raise typer.Exit(diff_command(given, executor))
+        raise typer.Exit(diff_command(options, executor))
 
 
 # Unknown options are let through because -5.5 looks like one.
 @app.command(context_settings={"ignore_unknown_options": True})
+@o.with_options
 def explain(
     x: Annotated[
         list[str], typer.Argument(help="-5.5, 0x1p-3, or bits as in 0x3f800000. A pair is X,Y.")
     ],
     op: o.Ops,
     target: o.Targets = None,
-    arrays: o.Arrays = "numpy",
-    nvrtc_flags: o.NvrtcFlags = "",
-    dtype: o.Dtypes = None,
-    to: o.To = None,
-    layout: o.Layouts = None,
-    rounding: o.Roundings = None,
-    dispatch: o.Dispatch = None,
-    ulp: o.Ulp = None,
-    steps: o.Steps = None,
-    atol: o.Atol = None,
-    rtol: o.Rtol = None,
-    allow_flush: o.AllowFlush = False,
-    profile: o.Profile = None,
+    **options: Any,
 ) -> None:
     """Show the exact value at an input, and each target's result and error."""
-    given = o.Given(**{k: v for k, v in locals().items() if k != "x"}, no_known_issues=True)
-    with _executor(given) as executor:
+    options = with_defaults(op=op, target=target, no_known_issues=True, **options)
+    with _executor(options) as executor:
         from fpcheck.cli.explain import explain_command
 
-        explain_command(given, x, executor)
+        explain_command(options, x, executor)
 
 
 @app.command()
+@o.with_options
 def merge(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of shards.")],
     out: o.Out = o.LATEST,
-    json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Join shards that ran elsewhere."""
     from fpcheck.cli.stored import merge_command
 
-    raise typer.Exit(merge_command(folders, out, json))
+    raise typer.Exit(merge_command(folders, out, options["json"]))
 
 
 @app.command()
+@o.with_options
 def compare(
     old: Annotated[Path, typer.Argument(help="The baseline's folder.")],
     new: Annotated[Path, typer.Argument(help="The new results' folder.")],
-    fail_on: o.FailOn = "any",
-    json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Show what changed between two folders of results. Exits with 1 on a regression."""
     from fpcheck.cli.stored import compare_command
 
-    raise typer.Exit(compare_command(old, new, fail_on, json))
+    raise typer.Exit(compare_command(old, new, options["fail_on"], options["json"]))
 
 
 @app.command()
@@ -176,9 +112,9 @@ def accept(
 
 
 @app.command()
+@o.with_options
 def report(
     folder: o.Folder = o.LATEST,
-    baseline: o.Baseline = None,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")
     ] = None,
@@ -186,45 +122,32 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Also write a summary.")
     ] = None,
     open_it: Annotated[bool, typer.Option("--open", help="Show it in a browser.")] = False,
+    **options: Any,
 ) -> None:
     """Render the HTML report again from the results."""
     from fpcheck.cli.stored import report_command
 
-    report_command(folder, baseline, junit, markdown, open_it)
+    report_command(folder, options["baseline"], junit, markdown, open_it)
 
 
 @app.command("list")
 def list_() -> None:
     """Show the ops, formats and profiles, and which targets work on this machine."""
-    with _executor(o.Given()) as executor:
+    with _executor(with_defaults()) as executor:
         from fpcheck.cli.listing import list_command
 
         list_command(executor)
 
 
 @issues.command()
-def check(
-    op: o.OwnOps = None,
-    target: o.StarTargets = None,
-    arrays: o.Arrays = "numpy",
-    nvrtc_flags: o.NvrtcFlags = "",
-    sample: o.Sample = None,
-    ulp: o.Ulp = None,
-    steps: o.Steps = None,
-    atol: o.Atol = None,
-    rtol: o.Rtol = None,
-    allow_flush: o.AllowFlush = False,
-    profile: o.Profile = None,
-    known_issues: o.KnownIssues = None,
-    timeout: o.Timeout = None,
-    workers: o.Workers = None,
-) -> None:
+@o.with_options
+def check(op: o.OwnOps = None, target: o.StarTargets = None, **options: Any) -> None:
     """Rerun each entry's range, and name those that no longer fail or are wider than needed."""
-    given = o.Given(**locals())
-    with _executor(given) as executor:
+    options = with_defaults(op=op, target=target, **options)
+    with _executor(options) as executor:
         from fpcheck.cli.issues import check_command
 
-        raise typer.Exit(check_command(given, executor))
+        raise typer.Exit(check_command(options, executor))
 
 
 @issues.command()
@@ -235,20 +158,22 @@ def suggest(folder: o.Folder = o.LATEST) -> None:
     suggest_command(folder)
 
 
-def _executor(given: o.Given, started: int = 1) -> "Executor":
-    """Local workers start before anything heavy is imported, so that the two overlap."""
-    if given.scheduler:
+def _executor(options: Mapping[str, Any], started: int = 1) -> "Executor":
+    """Where calls will run. Local workers start now, while this process is still importing."""
+    if options["scheduler"]:
         from fpcheck.cli.settings import user_files
         from fpcheck.workers.cluster import ClusterExecutor
 
-        return ClusterExecutor(given.scheduler, user_files(given))
+        return ClusterExecutor(options["scheduler"], user_files(options))
     from fpcheck.workers.executors import LocalExecutor
 
-    for_users_code = any(":" in target for target in given.target or [])
-    if re.search("bf|float[468]_", " ".join(given.dtype or []), re.IGNORECASE):
+    for_users_code = any(":" in target for target in options["target"] or [])
+    if re.search("bf|float[468]_", " ".join(options["dtype"] or []), re.IGNORECASE):
         # That import is half of such a run, and a second worker would only compete with it.
-        return LocalExecutor(given.workers, preload=["ml_dtypes"], for_users_code=for_users_code)
-    return LocalExecutor(given.workers, started, for_users_code=for_users_code)
+        return LocalExecutor(
+            options["workers"], preload=["ml_dtypes"], for_users_code=for_users_code
+        )
+    return LocalExecutor(options["workers"], started, for_users_code=for_users_code)
 
 
 def _interrupt(*_: object) -> None:
@@ -265,7 +190,9 @@ def main() -> None:
     try:
         app(prog_name="fpcheck")
     except Interrupted:
-        advice = "; with --resume, the same command goes on" if sys.argv[1:2] == ["run"] else ""
+        has_out = any(word.startswith("--out") for word in sys.argv)
+        can_resume = sys.argv[1:2] == ["run"] or (sys.argv[1:2] == ["diff"] and has_out)
+        advice = "; with --resume, the same command goes on" if can_resume else ""
         print(f"fpcheck: interrupted{advice}", file=sys.stderr)
     except (FpcheckError, OSError) as error:
         print(f"fpcheck: {error}", file=sys.stderr)

@@ -14,9 +14,16 @@ from fpcheck.report import ci
 from fpcheck.report.html import update_report, write_report
 from fpcheck.results import store
 from fpcheck.results.compare import FailOn, as_baseline, by_key, compare_all, counts_as_regression
-from fpcheck.results.merge import merge_folders
-from fpcheck.results.model import Result
-from fpcheck.results.unfinished import Notice, load_answers, post_over_older_results, save_finished
+from fpcheck.runs.merge import merge_folders
+from fpcheck.results.model import DiffResult, Result
+from fpcheck.results.unfinished import (
+    Notice,
+    load_answers,
+    notices_in,
+    post_over_older_results,
+    save_finished,
+    with_unfinished,
+)
 from fpcheck.storage import write_output
 
 _STYLES = {"regressed": "bold red", "vanished": "bold red", "improved": "bold green"}
@@ -27,7 +34,7 @@ def merge_command(folders: Sequence[Path], out: Path, as_json: bool) -> int:
     results, misfits = merge_folders(folders)
     for result in results:
         save_finished(result, out)
-    ops = [result.op for result in results]
+    ops = [result.key.op for result in results]
     for subject, error in misfits.items():
         ops += post_over_older_results([Notice(subject, None)], out, error)
     if ops:
@@ -39,7 +46,7 @@ def merge_command(folders: Sequence[Path], out: Path, as_json: bool) -> int:
 
 
 def _whole_results(folder: Path) -> list[Result]:
-    """Shards that lie beside their merged result are passed over."""
+    """A folder's results. Shards that lie beside their merged result are passed over."""
     results = load_answers(folder)
     merged = {result.key for result in results if not result.shard}
     return list(by_key([r for r in results if not (r.shard and r.key in merged)]).values())
@@ -86,8 +93,12 @@ def accept_command(folder: Path, out: Path, prune: bool) -> None:
 def report_command(
     folder: Path, baseline: Path | None, junit: Path | None, markdown: Path | None, open_it: bool
 ) -> None:
-    results = _compared(baseline, folder) if baseline else _whole_results(folder)
-    index = write_report(results, folder)
+    diffs = with_unfinished(store.load_all(folder, DiffResult), folder, DiffResult)
+    diffs, results = [diff for diff in diffs if not diff.shard], []
+    has_results = store.result_files(folder) or notices_in(folder)
+    if has_results or baseline or junit or markdown or not diffs:
+        results = _compared(baseline, folder) if baseline else _whole_results(folder)
+    index = write_report([*results, *diffs], folder)
     for path, render in (junit, ci.junit), (markdown, ci.markdown):
         if path:
             write_output(path, render(results))

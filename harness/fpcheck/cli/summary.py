@@ -1,25 +1,44 @@
 """Results for the terminal: a table, then the details of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
 from fpcheck.cli.terminal import make_console, make_table, print_bytes
-from fpcheck.report import text
+from fpcheck.report import diff_text, text
 from fpcheck.results import store
 from fpcheck.results.compare import FailOn, counts_as_regression
-from fpcheck.results.model import Result
+from fpcheck.results.model import AnyResult, DiffResult, Result
 from fpcheck.results.suggest import suggest_clamps
 
 _SHOWN_CLAMPS = 8
 _STYLES = {"pass": "bold green", "known": "bold yellow"}
 
 
-def show_results(results: Sequence[Result], as_json: bool, left_out: Sequence[str] = ()) -> None:
+def show_results(results: Sequence[AnyResult], as_json: bool, left_out: Sequence[str] = ()) -> None:
     if as_json:
         print_bytes(store.encode(results, left_out))
-    elif results:
-        _print_results(results)
+        return
+    if judged := [result for result in results if isinstance(result, Result)]:
+        _print_results(judged)
+    _print_diffs([result for result in results if isinstance(result, DiffResult)])
+
+
+def _print_details(title: str, details: Iterable[tuple[str, str]]) -> None:
+    console = make_console()
+    console.print(title, style="bold")
+    for label, detail in details:
+        console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
+
+
+def _print_diffs(results: Sequence[DiffResult]) -> None:
+    for result in results:
+        _print_details(result.title, diff_text.details(result))
+    if len(results) > 1:
+        differing = [result for result in results if result.unexcused]
+        ops = ", ".join(dict.fromkeys(result.op for result in differing if result.op))
+        summary = f"{len(differing)} of {len(results)} comparisons differ"
+        make_console().print(f"\n{summary}: {ops}." if ops else f"\n{summary}.", soft_wrap=True)
 
 
 def _print_results(results: Sequence[Result]) -> None:
@@ -41,9 +60,7 @@ def _print_results(results: Sequence[Result]) -> None:
         )
     console.print(table)
     for result in results:
-        console.print(f"\n{result.title}", style="bold")
-        for label, detail in text.details(result):
-            console.print(Text.assemble((f"  {label:<12}", "dim"), detail), soft_wrap=True)
+        _print_details(f"\n{result.title}", text.details(result))
     if clamps := [entry for result in results for entry in suggest_clamps(result)]:
         console.print("\nTo keep the crashes from the target, add to known_issues.yaml:")
         console.print(*clamps[:_SHOWN_CLAMPS], sep="\n", soft_wrap=True)
@@ -51,10 +68,11 @@ def _print_results(results: Sequence[Result]) -> None:
             console.print(f"# `fpcheck issues suggest` prints all {len(clamps)}.")
 
 
-def exit_status(results: Sequence[Result], fail_on: FailOn = "any") -> int:
+def exit_status(results: Sequence[AnyResult], fail_on: FailOn = "any") -> int:
     verdicts = {result.verdict for result in results}
     if "fail" in verdicts:
         return 1
     if "incomplete" in verdicts:
         return 3
-    return int(any(r.baseline and counts_as_regression(r.baseline, fail_on) for r in results))
+    comparisons = (result.baseline for result in results if isinstance(result, Result))
+    return int(any(each and counts_as_regression(each, fail_on) for each in comparisons))

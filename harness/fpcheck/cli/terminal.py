@@ -18,7 +18,7 @@ _NEVER_WRAP = 10_000
 
 
 def _drop_further_output() -> None:
-    """A reader that has seen enough, such as `head`, must not change the exit status."""
+    """Discard what is printed from now on, so that a reader such as `head` changes no status."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -36,7 +36,7 @@ def print_bytes(content: bytes) -> None:
 
 
 def make_console(*, stderr: bool = False) -> Console:
-    """Users' text is printed as it is, never read as markup."""
+    """A console that prints users' text as it is, and never reads it as markup."""
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
     width = _NEVER_WRAP if piped else None
     return _Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)

@@ -1,9 +1,10 @@
-"""Sets of bit patterns, held as sorted runs that do not touch."""
+"""Sets of bit patterns, held as sorted spans that do not touch."""
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
@@ -28,7 +29,7 @@ class Span(NamedTuple):
 Spans: TypeAlias = tuple[Span, ...]
 Box: TypeAlias = tuple[Span, ...]  # One span for each argument.
 Axes: TypeAlias = tuple[Spans, ...]  # Spans for each argument, taken in every combination.
-_BEYOND = 1 << 128  # Every pattern, and every pair of them.
+_BEYOND = 1 << 64  # Every pattern.
 # Up to this many spans, comparing an array with each is quicker than a binary search.
 MOST_COMPARED = 32
 
@@ -40,6 +41,10 @@ def region(number: int, shift: int) -> Span:
 
 def everything(fmt: Format) -> Spans:
     return (Span(0, (1 << fmt.width) - 1),)
+
+
+def axes_of(box: Box) -> Axes:
+    return tuple((span,) for span in box)
 
 
 def by_bits(fmt: Format, first: int, last: int) -> Spans:
@@ -77,21 +82,21 @@ def within_reach(fmt: Format, low: Real, high: Real) -> Spans:
     A finite end takes in no infinity, an end beyond the format's limit takes in no number, and
     one that is not zero takes in no zero. The ends of a range of integers are not rounded at all.
     """
-    around, strays = by_value(fmt, low, high), []
-    for bits in {bits for span in around for bits in span}:
+    rounded, changed_in_kind = by_value(fmt, low, high), []
+    for bits in {bits for span in rounded for bits in span}:
         value = fmt.value(bits)
         if not low <= value <= high:
             end = low if value < low else high
             if fmt.is_integer or abs(value) in (0, math.inf) or not fmt.holds(end):
-                strays.append(Span(bits, bits))
-    return without(around, strays) if strays else around
+                changed_in_kind.append(Span(bits, bits))
+    return without(rounded, changed_in_kind) if changed_in_kind else rounded
 
 
 def inside(fmt: Format, low: float, high: float) -> Spans:
     """The patterns whose values lie from `low` to `high`: `by_value` with the ends rounded in."""
-    around = by_value(fmt, low, high)
-    ends = (bits for span in around for bits in span)
-    return without(around, [Span(end, end) for end in ends if not low <= fmt.value(end) <= high])
+    rounded = by_value(fmt, low, high)
+    ends = (bits for span in rounded for bits in span)
+    return without(rounded, [Span(end, end) for end in ends if not low <= fmt.value(end) <= high])
 
 
 def ordinal(fmt: Format, bits: int) -> int:
@@ -118,13 +123,40 @@ def among(patterns: Bits, chosen: Iterable[Span]) -> NDArray[np.bool_]:
     """Which patterns lie in the spans."""
     joined = union(chosen)
     if len(joined) > MOST_COMPARED:
-        firsts, lasts = np.array(joined, object if patterns.dtype == object else np.uint64).T
+        firsts, lasts = np.array(joined, np.uint64).T
         begun, ended = firsts.searchsorted(patterns, "right"), lasts.searchsorted(patterns)
         return np.asarray(begun > ended)
-    found = np.zeros(len(patterns), bool)
-    for first, last in joined:
-        found |= (patterns >= first) & (patterns <= last)
+    return in_boxes([patterns], zip(joined))
+
+
+def in_boxes(x: Sequence[Bits], boxes: Iterable[Box]) -> NDArray[np.bool_]:
+    """Which inputs lie in any of a few boxes. `x` has a column for each argument."""
+    found = np.zeros(len(x[0]), bool)
+    for box in boxes:
+        tests = [
+            bits == first if first == last else (bits >= first) & (bits <= last)
+            for bits, (first, last) in zip(x, box, strict=True)
+            if last - first + 1 < 1 << 8 * bits.itemsize  # Or else every pattern passes.
+        ]
+        found |= reduce(np.logical_and, tests) if tests else True
     return found
+
+
+def boxes_between(first: Sequence[int], last: Sequence[int], whole: Axes) -> list[Box]:
+    """Boxes that cover the inputs from one to another, taken in the order of tuples."""
+    if len(first) == 1:
+        return [(Span(first[0], last[0]),)]
+    rest = tuple(map(hull, whole[1:]))
+    lowest, highest = zip(*rest, strict=True)
+
+    def in_row(row: int, start: Sequence[int], end: Sequence[int]) -> list[Box]:
+        return [(Span(row, row), *box) for box in boxes_between(start, end, whole[1:])]
+
+    if first[0] == last[0]:
+        return in_row(first[0], first[1:], last[1:])
+    middle = Span(first[0] + 1, last[0] - 1)
+    ends = in_row(first[0], first[1:], highest) + in_row(last[0], lowest, last[1:])
+    return [*ends, (middle, *rest)] if middle.size else ends
 
 
 def union(spans: Iterable[Span]) -> Spans:

@@ -1,102 +1,76 @@
-"""The inputs that a target must not see."""
+"""A set of inputs that a target must not be given."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT64, Bits
-from fpcheck.formats.operands import Operands
-from fpcheck.formats.spans import Axes, Box, Span, Spans
-from fpcheck.inputs.partition import BoxIndex, columns_of, cut_rows
+from fpcheck.formats import columns, spans
+from fpcheck.formats.columns import Columns, Mask, Point
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.spans import Axes, Box, Span
+from fpcheck.inputs.partition import BoxIndex, boxes_of, cut_rows
 from fpcheck.inputs.source import InputSource
 
 
-@dataclass(frozen=True)
 class ExcludedInputs:
-    keys: Spans = ()
-    boxes: tuple[Box, ...] = ()  # Of pairs.
+    def __init__(self, signature: Signature, boxes: Iterable[Box] = ()) -> None:
+        self._signature, self.boxes = signature, tuple(boxes)
+        self._rows = spans.union(box[0] for box in self.boxes)
 
-    @classmethod
-    def of(cls, boxes: Iterable[Box]) -> "ExcludedInputs":
-        boxes = tuple(boxes)
-        singles = spans.union(box[0] for box in boxes if len(box) == 1)
-        return cls(singles, tuple(box for box in boxes if len(box) == 2))
+    def plus(self, boxes: Iterable[Box]) -> "ExcludedInputs":
+        return ExcludedInputs(self._signature, (*self.boxes, *boxes))
 
-    def __bool__(self) -> bool:
-        return bool(self.keys or self.boxes)
+    def reaches(self, rows: Span) -> bool:
+        """Whether any input whose first argument lies in `rows` is excluded."""
+        return bool(self._rows and spans.intersection([rows], self._rows))
 
-    def plus(self, keys: Spans) -> "ExcludedInputs":
-        return replace(self, keys=spans.union([*self.keys, *keys])) if keys else self
+    def mask(self, x: Columns, rows: Span | None = None) -> Mask | None:
+        """Which inputs are excluded, or None if none is.
 
-    def mask(
-        self, operands: Operands, x: Sequence[Bits], hull: Span | None = None
-    ) -> NDArray[np.bool_] | None:
-        """Which inputs are withheld; None if none is. `hull` saves looking at what is far away."""
-        hull = hull or operands.everything
-        found = []
-        if nearby := spans.intersection([hull], self.keys):
-            found.append(spans.among(operands.join(x), nearby))
-        if self.boxes:
-            rows, (firsts, lasts) = operands.box(hull)[0], self._rows_of_boxes
-            places = np.flatnonzero((firsts <= rows.last) & (lasts >= rows.first))
-            if len(places) > spans.MOST_COMPARED:
-                index, is_withheld = self._partition
-                found.append(is_withheld[index.find(x)])
-            else:
-                for down, across in map(self.boxes.__getitem__, places.tolist()):
-                    found.append(spans.among(x[0], [down]) & spans.among(x[1], [across]))
-        hidden = np.logical_or.reduce(found) if found else None
-        return hidden if hidden is not None and hidden.any() else None
+        If `rows` holds all their first arguments, only the boxes that reach into it are tried.
+        """
+        rows = rows or self._signature.everything[0][0]
+        if not self.reaches(rows):
+            return None
+        firsts, lasts = self._rows_of_boxes
+        nearby = np.flatnonzero((firsts <= rows.last) & (lasts >= rows.first)).tolist()
+        if len(nearby) > spans.MOST_COMPARED:
+            index, is_excluded = self._partition
+            found = is_excluded[index.find(x)]
+        else:
+            found = spans.in_boxes(x, map(self.boxes.__getitem__, nearby))
+        return found if found.any() else None
+
+    def kept(self, x: Columns) -> Columns:
+        """The inputs that are not excluded."""
+        excluded = self.mask(x)
+        return x if excluded is None else columns.select(x, ~excluded)
+
+    def first_outside(self, source: InputSource) -> Point | None:
+        """A source's first input that is not excluded, if it has one."""
+        if source.kind != "range":
+            kept = (self.kept(source.batch(i).columns()) for i in range(source.batch_count))
+            return next((columns.point_at(x, 0) for x in kept if len(x[0])), None)
+        # The source outweighs all the boxes, so the sum is its weight only where no box is.
+        alone, whole = len(self.boxes) + 1, self._signature.everything
+        for row in cut_rows(whole, [*self._weighted(), (source.axes, alone)], alone.__eq__):
+            for box, is_free in zip(boxes_of(whole, row), row.values, strict=True):
+                if is_free:
+                    return tuple(span.first for span in box)
+        return None
 
     @cached_property
     def _rows_of_boxes(self) -> NDArray[np.uint64]:
         """The first row of each box, and then the last of each."""
-        return np.array([down for down, _ in self.boxes], np.uint64).T.copy()
+        return np.array([box[0] for box in self.boxes], np.uint64).T.copy()
 
     @cached_property
-    def _partition(self) -> tuple[BoxIndex, NDArray[np.bool_]]:
-        """All pairs cut into boxes that do not overlap, and which of those are withheld."""
-        widest = Operands(FLOAT64, 2)  # Its patterns include those of every other format.
-        rows = list(cut_rows(widest, self._regions(), bool))
+    def _partition(self) -> tuple[BoxIndex, Mask]:
+        """All inputs cut into boxes that do not overlap, and which of those are excluded."""
+        rows = list(cut_rows(self._signature.everything, self._weighted(), bool))
         return BoxIndex.of(rows), np.array([value for row in rows for value in row.values], bool)
 
-    def _regions(self) -> list[tuple[Axes, int]]:
-        return [(((down,), (across,)), 1) for down, across in self.boxes]
-
-    def kept(self, operands: Operands, keys: Bits) -> Bits:
-        hidden = self.mask(operands, operands.split(keys)) if self else None
-        return keys if hidden is None else keys[~hidden]
-
-    def first_outside(self, space: InputSource) -> int | None:
-        """The key of an input that is not withheld, if there is one. It is 0 where that will do."""
-        if space.kind != "range":
-            blocks = (space.keys(space.block(i)) for i in range(space.block_count))
-            kept = (self.kept(space.operands, keys) for keys in blocks)
-            return next((int(keys[0]) for keys in kept if len(keys)), None)
-        if space.operands.count == 1:
-            return next((span.first for span in spans.without(space.axes[0], self.keys)), None)
-        # The run's own inputs outweigh all the boxes, so just they have this sum where no box is.
-        alone = len(self.boxes) + 1
-        regions = [*self._regions(), (space.axes, alone)]
-        for row in cut_rows(space.operands, regions, lambda weight: weight == alone):
-            columns = zip(columns_of(space.operands, row), row.values, strict=True)
-            free = [span for span, is_free in columns if is_free]
-            if free and (key := self._first_free_key(space.operands, row.span, free)) is not None:
-                return key
-        return None
-
-    def _first_free_key(self, operands: Operands, rows: Span, columns: list[Span]) -> int | None:
-        """The first pair in some rows and columns that is not among `keys`."""
-        row = rows.first
-        while row <= rows.last:
-            wanted = tuple(Span(*(operands.key((row, end)) for end in span)) for span in columns)
-            if free := spans.without(wanted, self.keys):
-                return free[0].first
-            # The span that took this row's last pair may take many more rows.
-            taken_to = next(span.last for span in self.keys if span.last >= wanted[-1].last)
-            row = max(row + 1, operands.patterns(taken_to)[0])
-        return None
+    def _weighted(self) -> list[tuple[Axes, int]]:
+        return [(spans.axes_of(box), 1) for box in self.boxes]

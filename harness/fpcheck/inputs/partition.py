@@ -1,6 +1,6 @@
-"""Cuts all inputs into boxes, each wholly inside or wholly outside each of some regions.
+"""Cuts all inputs into boxes, each wholly inside or wholly outside each of some sets of them.
 
-The first argument is cut into rows, and each row into columns of its own. So n regions that lie
+The first argument is cut into rows, and each row into columns of its own. So n sets that lie
 apart make a few times n boxes, where one grid for all would have 4 n^2.
 """
 
@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import Bits
-from fpcheck.formats.operands import Operands
-from fpcheck.formats.spans import Axes, Span
+from fpcheck.formats.spans import Axes, Box, Span
 
 
 class Row(NamedTuple):
@@ -28,20 +27,20 @@ class Row(NamedTuple):
 
 
 def cut_rows(
-    operands: Operands,
-    regions: Iterable[tuple[Axes, int]],
+    whole: Axes,
+    weighted: Iterable[tuple[Axes, int]],
     value_of: Callable[[int], int] = int,
 ) -> Iterator[Row]:
-    """The rows in rising order. Each region comes with a weight.
+    """The rows that cover the `whole` of all inputs, in rising order. Each set has a weight.
 
-    A box's value is `value_of` the sum of the weights of the regions that hold it. Boxes that
+    A box's value is `value_of` the sum of the weights of the sets that hold it. Boxes that
     adjoin in a row and have one value are joined, and so are rows that are alike.
     """
-    end = 1 << operands.format.width
-    # At each row where a region begins or has ended: how the sum changes from which column on.
-    changes: dict[int, list[tuple[int, int]]] = defaultdict(list, {0: [], end: []})
-    for axes, weight in regions:
-        across = spans.union(axes[1]) if len(axes) > 1 else spans.everything(operands.format)
+    end = whole[-1][0].size
+    # At each row where a set begins or has ended: how the sum changes from which column on.
+    changes: dict[int, list[tuple[int, int]]] = defaultdict(list, {0: [], whole[0][0].size: []})
+    for axes, weight in weighted:
+        across = spans.union(axes[1]) if len(axes) > 1 else whole[-1]
         for rows in spans.union(axes[0]):
             for first, last in across:
                 changes[rows.first] += (first, weight), (last + 1, -weight)
@@ -69,10 +68,9 @@ def cut_rows(
     yield waiting
 
 
-def columns_of(operands: Operands, row: Row) -> list[Span]:
-    """The second arguments of each of a row's boxes."""
-    stops = [*row.starts, 1 << operands.format.width]
-    return [Span(first, stop - 1) for first, stop in pairwise(stops)]
+def boxes_of(whole: Axes, row: Row) -> list[Box]:
+    stops = [*row.starts, whole[-1][0].size]
+    return [(row.span, Span(first, stop - 1))[: len(whole)] for first, stop in pairwise(stops)]
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT64, Bits, Format
-from fpcheck.formats.operands import Operands
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.columns import Columns
+from fpcheck.formats import columns
+from fpcheck.inputs.batch import all_patterns
 from fpcheck.formats.spans import Axes, Span, Spans
-from fpcheck.inputs.source import InputSource, all_patterns
+from fpcheck.inputs.source import ScatteredSource
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.library import load_kernels
 from fpcheck.storage import checksum
@@ -57,7 +60,7 @@ def midpoints(result: Format) -> set[int]:
     return {*beside.tolist(), *(beside + FLOAT64.sign_bit).tolist()}
 
 
-class _Line:
+class _Concatenated:
     """Spans laid end to end."""
 
     def __init__(self, axis: Spans) -> None:
@@ -80,39 +83,41 @@ def _edges_within(axis: Spans, edges: Iterable[int], dtype: np.dtype[np.unsigned
     return patterns[spans.among(patterns, axis)]
 
 
-class Sampled(InputSource):
+class Sampled(ScatteredSource):
     """The edges, and a random pattern from each of many equal stretches, all in rising order."""
 
     kind = "sample"
 
     def __init__(
         self,
-        fmt: Format,
+        signature: Signature,
         axis: Spans,
         size: int,
         seed: int,
         edges: Iterable[int],
-        block_size: int = BATCH_SIZE,
+        batch_size: int = BATCH_SIZE,
     ) -> None:
-        super().__init__(Operands(fmt), (axis,), block_size)
-        self.seed, self._edges = seed, _edges_within(axis, edges, fmt.unsigned)
+        super().__init__(signature, (axis,), batch_size)
+        self.seed, self._edges = seed, _edges_within(axis, edges, signature.source.unsigned)
         self.size = max(size, len(self._edges))
-        self._draws, self.block_count = self.size - len(self._edges), -(-self.size // block_size)
-        self._rest = _Line(spans.without(axis, (Span(bits, bits) for bits in self._edges.tolist())))
+        self._draws, self.batch_count = self.size - len(self._edges), -(-self.size // batch_size)
+        self._rest = _Concatenated(
+            spans.without(axis, (Span(bits, bits) for bits in self._edges.tolist()))
+        )
 
-    def count(self, blocks: Iterable[int]) -> int:
-        return sum(min(self.block_size, self.size - index * self.block_size) for index in blocks)
+    def count(self, batches: Iterable[int]) -> int:
+        return sum(min(self.batch_size, self.size - index * self.batch_size) for index in batches)
 
-    def block(self, index: int) -> Bits:
-        start, stop = index * self.block_size, min((index + 1) * self.block_size, self.size)
+    def _columns(self, index: int) -> Columns:
+        start, stop = index * self.batch_size, min((index + 1) * self.batch_size, self.size)
         if not self._draws:
-            return self._edges[start:stop]
+            return [self._edges[start:stop]]
         stretches = range(self._draws + 1)
         low = bisect.bisect_right(stretches, start, key=self._inputs_before) - 1
         high = bisect.bisect_left(stretches, stop, key=self._inputs_before)
         before, drawn = self._inputs_before(low), self._draw(low, high - low)
         edges = self._edges[before - low : self._inputs_before(high) - high]
-        return np.insert(drawn, drawn.searchsorted(edges), edges)[start - before : stop - before]
+        return [np.insert(drawn, drawn.searchsorted(edges), edges)[start - before : stop - before]]
 
     def _inputs_before(self, stretch: int) -> int:
         if stretch in (0, self._draws):
@@ -125,71 +130,76 @@ class Sampled(InputSource):
         places = np.empty(count, np.uint64)
         stretches = *divmod(self._rest.size, self._draws), int(checksum(self.seed), 16)
         load_kernels()["draw_sample"](places.ctypes.data, first, count, *stretches)
-        return self._rest.rising_patterns(places).astype(self.format.unsigned)
+        return self._rest.rising_patterns(places).astype(self._edges.dtype)
 
 
-class SampledPairs(InputSource):
-    """Every pair of edge values. Then each block takes a stretch of the longer axis."""
+class SampledPairs(ScatteredSource):
+    """Every pair of edge values. Then each batch takes a stretch of the longer axis."""
 
     kind, searchable = "sample", False
 
     def __init__(
-        self, fmt: Format, axes: Axes, size: int, seed: int, block_size: int = BATCH_SIZE
+        self, signature: Signature, axes: Axes, size: int, seed: int, batch_size: int = BATCH_SIZE
     ) -> None:
-        super().__init__(Operands(fmt, 2), axes, block_size)
+        super().__init__(signature, axes, batch_size)
+        fmt = signature.source
         self._corners = [_edges_within(axis, edge_values(fmt), fmt.unsigned) for axis in axes]
-        self.seed, self._edges = seed, _crossed(self.operands, *self._corners)
-        self.size = max(size, len(self._edges))
-        self._draws = self.size - len(self._edges)
-        self._edge_blocks = -(-len(self._edges) // block_size)
-        self._drawn_blocks = -(-self._draws // block_size)
-        self.block_count = self._edge_blocks + self._drawn_blocks
-        self._lines = [_Line(axis) for axis in axes]
+        self.seed, self._edges = seed, _crossed(*self._corners)
+        edge_count = len(self._edges[0])
+        self.size = max(size, edge_count)
+        self._draws = self.size - edge_count
+        self._edge_batches = -(-edge_count // batch_size)
+        self._drawn_batches = -(-self._draws // batch_size)
+        self.batch_count = self._edge_batches + self._drawn_batches
+        self._lines = [_Concatenated(axis) for axis in axes]
         self._lead = int(self._lines[1].size > self._lines[0].size)
-        if (most := self._lines[self._lead].size * block_size) < self._draws:
+        if (most := self._lines[self._lead].size * batch_size) < self._draws:
             raise UsageError(f"a sample of these pairs can have {most:,} at most")
 
-    def count(self, blocks: Iterable[int]) -> int:
-        return sum(map(self._size_of, blocks))
+    def count(self, batches: Iterable[int]) -> int:
+        return sum(map(self._size_of, batches))
 
-    def block(self, index: int) -> Bits:
-        if index < self._edge_blocks:
-            return self._edges[index * self.block_size :][: self.block_size]
-        return self._draw(index - self._edge_blocks, self._size_of(index))
+    def _columns(self, index: int) -> Columns:
+        if index < self._edge_batches:
+            return columns.select(self._edges, self._slice(index))
+        return self._draw(index - self._edge_batches, self._size_of(index))
 
     def _size_of(self, index: int) -> int:
-        if index < self._edge_blocks:
-            return len(self.block(index))
-        return min(self.block_size, self._draws - (index - self._edge_blocks) * self.block_size)
+        if index < self._edge_batches:
+            return self.batch(index).size
+        return min(self.batch_size, self._draws - (index - self._edge_batches) * self.batch_size)
 
-    def _draw(self, index: int, count: int) -> Bits:
+    def _draw(self, index: int, count: int) -> Columns:
+        fmt = self.signature.source
         lead, other = self._lead, 1 - self._lead
-        low, stop = (self._lines[lead].size * i // self._drawn_blocks for i in (index, index + 1))
+        low, stop = (self._lines[lead].size * i // self._drawn_batches for i in (index, index + 1))
         # NumPy keeps a bit generator's stream the same in every release, unlike a Generator's.
         noise = np.random.PCG64([self.seed or 0, index]).random_raw
         ends = self._lines[lead].patterns(np.array([low, stop - 1], np.uint64))
         corners = self._corners[lead][spans.among(self._corners[lead], [Span(*ends.tolist())])]
-        keys, related = np.empty(0, self.operands.dtype), True
-        while missing := count - len(keys):
+        pairs, related = self.signature.columns([]), True
+        while missing := count - len(pairs[0]):
             x = self._lines[lead].patterns(_places(noise(missing), low, stop, related))
             y = self._lines[other].patterns(
                 _places(noise(missing), 0, self._lines[other].size, False)
             )
             if related:
                 _mix_in(x[::13], corners, noise)
-                partners = _partners(self.format, x, y, noise(missing))
-                _mix_in(partners[::16], self._corners[other], noise)
-                y = np.where(spans.among(partners, self.axes[other]), partners, y)
-            taken = np.isin(x, corners)  # The first blocks have those pairs.
+                y_bits = _related_to(fmt, x, y, noise(missing))
+                _mix_in(y_bits[::16], self._corners[other], noise)
+                y = np.where(spans.among(y_bits, self.axes[other]), y_bits, y)
+            taken = np.isin(x, corners)  # The first batches have those pairs.
             taken[taken] = np.isin(y[taken], self._corners[other])
-            drawn = self.operands.join((x, y) if lead == 0 else (y, x))[~taken]
-            keys = np.sort(np.concatenate([keys, drawn]), kind="stable" if len(keys) else None)
-            keys, related = keys[np.diff(keys, prepend=keys[:1] ^ 1) != 0], False
-        return keys
+            drawn = [bits[~taken].astype(fmt.unsigned) for bits in ((x, y), (y, x))[lead]]
+            pairs, related = columns.sorted_distinct(columns.concatenate([pairs, drawn])), False
+        return pairs
 
 
 def _places(noise: Words, low: int, stop: int, to_the_ends: bool) -> Words:
-    """`to_the_ends` moves some towards either end, where subnormals and small integers lie."""
+    """Random places from `low` up to `stop`.
+
+    `to_the_ends` moves some towards either end, where subnormals and small integers lie.
+    """
     places = noise if stop - low == 1 << 64 else noise % np.uint64(stop - low)
     if to_the_ends:
         near = places[::7] >> (noise[::7] >> 58) % np.uint64((stop - low).bit_length())
@@ -203,68 +213,65 @@ def _mix_in(patterns: Words, edges: Bits, noise: Callable[[int], Words]) -> None
         patterns[:] = edges[noise(len(patterns)) % np.uint64(len(edges))]
 
 
-def _partners(fmt: Format, x: Words, uniform: Words, noise: Words) -> Words:
-    """Uniform pairs are nearly all far apart, so most get a partner that bears on x."""
-    partners, fraction = uniform.copy(), 0 if fmt.is_integer else fmt.precision - 1
+def _related_to(fmt: Format, x: Words, uniform: Words, noise: Words) -> Words:
+    """A second argument for each x. Uniform pairs are nearly all far apart, so few are kept."""
+    y_bits, fraction = uniform.copy(), 0 if fmt.is_integer else fmt.precision - 1
     dice, mask = noise >> 40, np.uint64((1 << fmt.width) - 1)
 
     def offsets(turn: int, least_bits: int, most_bits: int) -> Words:
-        """Of either sign, and of any length between those."""
+        """Random offsets of either sign, for every eighth pair from `turn` on."""
         lengths = dice[turn::8] % np.uint64(most_bits - least_bits + 1) + np.uint64(least_bits)
         half = np.uint64(1) << lengths - np.uint64(1)
         return (uniform[turn::8] ^ noise[turn::8]) % (half * np.uint64(2)) - half
 
     binades = min(fraction + 5, fmt.width - 2)
-    partners[1::8] = x[1::8] + offsets(1, 1, fraction or 8)  # All but equal.
+    y_bits[1::8] = x[1::8] + offsets(1, 1, fraction or 8)  # All but equal.
     if fmt.is_integer:
         for turn in range(2, 7):  # Quotients of every length.
-            partners[turn::8] = offsets(turn, 1, fmt.width - 1)
-        return partners & mask
+            y_bits[turn::8] = offsets(turn, 1, fmt.width - 1)
+        return y_bits & mask
     one, magnitudes = np.uint64(fmt.round(1.0)), x & np.uint64(fmt.sign_bit - 1)
     for turn in 2, 3:  # Near enough for their digits to overlap.
-        partners[turn::8] = x[turn::8] + offsets(turn, fraction, binades + (fraction > 32))
+        y_bits[turn::8] = x[turn::8] + offsets(turn, fraction, binades + (fraction > 32))
     # An extreme ratio, and a product near 1.
-    partners[4::8] = np.uint64(2) * one - magnitudes[4::8] + offsets(4, fraction, binades)
-    partners[5::8] = one + offsets(5, fraction, min(fraction + 4, binades))  # As exponents are.
-    partners[6::8] = (
+    y_bits[4::8] = np.uint64(2) * one - magnitudes[4::8] + offsets(4, fraction, binades)
+    y_bits[5::8] = one + offsets(5, fraction, min(fraction + 4, binades))  # As exponents are.
+    y_bits[6::8] = (
         (one + offsets(6, fraction, binades)) >> np.uint64(fraction - 2) << np.uint64(fraction - 2)
     )
-    return (partners ^ (noise >> 63) * np.uint64(fmt.sign_bit)) & mask
+    return (y_bits ^ (noise >> 63) * np.uint64(fmt.sign_bit)) & mask
 
 
-def _crossed(operands: Operands, rows: Bits, columns: Bits) -> Bits:
-    return operands.join([rows.repeat(len(columns)), np.tile(columns, len(rows))])
+def _crossed(down: Bits, across: Bits) -> Columns:
+    return [down.repeat(len(across)), np.tile(across, len(down))]
 
 
-class CrossedSample(InputSource):
+class CrossedSample(ScatteredSource):
     """A sample of the first argument against one of the second, as broadcasting needs."""
 
     kind, searchable = "sample", False
 
     def __init__(
-        self, fmt: Format, axes: Axes, size: int, seed: int, block_size: int = BATCH_SIZE
+        self, signature: Signature, axes: Axes, size: int, seed: int, batch_size: int = BATCH_SIZE
     ) -> None:
-        super().__init__(Operands(fmt, 2), axes, block_size)
+        super().__init__(signature, axes, batch_size)
         self.seed, width = seed, min(math.isqrt(size), _WIDEST_TABLE)
-        width = min(max(width, size // spans.size(axes[0])), block_size)
-        self._across = _sample_of(fmt, axes[1], width, 2 * seed + 1)
-        self._down = _sample_of(fmt, axes[0], size // len(self._across), 2 * seed)
-        self._height = max(block_size // len(self._across), 1)
+        width = min(max(width, size // spans.size(axes[0])), batch_size)
+        self._across = _sample_of(signature.arguments[1], axes[1], width, 2 * seed + 1)
+        self._down = _sample_of(signature.source, axes[0], size // len(self._across), 2 * seed)
+        self._height = max(batch_size // len(self._across), 1)
         self.size = len(self._down) * len(self._across)
-        self.block_count = -(-len(self._down) // self._height)
+        self.batch_count = -(-len(self._down) // self._height)
 
     @property
     def checksum(self) -> str:
         return "crossed"
 
-    def block(self, index: int) -> Bits:
-        return _crossed(
-            self.operands, self._down[index * self._height :][: self._height], self._across
-        )
+    def _columns(self, index: int) -> Columns:
+        return _crossed(self._down[index * self._height :][: self._height], self._across)
 
 
 def _sample_of(fmt: Format, axis: Spans, size: int, seed: int) -> Bits:
     if size >= spans.size(axis):
         return all_patterns(axis, fmt.unsigned)
-    sample = Sampled(fmt, axis, size, seed, edge_values(fmt))
-    return np.concatenate([sample.block(index) for index in range(sample.block_count)])
+    return Sampled(Signature.of(fmt, fmt), axis, size, seed, edge_values(fmt)).all_columns()[0]

@@ -175,11 +175,10 @@ RULE = _record(
     exact="i8",  # Whether to look for results that miss a representable value.
     excused_ulp="f8",
     excused_faults="i8",
-    excused_properties="i8",
 )
 
 # How many inputs fell under a rule, and what became of them.
-RULE_COUNTS = _record(left_out="u8", excused="u8", excused_violations="u8")
+RULE_COUNTS = _record(left_out="u8", excused="u8")
 
 # The ends of each argument's range mean nothing while `count` is 0.
 FAILURES = _record(count="u8", first=PATTERNS, last=PATTERNS, faults="u8")

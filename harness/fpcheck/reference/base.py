@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import Bits, Real
+from fpcheck.formats.format import Bits, Format, Real
+from fpcheck.formats.spans import Box
 from fpcheck.kernels.records import WORKSPACE
 from fpcheck.native.library import CompileError, Kernels, formula_code, linked
 from fpcheck.spec.op import Formula, Op
@@ -25,7 +26,6 @@ class Reference(ABC):
 
     def __init__(self, op: Op, pieces: NDArray[np.void], kernels: Kernels) -> None:
         self.op, self.pieces, self.kernels = op, pieces, kernels
-        self.unestimated = 0  # How many inputs a diff has sent to mpmath for want of an estimate.
         # In the places that the pieces know them by.
         self.formulas: list[Callable[..., Any] | None] = (
             [op.formula]
@@ -47,6 +47,10 @@ class Reference(ABC):
     @abstractmethod
     def audit(self, *arguments: Bits) -> None:
         """Compare some inputs' estimates with mpmath at 1,024 bits or more."""
+
+    def open_inputs(self, source: Format) -> list[Box]:
+        """The inputs at which the op has no one right answer, though a target is still judged."""
+        return []
 
     def code(self, formula: Callable[..., Any], kind: str) -> bytes:
         try:

@@ -12,6 +12,7 @@ from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
 from fpcheck.reference.fingerprint import fingerprint, fingerprint_of_table
+from fpcheck.reference.integer_division import DivisionReference
 from fpcheck.reference.pairs import PairReference
 from fpcheck.reference.table import Table
 from fpcheck.spec.op import Op
@@ -24,11 +25,13 @@ def _engine() -> str:
 
 
 def reference_from(op: Op, pieces: NDArray[np.void], kernels: Kernels) -> Reference:
+    if op.kind == "integer division":
+        return DivisionReference(op, pieces, kernels)
     return (Table if op.arguments == 1 else PairReference)(op, pieces, kernels)
 
 
 def has_estimates(op: Op, source: Format, result: Format) -> bool:
-    """They are good to about 2^-46, which is far from enough for float64."""
+    """Whether estimates can judge these formats. At about 2^-46, they are too rough for float64."""
     fits = max(source.width, result.width) <= (16 if source.is_integer else FLOAT32.width)
     return fits and (op.arguments == 1 or op.formula is not None)
 
@@ -36,7 +39,7 @@ def has_estimates(op: Op, source: Format, result: Format) -> bool:
 def load_reference(
     op: Op, source: Format = FLOAT32, on_progress: Callable[[float], None] = lambda fraction: None
 ) -> Reference:
-    """`on_progress` is told how far a build has got."""
+    """An op's audited reference. If it must be built, `on_progress` is told how far that is."""
     if (described := fingerprint(op)) is None:
         # No key would show that the op has changed, so it is built every time.
         reference = _build(op, source, on_progress)
@@ -60,7 +63,8 @@ def _build(op: Op, source: Format, on_progress: Callable[[float], None]) -> Refe
 
     on_progress(0.0)
     if op.arguments > 1:
-        pairs = PairReference(op, np.empty(0, PIECE), load_kernels())
+        pairs = reference_from(op, np.empty(0, PIECE), load_kernels())
+        assert isinstance(pairs, PairReference)
         if has_estimates(op, source, source):
             pairs.audit_landmarks(source)
         return pairs

@@ -35,8 +35,6 @@ def _on_line(held: float, order: int, bits: int) -> Point:
 
 class PairReference(Reference):
     def exact(self, *x: float, thorough: bool = False) -> Real:
-        if self.op.kind == "integer division":
-            return Fraction(self.op.exact(*map(int, x))) or 0.0 if x[1] else math.nan
         return exact_value(self.op, x, AUDIT_PRECISION if thorough else WORKING_PRECISION)
 
     def estimate(self, *arguments: Bits) -> NDArray[np.void]:
@@ -61,7 +59,7 @@ class PairReference(Reference):
                 )
 
     def audit_landmarks(self, fmt: Format) -> None:
-        """Every kind of special argument with every other, ordinary pairs, and some branches."""
+        """Audit each special argument with every other, ordinary pairs, and some branches."""
         sizes = [0.0, fmt.value(1), fmt.smallest_normal, 0.5, 1.0, 2.0, 3.0]
         sizes += [fmt.largest, math.inf, math.nan]
         landmarks = {fmt.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
@@ -75,7 +73,7 @@ class PairReference(Reference):
 
     def _branch_witnesses(self) -> list[Point]:
         """Pairs at the ends and in the middle of the expression's branches, along a few lines."""
-        if self.op.rational or self.op.kind == "integer division":  # Neither takes mpmath numbers.
+        if self.op.rational:  # It is not given mpmath numbers, whose comparisons show the branches.
             return []
         low, high = self.op.domain or (-math.inf, math.inf)
         binades = [
@@ -93,8 +91,6 @@ class PairReference(Reference):
         return found
 
     def _is_specified(self, x: tuple[float, ...]) -> bool:
-        if self.op.kind == "integer division":
-            return x[1] != 0
         low, high = self.op.domain or (-math.inf, math.inf)
         inside = all(
             value != value or (math.isfinite(value) and low <= value <= high) for value in x

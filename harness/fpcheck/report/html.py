@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
-from fpcheck.report import reproduce, text
+from fpcheck.report import diff_text, reproduce, text
 from fpcheck.report.plots import plots_of
 from fpcheck.results import store
-from fpcheck.results.model import Result
+from fpcheck.results.model import AnyResult, DiffResult, Result
+from fpcheck.processes.system import folder_lock
 from fpcheck.results.unfinished import with_unfinished
 from fpcheck.storage import CacheEntry, write_output
 
@@ -53,33 +54,37 @@ def templates() -> "jinja2.Environment":
     )
     environment.globals |= {
         "text": text,
+        "diff_text": diff_text,
         "reproduce": reproduce,
         "format_of": stored_format,
         "page": _page,
+        "plots_of": plots_of,
     }
     environment.filters |= {"count": "{:,}".format}
     environment.tests |= {"regressed": text.regressed, "vanished": text.vanished}
     return environment
 
 
-def _page(op: str) -> str:
-    return f"op-{store.slug(op)}.html"
+def _page(op: str | None, kind: str = "op") -> str:
+    return f"{kind}-{store.slug(op or 'any')}.html"
 
 
 def write_report(
-    results: Sequence[Result],
+    answers: Sequence[AnyResult],
     folder: Path,
     only: Collection[str] | None = None,
     problems: Sequence[str] = (),
 ) -> Path:
     """Write the index, and the pages of all ops or of `only` some. Returns the index's path."""
-    by_op: dict[str, list[Result]] = {}
-    for result in sorted(results, key=lambda result: (text.severity(result), result.key)):
-        by_op.setdefault(result.op, []).append(result)
+    results = [answer for answer in answers if isinstance(answer, Result)]
+    diffs = [answer for answer in answers if isinstance(answer, DiffResult)]
+    by_op = _by_op(sorted(results, key=lambda result: (text.severity(result), result.key)))
+    diffs_by_op = _by_op(sorted(diffs, key=lambda diff: (diff.conforms, diff.key)))
     _copy_assets(folder / "assets")
-    for op, found in by_op.items():
-        if only is None or op in only or not (folder / _page(op)).exists():
-            _render("op.html", folder / _page(op), op=op, results=found, plots=plots_of(found))
+    for kind, pages in ("op", by_op), ("diff", diffs_by_op):
+        for op, found in pages.items():
+            if only is None or op in only or not (folder / _page(op, kind)).exists():
+                _render(f"{kind}.html", folder / _page(op, kind), op=op, results=found)
     sizes = Counter((result.key.formats, result.key.runner) for result in results)
     columns = sorted(sizes, key=lambda column: (-sizes[column], column))
     rows = {op: {(r.key.formats, r.key.runner): r for r in found} for op, found in by_op.items()}
@@ -89,37 +94,36 @@ def write_report(
         results=results,
         columns=columns,
         rows=rows,
+        diffs=diffs_by_op,
         problems=problems,
     )
     return folder / "index.html"
 
 
+def _by_op(results: Sequence[Any]) -> dict[str, list[Any]]:
+    by_op: dict[str, list[Any]] = {}
+    for result in results:
+        by_op.setdefault(result.key.op, []).append(result)
+    return by_op
+
+
 def update_report(folder: Path, ops: Collection[str]) -> Path:
-    """After a run. An unreadable file of another run's is listed, and stops nothing."""
-    with _alone_in(folder):
-        results, problems = [], []
-        for path in store.result_files(folder):
+    """Write the report after a run. An unreadable file of another's is listed, and stops nothing."""
+    with folder_lock(folder):  # Of two runs that end together, the later must see the earlier's.
+        answers, problems = [], []
+        for kind in Result, DiffResult:
+            results = []
+            for path in store.result_files(folder, kind):
+                try:
+                    results += store.load_file(path, kind)
+                except UsageError as error:
+                    problems.append(str(error))
             try:
-                results += store.load_file(path)
+                results = with_unfinished(results, folder, kind)
             except UsageError as error:
                 problems.append(str(error))
-        try:
-            results = with_unfinished(results, folder)
-        except UsageError as error:
-            problems.append(str(error))
-        return write_report([r for r in results if not r.shard], folder, ops, problems)
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Of two runs that end together, the later must see the earlier's results."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # Some network file systems cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+            answers += [result for result in results if not result.shard]
+        return write_report(answers, folder, ops, problems)
 
 
 def _render(template: str, path: Path, **context: Any) -> None:

@@ -13,7 +13,7 @@ from fpcheck.results.model import BoundUsed, Result
 
 
 def plots_of(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """One for each format, with its targets together, in the results' order."""
+    """A plot for each format, with its targets together, in the results' order."""
     plots: dict[str, dict[str, Any]] = {}
     for result in (result for result in results if not result.error):
         fmt, paired = stored_format(result.dtype), len(result.inputs.axes) > 1
@@ -40,7 +40,7 @@ def plots_of(results: Sequence[Result]) -> list[dict[str, Any]]:
 
 
 def _errors(result: Result) -> list[float | None]:
-    """A baseline has none."""
+    """Each region's largest error, or None where nothing was checked. A baseline has no regions."""
     pairs = zip(result.regions.max_ulp, result.regions.checked, strict=False)
     return [error if checked else None for error, checked in pairs]
 

@@ -1,7 +1,7 @@
 """Commands and lines of Python that show a result's failures, or its worst case, again.
 
 A result may depend on its place in the array. So a failure's reproducer gives the target the very
-block in which it failed, or else all of the run's inputs.
+batch in which it failed, or else all of the run's inputs.
 """
 
 import re
@@ -15,13 +15,13 @@ from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.report import text
 from fpcheck.results.model import Bounded, Result
-from fpcheck.workers.process import DEFAULT_TIMEOUT
+from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, TOLERANCE, names_in
+from fpcheck.analyses.registry import PROPERTIES
 
 _COPIES = 64  # A library may treat a short array apart, so one input gets company.
-_TOLERANCE = "ulp", "steps", "atol", "rtol", "allow_flush", "profile"
-_INPUTS = "range", "bits", "inputs", "sample", "seed"
+_TOLERANCE, _INPUTS = names_in(TOLERANCE), names_in(INPUTS)
 # In the other layouts, the arrays also depend on the rest of the run.
-_BLOCKWISE_LAYOUTS = "contiguous", "reversed", "strided", "unaligned", "inplace", "tail"
+_BATCHWISE_LAYOUTS = "contiguous", "reversed", "strided", "unaligned", "inplace", "tail"
 
 Input = list[str]  # A pattern for each argument.
 
@@ -33,7 +33,7 @@ class Reproducer(NamedTuple):
 
 
 def reproducers(result: Result) -> Iterator[Reproducer]:
-    """One that fails for each way in which the result fails, or else one of its worst case."""
+    """A reproducer that fails for each way in which the result fails, or else one of its worst case."""
     source = stored_format(result.dtype)
     if result.counts.failed > result.counts.excused:
         failing = _failing_input(result)
@@ -44,7 +44,8 @@ def reproducers(result: Result) -> Iterator[Reproducer]:
         yield _failing(result, "Reproduce the crash", [])
     for name, found in result.properties.items():
         if first := next((witness for witness in found.examples if not witness.excused), None):
-            other = [first.other_input] if first.other_input and name == "monotonic" else []
+            needs_both = name in PROPERTIES and PROPERTIES[name].needs_neighbour
+            other = [first.other_input] if first.other_input and needs_both else []
             title = f"Reproduce the violation of {name} at {text.brief(source, *first.input)}"
             yield _failing(result, title, [first.input, *other], require=name)
     named = [*(worst.input for worst in result.worst), *(f.input for f in result.failures)]
@@ -76,7 +77,7 @@ def _failing(result: Result, title: str, inputs: Sequence[Input], **more: str) -
         result.inputs.kind == "list" and "inputs" not in options and inputs
     ):  # It was too long to record.
         options["inputs"] = [",".join(patterns) for patterns in inputs]
-    if box := _block_holding(result, inputs):
+    if box := _batch_holding(result, inputs):
         options = {name: value for name, value in options.items() if name != "range"}
         options["bits"] = _bits(result, box)
     return Reproducer(
@@ -84,9 +85,9 @@ def _failing(result: Result, title: str, inputs: Sequence[Input], **more: str) -
     )
 
 
-def _block_holding(result: Result, inputs: Sequence[Input]) -> list[Span] | None:
-    """The blocks in which the run gave the target these inputs, if --bits can name just those."""
-    if not inputs or result.inputs.kind != "range" or result.layout not in _BLOCKWISE_LAYOUTS:
+def _batch_holding(result: Result, inputs: Sequence[Input]) -> list[Span] | None:
+    """The batches in which the run gave the target these inputs, if --bits can name just those."""
+    if not inputs or result.inputs.kind != "range" or result.layout not in _BATCHWISE_LAYOUTS:
         return None
     down, *across = result.inputs.axes
     if any(len(axis) > 1 for axis in across):
@@ -128,7 +129,7 @@ def _options(result: Result) -> dict[str, Any]:
 
 
 def _inferred_options(result: Result) -> dict[str, Any]:
-    """For a result of the first release, which did not record them, as far as they can be told."""
+    """The options of a result of the first release, which did not record them, where they show."""
     bound, *others = result.tolerance.bounds
     options: dict[str, Any] = {}
     if not (others or bound.growth or bound.range):
@@ -147,7 +148,7 @@ def _bits(result: Result, box: Sequence[Span]) -> str:
 
 
 def _run_command(result: Result, options: dict[str, Any]) -> str | None:
-    """It leaves the result's own folder alone."""
+    """A `run` command that leaves the result's own folder alone."""
     no_issues = [] if "known_issues" in options else ["--no-known-issues"]
     return _command("run", result, options, *no_issues, "--out", "reports/range")
 

@@ -6,11 +6,13 @@ from typing import Any
 from fpcheck.formats import text
 from fpcheck.formats.format import Format
 from fpcheck.formats.names import stored_format
-from fpcheck.results.model import ERROR_NOISE, Property, Result, span_of
+from fpcheck.results.model import ERROR_NOISE, AnyResult, Result, span_of
+from fpcheck.results import model
+from fpcheck.analyses.registry import PROPERTIES
+from fpcheck.analyses.properties.property import Property
+from fpcheck.spec.integer_division import OPEN_CASES
 
 _SHOWN_RANGES = 3
-_COMPARED = {"monotonic": "steps", "symmetric": "mirror images"}  # And otherwise results.
-_OPEN_LABELS = {"division_by_zero": "x / 0", "division_overflow": "MIN / -1"}
 _SEVERITY = ("fail", "incomplete", "known", "pass")
 
 
@@ -77,29 +79,28 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
     for case, outcomes in result.open_cases.items():
         happened = ", ".join(f"{name} ({count:,})" for name, count in outcomes.items())
         yield (
-            _OPEN_LABELS[case],
+            OPEN_CASES[case],
             f"{happened}; allowed: {', '.join(result.tolerance.open_cases[case]) or 'nothing'}",
         )
 
 
-def _extent(name: str, found: Property, source: Format) -> str:
+def _extent(name: str, found: model.Property, source: Format) -> str:
     """Over what a property was checked, if the result records that."""
     if found.comparisons is None:
         return ""
     stretches = [text.box_text(source, (span_of(ends),)) for ends in found.spans or []]
     more = f" and {len(stretches) - _SHOWN_RANGES} more" * (len(stretches) > _SHOWN_RANGES)
     where = f" within {'; '.join(stretches[:_SHOWN_RANGES])}{more}" * bool(stretches)
-    if name == "exact":  # How many of those have a representable value is not counted.
-        return f" for any representable values among {found.comparisons:,} results"
-    return f" over {found.comparisons:,} {_COMPARED.get(name, 'results')}{where}"
+    return f" {PROPERTIES.get(name, Property).counted.format(found.comparisons)}{where}"
 
 
-def incidents(result: Result) -> Iterator[str]:
+def incidents(result: AnyResult) -> Iterator[str]:
     source = stored_format(result.dtype)
     for incident in result.incidents:
+        target = incident.target if isinstance(incident, model.SideIncident) else "the target"
         during = incident.during and text.box_text(source, incident.during.box)
         yield (
-            f"the target {incident.cause}{f', in a call on {during}' if during else ''}; "
+            f"{target} {incident.cause}{f', in a call on {during}' if during else ''}; "
             f"no one input is to blame{' (excused)' * incident.excused}"
         )
 
@@ -112,8 +113,8 @@ def flushing(result: Result) -> str:
     return f"flushing of {only} allowed" if only else ""
 
 
-def coverage(result: Result) -> str:
-    """Empty if every input of the format was enumerated."""
+def coverage(result: AnyResult) -> str:
+    """Which inputs a result covers, in words. It is empty if that is every one of the format."""
     if result.error:
         return "no result"
     if result.shard:
@@ -122,7 +123,7 @@ def coverage(result: Result) -> str:
 
 
 def vanished(result: Result) -> bool:
-    """Then all else in it is the baseline's."""
+    """Whether only the baseline has this check. Then all else in the result is the baseline's."""
     return result.baseline is not None and result.baseline.status == "vanished"
 
 
@@ -144,7 +145,7 @@ def regressed(result: Result) -> bool:
 
 
 def severity(result: Result) -> int:
-    """Lower is worse. Regressions come before all but the failures."""
+    """A rank that is lower for a worse result. Regressions come before all but the failures."""
     rank = 2 * _SEVERITY.index(result.verdict)
     return min(rank - 1, 3) if regressed(result) else rank
 
@@ -163,7 +164,7 @@ def paragraph(result: Result) -> str:
 
 
 def _passing_unmeasured(result: Result) -> int:
-    """At least so many results pass on their error, though their error is not measured."""
+    """A lower limit on how many results pass though their error is not measured."""
     faults = result.counts.failed - result.faults["accuracy"]
     return max(
         result.counts.checked - sum(result.histogram.counts) - result.counts.flushed - faults, 0

@@ -1,1 +1,1 @@
-"""Results as users keep them: the versioned file format, and how it is filled in."""
+"""Results as users keep them: the file format, and what follows from it alone."""

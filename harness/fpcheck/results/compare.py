@@ -85,10 +85,9 @@ def compare(old: Result | None, new: Result) -> Comparison:
 
 
 def _verdict(old: Result, new: Result) -> Iterator[Change]:
-    if new.counts.skipped:
-        yield Change(kind="tolerance", text=f"{new.counts.skipped:,} inputs were skipped")
-    elif not new.is_complete:
-        yield Change(kind="tolerance", text="its verdict is incomplete")
+    if not new.is_complete:
+        why = f"{new.skipped:,} inputs were skipped" if new.skipped else "its verdict is incomplete"
+        yield Change(kind="tolerance", text=why)
     before, after = old.unexcused, new.unexcused
     if before != after:
         kind: Literal["tolerance", "improvement"] = "tolerance" if after > before else "improvement"

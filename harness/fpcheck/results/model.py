@@ -4,9 +4,11 @@ In a structure with `omit_defaults`, the fields that have defaults are those tha
 of format 1 did not write.
 """
 
-from typing import Annotated, Literal, NamedTuple, TypeAlias
+from types import UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import fields, replace
 
 from fpcheck.formats.spans import Axes, Box, Span
 
@@ -16,7 +18,9 @@ ERROR_NOISE = 1e-5  # Reported errors are good to this many ULP.
 Hex: TypeAlias = Annotated[str, Meta(pattern="^0x[0-9a-f]{2,16}$")]
 Ends: TypeAlias = tuple[Hex, Hex]
 Number: TypeAlias = int | float
-Columns: TypeAlias = dict[str, Number | list[Number | list[Number | list[Number | list[Number]]]]]
+StoredSummary: TypeAlias = dict[
+    str, Number | list[Number | list[Number | list[Number | list[Number]]]]
+]
 Keywords: TypeAlias = dict[str, bool | int | float | str | list[str]]
 Verdict: TypeAlias = Literal["pass", "known", "fail", "incomplete"]
 
@@ -34,6 +38,14 @@ class Subject(NamedTuple):
     target: str
     layout: str
     rounding: str
+    against: tuple[str, str, str] | None = None  # In a diff: the first target, layout and rounding.
+
+    @property
+    def sides(self) -> tuple["Subject", ...]:
+        """Each of its targets alone. A diff has the first one named, and then its own."""
+        if not self.against:
+            return (self,)
+        return Subject(self.op, self.dtype, self.to, *self.against), self._replace(against=None)
 
     @property
     def needs_to(self) -> bool:
@@ -67,7 +79,10 @@ class Subject(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.op} {self.formats} on {self.runner}"
+        subject = f"{self.op} {self.formats}".strip()
+        if self.against:
+            return f"{subject}: {self.runner} against {self.sides[0].runner}"
+        return f"{subject} on {self.runner}"
 
 
 class Bounded(Struct, kw_only=True):
@@ -244,23 +259,33 @@ class Invocation(Struct, kw_only=True, omit_defaults=True):
     options: Keywords | None = None
 
 
-class MergeInfo(Struct, kw_only=True, omit_defaults=True):
+class MergeInfo(Struct, kw_only=True):
     """What it takes, beside a summary, to work out a result's counts and ranges."""
 
+    analyses: list[str] = []  # The names of those that own the summary's parts.
     every_input: bool
     cuts: list[tuple[int, int, int]]
-    properties: list[str]
+    properties: list[str] = []  # The first release had these in the place of `analyses`.
     issues: list[IssueApplied]
     issues_of_rule: list[list[int]]
     left_out: list[tuple[int, int]]
-    monotonic_spans: list[Ends] | None = None  # The inputs at which the op declares a direction.
+    property_spans: dict[str, list[Ends]] = {}  # For each that does not cover all the inputs.
+    counts_comparisons: bool = True
+
+    def counting(self, issues: list[IssueApplied], by_rule: list[int]) -> list[IssueApplied]:
+        """The known issues, each with the counts of the rules that it governs added to its own."""
+        totals = [issue.inputs for issue in issues]
+        for indices, count in zip(self.issues_of_rule, by_rule, strict=True):
+            for index in indices:
+                totals[index] += count
+        return [replace(issue, inputs=n) for issue, n in zip(issues, totals, strict=True)]
 
 
 class Shard(Struct, kw_only=True):
     index: int
     count: int
-    ledger: MergeInfo
-    summary: Columns
+    info: MergeInfo = field(name="ledger")
+    summary: StoredSummary
     checksum: str = ""
 
 
@@ -285,7 +310,29 @@ class Environment(Struct, kw_only=True):
     gpu: str | None
 
 
-class Result(Struct, kw_only=True, omit_defaults=True):
+class _Answer(Struct):
+    """What the results of `run` and of `diff` have in common, beside many of their fields."""
+
+    @property
+    def title(self: Any) -> str:
+        return str(self.key.title)
+
+    @property
+    def shard_of(self: Any) -> tuple[int, int] | None:
+        """Its number and how many there are, if it is one shard."""
+        return (self.shard.index, self.shard.count) if self.shard else None
+
+    @property
+    def is_complete(self: Any) -> bool:
+        """Whether it has an answer for everything that was asked. A failure may have too few."""
+        return self.verdict != "incomplete" and not self.skipped
+
+    @property
+    def conforms(self: Any) -> bool:
+        return self.verdict in ("pass", "known")
+
+
+class Result(_Answer, kw_only=True, omit_defaults=True):
     op: str
     dtype: str
     to: str
@@ -327,8 +374,8 @@ class Result(Struct, kw_only=True, omit_defaults=True):
         return Subject(self.op, self.dtype, self.to, self.target, self.layout, self.rounding)
 
     @property
-    def title(self) -> str:
-        return self.key.title
+    def environments(self) -> list[Environment]:
+        return [self.environment]
 
     @property
     def changed_places(self) -> list[Bounded]:
@@ -337,9 +384,17 @@ class Result(Struct, kw_only=True, omit_defaults=True):
         return [place for change in changes for place in change.places]
 
     @property
-    def is_complete(self) -> bool:
-        """Whether it has an answer for everything that was asked. A failure may have too few."""
-        return self.verdict != "incomplete" and not self.counts.skipped
+    def checked(self) -> int:
+        return self.counts.checked
+
+    @property
+    def skipped(self) -> int:
+        return self.counts.skipped
+
+    @property
+    def rests_on_known_issues(self) -> bool:
+        excused = self.counts.excused + sum(found.excused for found in self.properties.values())
+        return bool(self.counts.clamped or excused or self.incidents)
 
     @property
     def unexcused(self) -> int:
@@ -347,15 +402,6 @@ class Result(Struct, kw_only=True, omit_defaults=True):
         violations = sum(found.violations - found.excused for found in self.properties.values())
         incidents = sum(not incident.excused for incident in self.incidents)
         return self.counts.failed - self.counts.excused + violations + incidents
-
-    @property
-    def conforms(self) -> bool:
-        return self.verdict in ("pass", "known")
-
-
-class Document(Struct, kw_only=True):
-    format: int
-    results: list[Result]
 
 
 class Difference(Struct, kw_only=True):
@@ -370,8 +416,19 @@ class DifferingRange(Bounded, kw_only=True):
     different: int
 
 
-class DiffResult(Struct, kw_only=True):
-    """`target` against the first one named, `against`."""
+class SideCrash(Crash, kw_only=True):
+    target: str  # Which of a diff's two.
+
+
+class SideIncident(Incident, kw_only=True):
+    target: str
+
+
+class DiffResult(_Answer, kw_only=True):
+    """`target` against the first one named, `against`.
+
+    The fields that have defaults are those that the first release did not write.
+    """
 
     op: str | None
     dtype: str
@@ -391,11 +448,60 @@ class DiffResult(Struct, kw_only=True):
     ranges: list[DifferingRange]
     inputs: Inputs
     environments: list[Environment]
+    verdict: Verdict = "incomplete"
+    crashes: list[SideCrash] = []
+    incidents: list[SideIncident] = []
+    notes: list[str] = []
+    date: str = ""
+    seconds: float = 0.0
+    identity: Identity = field(default_factory=lambda: blank_of(Identity))
+    shard: Shard | None = None
+    error: str | None = None
 
     @property
-    def sides(self) -> tuple[Subject, Subject]:
-        """The first one named, and this one."""
-        other = Subject(self.op or "", self.dtype, self.to, self.target, self.layout, self.rounding)
-        return other._replace(
-            target=self.against, layout=self.against_layout, rounding=self.against_rounding
-        ), other
+    def key(self) -> Subject:
+        against = self.against, self.against_layout, self.against_rounding
+        own = self.target, self.layout, self.rounding
+        return Subject(self.op or "", self.dtype, self.to, *own, against)
+
+    @property
+    def skipped(self) -> int:
+        return self.counts.get("skipped", 0)
+
+    @property
+    def checked(self) -> int:
+        return self.counts["inputs"] - self.counts["clamped"] - self.skipped
+
+    @property
+    def unexcused(self) -> int:
+        return self.counts["different"] + len(self.incidents)
+
+    @property
+    def rests_on_known_issues(self) -> bool:
+        return bool(self.counts["clamped"])
+
+
+AnyResult: TypeAlias = Result | DiffResult
+
+
+def blank(subject: Subject) -> Any:
+    """The result of a check that has found nothing yet, which is an incomplete one."""
+    named = subject._asdict() | {"verdict": "incomplete"}
+    if not subject.against:
+        del named["against"]
+        return replace(blank_of(Result), **named)
+    named |= zip(("against", "against_layout", "against_rounding"), subject.against, strict=True)
+    counts = dict.fromkeys(("inputs", "different", "clamped", "one_nan", "nan_payloads"), 0)
+    return replace(blank_of(DiffResult), **named | {"op": subject.op or None, "counts": counts})
+
+
+def blank_of(kind: Any) -> Any:
+    """A value of a type that says nothing: None if that will do, and else zero or empty."""
+    origin = get_origin(kind) or kind
+    if origin in (Union, UnionType):
+        return None
+    if origin is Literal:
+        return get_args(kind)[-1]
+    if issubclass(origin, Struct):
+        return kind(**{f.name: blank_of(f.type) for f in fields(kind) if f.required})
+    return origin()

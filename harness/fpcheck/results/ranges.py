@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,23 +14,24 @@ from fpcheck.formats import spans
 from fpcheck.formats.format import Format
 from fpcheck.formats.spans import Box, Span, Spans
 from fpcheck.kernels.records import FAULTS
+from fpcheck.results.model import FailingRange
+from fpcheck.formats.signature import Signature
 
 # Two clusters of failures are one range if the gap is at most this many of their own spacings.
 _NEARBY = 16
 
 
-@dataclass(frozen=True)
-class Cluster:
+class Cluster(NamedTuple):
     box: Box
     failed: int
-    faults: frozenset[str]
+    faults: tuple[str, ...]  # Classes of fault in their usual order, or one property.
     max_ulp: float
 
     def join(self, other: "Cluster") -> "Cluster":
         return Cluster(
             tuple(map(spans.hull, zip(self.box, other.box, strict=True))),
             self.failed + other.failed,
-            self.faults | other.faults,
+            tuple(name for name in FAULTS if name in self.faults + other.faults),
             max(self.max_ulp, other.max_ulp),
         )
 
@@ -41,8 +42,18 @@ def bounded(fmt: Format, box: Box) -> dict[str, Any]:
     return {"first": first, "last": last, "second": second[0] if second else None}
 
 
+def failing_range(signature: Signature, cluster: Cluster, excused: bool) -> FailingRange:
+    return FailingRange(
+        **bounded(signature.source, cluster.box),
+        failed=cluster.failed,
+        faults=[*cluster.faults],
+        max_ulp=cluster.max_ulp if "accuracy" in cluster.faults else 0.0,
+        excused=excused,
+    )
+
+
 def clusters_of(failures: NDArray[np.void], arguments: int, errors: Any = 0.0) -> list[Cluster]:
-    """One for each `records.FAILURES` that counts any."""
+    """A cluster for each `records.FAILURES` that counts any."""
     some = failures["count"] > 0
     pairs = zip(
         failures[some].tolist(), np.broadcast_to(errors, some.shape)[some].tolist(), strict=True
@@ -70,8 +81,8 @@ def join_within(clusters: Sequence[Cluster], stretches: Spans) -> list[Cluster]:
     return joined
 
 
-def fault_names(flags: int) -> frozenset[str]:
-    return frozenset(name for index, name in enumerate(FAULTS) if flags >> index & 1)
+def fault_names(flags: int) -> tuple[str, ...]:
+    return tuple(name for index, name in enumerate(FAULTS) if flags >> index & 1)
 
 
 def gather(fmt: Format, clusters: Sequence[Cluster], most: int) -> list[Cluster]:
@@ -96,7 +107,7 @@ def _gather_ranges(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     """Join neighbours that fail alike; then those least apart, until `most` are left."""
     joined: list[Cluster] = []
     for cluster in clusters:
-        if joined and _is_same_trouble(joined[-1], cluster):
+        if joined and _fail_alike(joined[-1], cluster):
             joined[-1] = joined[-1].join(cluster)
         else:
             joined.append(cluster)
@@ -114,7 +125,7 @@ def _gather_boxes(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     """Join neighbours that fail alike. If too many are left, all that fail alike; then all."""
     joined: list[Cluster] = []
     for cluster in clusters:
-        while near := next((other for other in joined if _is_same_trouble(other, cluster)), None):
+        while near := next((other for other in joined if _fail_alike(other, cluster)), None):
             joined.remove(near)
             cluster = near.join(cluster)
         joined.append(cluster)
@@ -124,7 +135,7 @@ def _gather_boxes(clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     return sorted(joined, key=lambda cluster: cluster.box)
 
 
-def _is_same_trouble(a: Cluster, b: Cluster) -> bool:
+def _fail_alike(a: Cluster, b: Cluster) -> bool:
     room = max(math.prod(span.size for span in cluster.box) / cluster.failed for cluster in (a, b))
     gap = max(max(p.first - q.last, q.first - p.last) for p, q in zip(a.box, b.box, strict=True))
     return a.faults == b.faults and gap <= _NEARBY * room ** (1 / len(a.box))

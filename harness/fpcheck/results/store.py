@@ -4,26 +4,33 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
-from fpcheck.results.model import FORMAT, DiffResult, Document, Result, Subject
+from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Result, Subject
+from fpcheck.results.verdict import verdict_of
 from fpcheck.spec.yaml_file import located
 from fpcheck.storage import checksum, read_limited, write_output
 
 MAX_BYTES = 64 << 20
 Stored = TypeVar("Stored", bound=msgspec.Struct)
+Kind = TypeVar("Kind", bound=AnyResult)
+DIFFS = "diffs"  # The subfolder for the results of `diff`.
 
 
 class _Header(msgspec.Struct):
     format: int
 
 
-def encode(results: Sequence[Result | DiffResult], left_out: Sequence[str] = ()) -> bytes:
+class _Document(_Header, Generic[Kind]):
+    results: list[Kind]
+
+
+def encode(results: Sequence[AnyResult], left_out: Sequence[str] = ()) -> bytes:
     document = {"format": FORMAT, "results": results} | ({"left_out": left_out} if left_out else {})
     return msgspec.json.encode(document) + b"\n"
 
@@ -36,32 +43,37 @@ def slug(*parts: str) -> str:
 
 
 def file_name(key: Subject, shard: tuple[int, int] | None = None) -> str:
-    parts = [slug(key.op, key.dtype, *[f"to_{key.to}"] * key.needs_to, key.target)]
-    parts += [*map(slug, (part.removeprefix("rounding ") for part in key.manner))]
+    """A result's path within its folder."""
+    if key.against:
+        runners = (side.runner for side in key.sides)
+        parts = [f"{DIFFS}/{slug(key.op or 'any', key.dtype, key.to, *runners)}"]
+    else:
+        to = [f"to_{key.to}"] if key.needs_to else []
+        parts = [slug(key.op, key.dtype, *to, key.target)]
+        parts += [slug(part.removeprefix("rounding ")) for part in key.manner]
     parts += ["shard-{}-of-{}".format(*shard)] if shard else []
     return ".".join([*parts, "json"])
 
 
 def check_writable(folder: Path) -> None:
-    """So that a long run does not find out at its end."""
+    """Refuse a folder that cannot be written, so that a long run does not find out at its end."""
     existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UsageError(f"cannot write to {folder}: {existing} is not a writable folder")
 
 
-def save(result: Result, folder: Path) -> None:
-    shard = (result.shard.index, result.shard.count) if result.shard else None
-    write_output(folder / file_name(result.key, shard), encode([result]))
+def save(result: AnyResult, folder: Path) -> None:
+    write_output(folder / file_name(result.key, result.shard_of), encode([result]))
 
 
-def sealed(result: Result) -> Result:
-    """With its shard's checksum filled in, so that damage on the way to a merge shows."""
+def sealed(result: Kind) -> Kind:
+    """A shard's result with its checksum filled in, so that damage on the way to a merge shows."""
     assert result.shard
     return replace(result, shard=replace(result.shard, checksum=_seal(msgspec.to_builtins(result))))
 
 
 def _seal(result: dict[str, Any]) -> str:
-    """Over the fields that it was written with, whatever a later release adds."""
+    """A checksum of the fields that a shard was written with, whatever a later release adds."""
     return checksum(msgspec.json.encode(result | {"shard": result["shard"] | {"checksum": ""}}))
 
 
@@ -77,8 +89,9 @@ def decode(path: Path, kind: type[Stored]) -> Stored:
         raise UsageError(f"{path} is damaged or is not fpcheck's: {error}") from None
 
 
-def load_file(path: Path) -> list[Result]:
-    results = decode(path, Document).results
+def load_file(path: Path, kind: Any = Result) -> list[Any]:
+    """A file's results, which are of the `kind` Result or DiffResult."""
+    results: list[Any] = decode(path, _Document[kind]).results
     sealed = any(result.shard for result in results)
     as_written = msgspec.json.decode(path.read_bytes())["results"] if sealed else []
     for place, result in enumerate(results):
@@ -86,15 +99,25 @@ def load_file(path: Path) -> list[Result]:
             stored_format(result.dtype), stored_format(result.to)
             if result.shard and result.shard.checksum != _seal(as_written[place]):
                 raise UsageError(f"shard {result.shard.index} does not match its checksum")
+        if kind is DiffResult and not result.date:  # The first release gave it no verdict.
+            result.verdict = verdict_of(result, has_hidden_gap=False)
     return results
 
 
-def result_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*.json") if not path.name.startswith("."))
+def home_of(kind: Any, folder: Path) -> Path:
+    return folder / DIFFS if kind is DiffResult else folder
+
+
+def result_files(folder: Path, kind: Any = Result) -> list[Path]:
+    found = home_of(kind, folder).glob("*.json")
+    return sorted(path for path in found if not path.name.startswith("."))
+
+
+def load_all(folder: Path, kind: Any = Result) -> list[Any]:
+    return [result for path in result_files(folder, kind) for result in load_file(path, kind)]
 
 
 def load_folder(folder: Path) -> list[Result]:
-    results = [result for path in result_files(folder) for result in load_file(path)]
-    if not results:
+    if not (results := load_all(folder)):
         raise UsageError(f"{folder} holds no results; `fpcheck run --out {folder}` writes them")
     return results

@@ -19,9 +19,7 @@ _MOST_ENTRIES = 3  # On each side of zero.
 
 
 def unexcused_clusters(ranges: Iterable[FailingRange]) -> list[Cluster]:
-    return [
-        Cluster(r.box, r.failed, frozenset(r.faults), r.max_ulp) for r in ranges if not r.excused
-    ]
+    return [Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges if not r.excused]
 
 
 def covering_error(max_ulp: float) -> str:
@@ -34,10 +32,10 @@ def suggest_entries(result: Result) -> Iterator[str]:
     yield from suggest_clamps(result)
     library = " ".join(next(iter(result.environment.versions.items())))
     # An unwritten result is a crash too, but there is nothing to keep the target from.
-    clamped = {"crash"} if result.crashes else set()
+    clamped = ("crash",) if result.crashes else ()
     clusters = [c for c in unexcused_clusters(result.failing_ranges) if c.faults != clamped]
     for cluster in gather(stored_format(result.dtype), clusters, _MOST_ENTRIES):
-        faults = [name for name in FAULTS if name in cluster.faults - {"accuracy", *clamped}]
+        faults = [name for name in cluster.faults if name not in ("accuracy", *clamped)]
         yield _entry(
             result,
             cluster.box,

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from fpcheck.errors import UsageError, WriteError
 from fpcheck.results import model, store
-from fpcheck.results.model import FORMAT, Result, Subject
+from fpcheck.results.model import FORMAT, AnyResult, Result, Subject
+from typing import Any
 from fpcheck.storage import write_output
 
 _PREFIX = "unfinished-"
@@ -31,12 +32,14 @@ class Notice(msgspec.Struct):
     format: int = FORMAT
 
     @classmethod
-    def of(cls, result: Result) -> "Notice":
-        return cls(result.key, (result.shard.index, result.shard.count) if result.shard else None)
+    def of(cls, result: AnyResult) -> "Notice":
+        """The notice that would stand for a result."""
+        return cls(result.key, result.shard_of)
 
     def path(self, folder: Path) -> Path:
-        """It has no suffix, so that nothing takes it for a result."""
-        return folder / f"{_PREFIX}{self.result_path(folder).stem.replace('.', '+')}"
+        """Where it is kept. The name has no suffix, so that nothing takes it for a result."""
+        result = self.result_path(folder)
+        return result.with_name(_PREFIX + result.stem.replace(".", "+"))
 
     def result_path(self, folder: Path) -> Path:
         return folder / store.file_name(self.subject, self.shard)
@@ -64,14 +67,14 @@ class Notice(msgspec.Struct):
         return self.result_path(folder).with_suffix(".superseded")
 
 
-def save_finished(result: Result, folder: Path) -> None:
+def save_finished(result: AnyResult, folder: Path) -> None:
     """Save a result as its check's answer."""
     store.save(result, folder)
     Notice.of(result).withdraw(folder)
 
 
 def post_over_older_results(notices: Iterable[Notice], folder: Path, error: Exception) -> list[str]:
-    """For checks that could not even begin. Returns the ops that had such a result."""
+    """Outdate the results of checks that could not even begin. Returns the ops that had one."""
     outdated = [notice for notice in notices if notice.result_path(folder).exists()]
     for notice in outdated:
         with suppress(WriteError):
@@ -79,9 +82,9 @@ def post_over_older_results(notices: Iterable[Notice], folder: Path, error: Exce
     return [notice.subject.op for notice in outdated]
 
 
-def notices_in(folder: Path) -> list[Notice]:
+def notices_in(folder: Path, kind: Any = Result) -> list[Notice]:
     found = []
-    for path in sorted(folder.glob(f"{_PREFIX}*")):
+    for path in sorted(store.home_of(kind, folder).glob(f"{_PREFIX}*")):
         try:
             found += [] if path.suffix else [store.decode(path, Notice)]
         except UsageError:
@@ -90,10 +93,11 @@ def notices_in(folder: Path) -> list[Notice]:
     return found
 
 
-def with_unfinished(results: Sequence[Result], folder: Path) -> list[Result]:
+def with_unfinished(results: Sequence[Any], folder: Path, kind: Any = Result) -> list[Any]:
     """A folder's results, with an incomplete one in the place of each that is outdated."""
     reasons = {
-        notice.subject: (notice.explanation(folder), notice.date) for notice in notices_in(folder)
+        notice.subject: (notice.explanation(folder), notice.date)
+        for notice in notices_in(folder, kind)
     }
     wholes = {result.key: result for result in results if not result.shard}
     for part in results:
@@ -101,58 +105,18 @@ def with_unfinished(results: Sequence[Result], folder: Path) -> list[Result]:
             reasons.setdefault(
                 part.key, ("its shards were run again, and have not been merged", part.date)
             )
-    blanks = [_blank(subject, *reason) for subject, reason in reasons.items()]
+    blanks = [
+        replace(model.blank(key), error=why, date=date) for key, (why, date) in reasons.items()
+    ]
     return [*(result for result in results if result.key not in reasons), *blanks]
 
 
-def _is_newer(shard: Result, whole: Result) -> bool:
-    """A merged result has its last shard's date. Dates are in whole seconds."""
+def _is_newer(shard: AnyResult, whole: AnyResult) -> bool:
+    """Whether a shard was run after a whole result. A merged one has its last shard's date."""
     is_other_run = replace(shard.identity, files={}) != replace(whole.identity, files={})
     return shard.date > whole.date or (shard.date == whole.date and is_other_run)
 
 
 def load_answers(folder: Path) -> list[Result]:
     """What a folder says of each check."""
-    results = [result for path in store.result_files(folder) for result in store.load_file(path)]
-    return with_unfinished(results, folder) or store.load_folder(folder)
-
-
-def _blank(subject: Subject, reason: str, date: str) -> Result:
-    """A result that has checked nothing."""
-    return Result(
-        **subject._asdict(),
-        verdict="incomplete",
-        error=reason,
-        date=date,
-        exhaustive=False,
-        sampled=False,
-        max_ulp=0.0,
-        max_abs_error=0.0,
-        counts=model.Counts(**dict.fromkeys(model.Counts.__struct_fields__, 0)),
-        faults={},
-        worst=[],
-        failures=[],
-        failing_ranges=[],
-        widest_passing=None,
-        properties={},
-        open_cases={},
-        tolerance=model.ToleranceUsed(
-            text="", source="", bounds=[], saturate=False, signed_zeros=False, open_cases={}
-        ),
-        inputs=model.Inputs(spans=[], kind="list", size=0, seed=None, checksum=None),
-        known_issues=[],
-        histogram=model.Histogram(edges=[], counts=[]),
-        regions=model.Regions(
-            shift=0, first=0, checked=[], misrounded=[], failed=[], max_ulp=[], digest=[]
-        ),
-        environment=model.Environment(
-            function="", versions={}, python="", cpu="", cpu_features=[], gpu=None
-        ),
-        seconds=0.0,
-        crashes=[],
-        notes=[],
-        identity=model.Identity(op="", target="", tolerance="", known_issues="", inputs=""),
-        invocation=model.Invocation(op="", target=None, arrays="", nvrtc_flags=[]),
-        shard=None,
-        baseline=None,
-    )
+    return with_unfinished(store.load_all(folder), folder) or store.load_folder(folder)

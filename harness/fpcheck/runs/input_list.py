@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.formats.operands import Operands
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.columns import Point
 from fpcheck.formats.text import parse_input
 from fpcheck.spec.yaml_file import located
 
@@ -38,13 +39,12 @@ class _Row(NamedTuple):
         return located(self.where) if self.where else nullcontext()
 
 
-def parse_inputs(texts: Sequence[str], operands: Operands) -> list[int]:
-    """The key of each input."""
-    return _keys([_Row(text.strip()) for text in texts], operands)
+def parse_inputs(texts: Sequence[str], signature: Signature) -> list[Point]:
+    return _points([_Row(text.strip()) for text in texts], signature)
 
 
-def read_inputs(path: Path, operands: Operands) -> list[int]:
-    """The keys of a file's inputs, one a line. `#` starts a comment."""
+def read_inputs(path: Path, signature: Signature) -> list[Point]:
+    """A file's inputs, one a line. `#` starts a comment."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except OSError as error:
@@ -63,7 +63,7 @@ def read_inputs(path: Path, operands: Operands) -> list[int]:
             rows.append(_Row(text.strip(), where))
     if not rows:
         raise UsageError(f"{path} lists no inputs")
-    return _keys(rows, operands)
+    return _points(rows, signature)
 
 
 def _check_form(row: _Row) -> None:
@@ -77,23 +77,23 @@ def _check_form(row: _Row) -> None:
         raise UsageError(f"{row.text!r} has an empty value; fill it in, or delete its comma")
 
 
-def _keys(rows: Sequence[_Row], operands: Operands) -> list[int]:
-    keys, misfits = [], []
+def _points(rows: Sequence[_Row], signature: Signature) -> list[Point]:
+    points, misfits = [], []
     for row in rows:
         with row.located():
             _check_form(row)
-            patterns = [parse_input(operands.format, value) for value in row.values]
-        if len(patterns) == operands.count:
-            keys.append(operands.key(patterns))
+            patterns = [parse_input(signature.source, value) for value in row.values]
+        if len(patterns) == signature.arity:
+            points.append(tuple(patterns))
         else:
             misfits.append(row)
     if not misfits:
-        return keys
+        return points
 
     first = misfits[0]
-    message = f"an input of this op is {_WANTED[operands.count]}, not {first.text!r}"
+    message = f"an input of this op is {_WANTED[signature.arity]}, not {first.text!r}"
     with first.located():
-        if operands.count == 1 and all(_DECIMAL_COMMA.fullmatch(row.text) for row in misfits):
+        if signature.arity == 1 and all(_DECIMAL_COMMA.fullmatch(row.text) for row in misfits):
             raise UsageError(
                 f"{message}; write a decimal with a point, or for pairs name ops of two arguments"
             )

@@ -17,7 +17,8 @@ from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import PROPERTIES, Op
+from fpcheck.spec.op import Op
+from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 from fpcheck.workers.executors import Executor
 
@@ -40,7 +41,7 @@ def review(
     executor: Executor,
     progress: Progress,
 ) -> Review:
-    """With no `only` target, the entry runs on the settings' targets."""
+    """Rerun one entry, on its `only` target or else on those of the settings."""
     if find_op(op).kind == "cast" and not issue.to:
         return Review(issue, "not checked", "give the entry a `to`")
     if only and only.kind == "callable":
@@ -90,8 +91,8 @@ def _try(
     for target in targets:
         try:
             checks = make_plan(replace(rerun, targets=[target]), executor, progress).checks
-            if issue.allows_version(version := checks[0].origin.version):
-                results += [run_check(check, executor, progress) for check in checks]
+            if issue.allows_version(version := checks[0].origins[0].version):
+                results += [run_check(check, executor, progress)[0] for check in checks]
             else:
                 obstacles.append(f"it is for versions {issue.versions}, not {version}")
         except NothingToCheckError:
@@ -127,13 +128,11 @@ def _conclude(issue: KnownIssue, results: Sequence[Result]) -> Review:
 
 
 def _inputs(issue: KnownIssue) -> Axes:
-    """A step is counted at its further end, so the input before the range is needed too."""
-    if "monotonic" not in issue.faults:
-        return issue.inputs
-    earlier = (
-        Span(s.first - (s.first % issue.format.sign_bit > 0), s.last) for s in issue.inputs[0]
-    )
-    return (spans.union(earlier),)
+    """The inputs that it takes to meet all that the entry excuses."""
+    axes = issue.inputs
+    for name in PROPERTIES.keys() & issue.faults:
+        axes = PROPERTIES[name].inputs_to_check(axes, issue.format.sign_bit)
+    return axes
 
 
 def _slack(issue: KnownIssue, results: Sequence[Result]) -> Iterator[str]:

@@ -47,7 +47,7 @@ def paths_of(target: TargetName, executor: Executor) -> list[str]:
 
 
 def dispatched_targets(settings: Settings, executor: Executor) -> list[TargetName]:
-    """With one for each SIMD path that --dispatch names. A target that names its own keeps it."""
+    """The targets, each once for each SIMD path of --dispatch, unless it names a path itself."""
     free = [target for target in settings.targets if target.has_paths and not target.dispatch]
     if settings.dispatch and not free:
         raise UsageError("--dispatch needs a numpy or torch target that names no path of its own")
@@ -70,7 +70,7 @@ class LeftOut:
 
     @contextmanager
     def unless(self, required: bool) -> Iterator[None]:
-        """A layout or a rounding mode is never required, since few targets have them all."""
+        """Leave out what is unavailable, unless it is required. A layout or a mode never is."""
         try:
             yield
         except UnavailableError as error:

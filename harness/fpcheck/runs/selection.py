@@ -8,11 +8,13 @@ from pathlib import Path
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT64, Format
-from fpcheck.formats.operands import Operands
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.columns import Point
+from fpcheck.inputs.enumerated import Enumerated
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_real
 from fpcheck.inputs.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
-from fpcheck.inputs.source import Enumerated, InputSource, Listed
+from fpcheck.inputs.source import InputSource, Listed
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.reference.load import has_estimates
 from fpcheck.runs.input_list import parse_inputs, read_inputs
@@ -22,9 +24,9 @@ from fpcheck.spec.yaml_file import located
 # These take a call of the target for every few inputs.
 SLOW_LAYOUTS = frozenset({"tail", "broadcast"})
 _MOST_ENUMERATED = 1 << 32
-# With no estimate, each input takes microseconds, so blocks are smaller too.
-_MPMATH_BLOCK, _MPMATH_SAMPLE = 1 << 9, 1 << 16
-_INTEGER_BLOCK, _SLOW_SAMPLE = 1 << 13, 1 << 20
+# With no estimate, each input takes microseconds, so batches are smaller too.
+_MPMATH_BATCH, _MPMATH_SAMPLE = 1 << 9, 1 << 16
+_INTEGER_BATCH, _SLOW_SAMPLE = 1 << 13, 1 << 20
 _PAIR_SAMPLE = 1 << 24
 
 
@@ -48,57 +50,57 @@ class Selection:
             raise UsageError("--sample cannot be used with --inputs")
 
     def inputs(
-        self, op: Op | None, source: Format, result: Format, layouts: Collection[str] = ()
+        self, op: Op | None, signature: Signature, layouts: Collection[str] = ()
     ) -> InputSource:
-        operands = Operands(source, op.arguments if op else 1)
-        block, usual = _pace(op, source, result, layouts)
+        source, result = signature.source, signature.result
+        batch_size, usual = _pace(op, source, result, layouts)
         if self.file or self.listed:
-            return Listed(operands, self.keys(operands), block)
-        axes = self._axes(operands)
+            return Listed(signature, self.points(signature), batch_size)
+        axes = self._axes(signature)
         total = math.prod(map(spans.size, axes))
         sample = self.sample or usual or (_PAIR_SAMPLE if total > _MOST_ENUMERATED else total)
         # Drawing distinct pairs needs room to spare.
-        if sample * operands.count**2 >= total:
-            return Enumerated(operands, axes, block)
-        if operands.count == 2:
+        if sample * signature.arity**2 >= total:
+            return Enumerated(signature, axes, batch_size)
+        if signature.arity == 2:
             kind = CrossedSample if "broadcast" in layouts else SampledPairs
-            return kind(source, axes, sample, self.seed, block)
+            return kind(signature, axes, sample, self.seed, batch_size)
         edges = edge_values(source, [x for x, _ in op.special_cases] if op else [], sample >= 1024)
         if op and op.kind == "cast" and source == FLOAT64:
             ties = midpoints(result)
             edges, sample = edges | ties, self.sample or sample + len(ties)
-        return Sampled(source, axes[0], sample, self.seed, edges, block)
+        return Sampled(signature, axes[0], sample, self.seed, edges, batch_size)
 
-    def keys(self, operands: Operands) -> list[int]:
-        """The keys of the inputs that are listed, in their order."""
+    def points(self, signature: Signature) -> list[Point]:
+        """The inputs that are listed, in their order."""
         if self.file:
-            return read_inputs(self.file, operands)
-        return parse_inputs(self.listed or (), operands)
+            return read_inputs(self.file, signature)
+        return parse_inputs(self.listed or (), signature)
 
-    def _axes(self, operands: Operands) -> Axes:
-        fmt = operands.format
+    def _axes(self, signature: Signature) -> Axes:
+        fmt = signature.source
         if self.range is not None:
             return _parse_axes(
-                operands, "--range", self.range, "-1:1", lambda ends: _by_value(fmt, ends)
+                signature, "--range", self.range, "-1:1", lambda ends: _by_value(fmt, ends)
             )
         if self.bits is not None:
             return _parse_axes(
-                operands,
+                signature,
                 "--bits",
                 self.bits,
                 "0x0:0x3f800000",
                 lambda ends: spans.by_bits(fmt, *map(parse_bits, ends)),
             )
-        return self.within or operands.count * (spans.everything(fmt),)
+        return self.within or signature.everything
 
 
 def _pace(
     op: Op | None, source: Format, result: Format, layouts: Collection[str]
 ) -> tuple[int, int | None]:
-    """The size of a block, and that of the sample if the inputs are too slow to enumerate."""
+    """The size of a batch, and that of the sample if the inputs are too slow to enumerate."""
     if not (has_estimates(op, source, result) if op else source.width < FLOAT64.width):
         return (
-            (_INTEGER_BLOCK, _SLOW_SAMPLE) if source.is_integer else (_MPMATH_BLOCK, _MPMATH_SAMPLE)
+            (_INTEGER_BATCH, _SLOW_SAMPLE) if source.is_integer else (_MPMATH_BATCH, _MPMATH_SAMPLE)
         )
     return BATCH_SIZE, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else None
 
@@ -112,7 +114,7 @@ def _by_value(fmt: Format, ends: Sequence[str]) -> Spans:
 
 
 def _parse_axes(
-    operands: Operands,
+    signature: Signature,
     option: str,
     text: str,
     example: str,
@@ -124,8 +126,8 @@ def _parse_axes(
         if len(ranges) > 2 or any(len(ends) != 2 and ends != ["*"] for ends in ranges):
             raise UsageError(f"write two ends with a colon between them, as in {example}")
         axes = tuple(
-            spans.everything(operands.format) if ends == ["*"] else parse(ends) for ends in ranges
+            spans.everything(signature.source) if ends == ["*"] else parse(ends) for ends in ranges
         )
-    if len(axes) > operands.count:
+    if len(axes) > signature.arity:
         raise UnavailableError(f"{option} {text} gives two ranges to an op of one argument")
-    return axes * (operands.count // len(axes))
+    return axes * (signature.arity // len(axes))

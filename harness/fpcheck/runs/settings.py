@@ -12,14 +12,14 @@ from fpcheck.results.model import Keywords
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.spec.known_issues import KnownIssue
-from fpcheck.spec.op import PROPERTIES, Op
+from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import ToleranceChoice
 from fpcheck.spec.target_name import TargetName, choose_from
 from fpcheck.targets.target import Request
-from fpcheck.workers.process import DEFAULT_TIMEOUT
+from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT
+from fpcheck.formats.signature import Signature
 
-DEFAULT_SHARDS, MAX_SHARDS = 48, 1_000_000
-_MOST_RECORDED_INPUTS = 256
+MAX_SHARDS = 1_000_000
 # Names that stand for whichever of these ops each target has, by their numbers of arguments.
 _GROUPS = {"all": (1, 2), "unary": (1,), "binary": (2,)}
 
@@ -33,10 +33,13 @@ class Case(NamedTuple):
     source: Format
     result: Format
 
+    @property
+    def signature(self) -> Signature:
+        return Signature.of(self.source, self.result, self.op.arguments if self.op else 1)
+
     def request(self, target: TargetName, layout: str = "contiguous") -> Request:
         op = self.spelling and find_op(self.spelling)
-        names, arguments = ((op.name, *op.aliases), op.arguments) if op else ((), 1)
-        return Request(target, names, self.source, self.result, arguments, layout)
+        return Request(target, (op.name, *op.aliases) if op else (), self.signature, layout)
 
     def rounding(self, rounding: Rounding) -> "Case":
         result = replace(self.result, rounding=rounding)
@@ -59,11 +62,11 @@ class Settings:
     tolerance: ToleranceChoice = field(default_factory=ToleranceChoice)
     properties: Sequence[str] = ()  # "all" stands for those that each op declares.
     issues: Sequence[KnownIssue] = ()
-    issues_file: Path | None = None
     shards: int = DEFAULT_SHARDS
     shard: int | None = None
     fail_fast: bool = False
     timeout: float = DEFAULT_TIMEOUT
+    keywords: Keywords = field(default_factory=dict)  # See `model.Invocation.options`.
 
     def __post_init__(self) -> None:
         if not 1 <= self.shards <= MAX_SHARDS:
@@ -77,29 +80,8 @@ class Settings:
         if not self.timeout > 0:
             raise UsageError(f"the timeout must be above 0 seconds, not {self.timeout}")
 
-    def keywords(self) -> Keywords:
-        """The keywords of `fpcheck.check` that give the same inputs, tolerance and known issues."""
-        selection, bound = self.selection, self.tolerance.bound
-        found: dict[str, Any] = {
-            "range": selection.range,
-            "bits": selection.bits,
-            "inputs": str(selection.file)
-            if selection.file
-            else selection.listed and [*selection.listed],
-            "sample": selection.sample,
-            "seed": selection.seed or None,
-            **{name: bound and getattr(bound, name) for name in ("ulp", "steps", "atol", "rtol")},
-            "allow_flush": self.tolerance.allow_flush or None,
-            "profile": self.tolerance.profile and self.tolerance.profile.spelling,
-            "known_issues": self.issues_file and str(self.issues_file),
-            "timeout": None if self.timeout == DEFAULT_TIMEOUT else self.timeout,
-        }
-        if len(selection.listed or ()) > _MOST_RECORDED_INPUTS:
-            del found["inputs"]
-        return {name: value for name, value in found.items() if value is not None}
-
     def cases(self) -> list[Case]:
-        """Formats that do not suit an op are passed over, unless it was named and none does."""
+        """Each op in each format that suits it. It is an error if none suits a named op."""
         excluded = {op.name for _, op in resolve_ops(self.excluded_ops)}
         named = {op.name for _, op in resolve_ops([s for s in self.ops if not _group(s)])}
         found = []
@@ -134,11 +116,6 @@ def _misfit(case: Case) -> str | None:
     if not (source.has_nan and result.has_nan):
         return f"float6 and float4 have no NaN, so they are checked only in casts, not in {name}"
     return None
-
-
-def required_properties(spellings: Sequence[str]) -> list[str]:
-    chosen = choose_from("property", PROPERTIES, spellings)
-    return ["all"] if "all" in map(str.lower, spellings) else chosen
 
 
 def resolve_ops(spellings: Sequence[str | Op]) -> list[tuple[str | Op, Op]]:

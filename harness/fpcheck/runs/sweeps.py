@@ -4,21 +4,21 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
-from fpcheck.results.assemble import assemble
-from fpcheck.results.check import Check, describe_inputs, subject_of
-from fpcheck.results.checkpoint import Checkpoints
 from fpcheck.results.compare import check_comparable, compare
 from fpcheck.results.model import Result, Subject
 from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
-from fpcheck.runs.plan import Plan, Planner, plan_checks
+from fpcheck.runs.assemble import assemble
+from fpcheck.runs.check import Check, describe_inputs
+from fpcheck.runs.checkpoint import Checkpoints
+from fpcheck.runs.planner import Plan, Planner
 from fpcheck.runs.progress import Progress
-from fpcheck.runs.settings import Settings
 from fpcheck.spec.catalogue import find_op
 from fpcheck.workers.coordinator import Coordinator, State
 from fpcheck.workers.executors import Executor
@@ -32,18 +32,21 @@ def run_check(
     progress: Progress,
     checkpoints: Checkpoints | None = None,
     state: State | None = None,
-) -> Result:
-    started = saved = time.perf_counter()
-    latest = state or State(check.job.empty_summary())
-
-    coordinator = Coordinator(check.job, check.origin, check.tasks, executor, check.group)
-    states = coordinator.states(latest, check.first_call)
+) -> list[Any]:
+    """A result for each of the check's subjects. It goes on from `state`, if there is one."""
+    job, started = check.job, time.perf_counter()
+    latest, saved = state or State([job.empty_summary() for _ in job.targets]), started
+    coordinator = Coordinator(job, check.origins, check.tasks, executor, check.group)
+    states, lengths = (
+        coordinator.states(latest, check.first_call),
+        [sum(map(len, t)) for t in check.tasks],
+    )
     # A stop at the first failure covers part of a task, which cannot be resumed.
-    keeper = None if check.job.fail_fast else checkpoints
+    keeper = None if job.fail_fast else checkpoints
     try:
         with progress.sweeping(check.title, check.size) as on_progress, closing(states):
             for latest in states:
-                on_progress(latest.summary.covered)
+                on_progress(check.size * sum(lengths[task] for task in latest.done) // sum(lengths))
                 if keeper and time.perf_counter() - saved > _CHECKPOINT_INTERVAL:
                     keeper.save(check, latest)
                     saved = time.perf_counter()
@@ -52,7 +55,7 @@ def run_check(
             with suppress(HarnessError):  # The first error is the one to report.
                 keeper.save(check, latest)
         raise
-    return assemble(check, latest, time.perf_counter() - started)
+    return list(assemble(check, latest, time.perf_counter() - started))
 
 
 def load_ops_for_folder(spellings: Iterable[object], out: Path) -> None:
@@ -68,15 +71,14 @@ def load_ops_for_folder(spellings: Iterable[object], out: Path) -> None:
             raise
 
 
-def plan_for_folder(settings: Settings, executor: Executor, progress: Progress, out: Path) -> Plan:
+def plan_for_folder(planner: Planner, out: Path) -> Plan:
     """Plan a run. If a target fails here, its older results in `out` no longer stand."""
-    planner = Planner(settings, executor, progress)  # A mistyped range outdates nothing.
+    settings = planner.settings
     shard = None if settings.shard is None else (settings.shard, settings.shards)
     try:
-        return plan_checks(planner)
+        return planner.plan()
     except FpcheckError as error:
-        stopped = [Notice(subject_of(request), shard) for request in planner.stopped_by(error)]
-        _outdate(stopped, out, error)
+        _outdate([Notice(subject, shard) for subject in planner.stopped_by(error)], out, error)
         raise
 
 
@@ -93,32 +95,36 @@ def run_plan(
     out: Path,
     resume: bool = False,
     baseline: Mapping[Subject, Result] | None = None,
-) -> Iterator[Result | FpcheckError]:
-    """Each check's saved result, or what kept it from having one."""
+) -> Iterator[list[Any] | FpcheckError]:
+    """Each check's saved results, or what kept it from having them."""
     checkpoints = Checkpoints(out, executor)
-    notices = [Notice(check.key, check.shard_of) for check in plan.checks]
     for check in plan.checks:
-        if baseline and check.key in baseline:
-            check_comparable(baseline[check.key], describe_inputs(check.job.inputs))
+        for subject in (baseline or {}).keys() & check.subjects:
+            check_comparable((baseline or {})[subject], describe_inputs(check.job.inputs))
     earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
-    for notice, begun in zip(notices, earlier, strict=True):
-        if not isinstance(begun, Result):
+    for check, begun in zip(plan.checks, earlier, strict=True):
+        for notice in () if isinstance(begun, list) else check.notices:
             notice.post(out)
-    for check, begun, notice in zip(plan.checks, earlier, notices, strict=True):
+    for check, begun in zip(plan.checks, earlier, strict=True):
         try:
-            result = (
+            results = (
                 begun
-                if isinstance(begun, Result)
+                if isinstance(begun, list)
                 else run_check(check, executor, progress, checkpoints, begun)
             )
-            comparison = None if baseline is None else compare(baseline.get(check.key), result)
-            result = replace(result, baseline=comparison)
-            save_finished(result, out)
+            if not check.job.against:
+                comparison = (
+                    None if baseline is None else compare(baseline.get(results[0].key), results[0])
+                )
+                results = [replace(results[0], baseline=comparison)]
+            for result in results:
+                save_finished(result, out)
         except FpcheckError as error:
-            notice.post_error(out, error)
+            for notice in check.notices:
+                notice.post_error(out, error)
             yield type(error)(f"{check.title}: {error}")
             continue
         checkpoints.discard(check)
-        yield result
-        if check.job.fail_fast and result.verdict == "fail":
+        yield results
+        if check.job.fail_fast and results[0].verdict == "fail":
             return

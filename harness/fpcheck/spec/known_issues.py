@@ -16,7 +16,6 @@ from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_float, parse_real
 from fpcheck.kernels.records import FAULTS
 from fpcheck.spec.catalogue import find_op, op_name
-from fpcheck.spec.op import PROPERTIES
 from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
 from fpcheck.spec.versions import has_version, parse_versions
 from fpcheck.spec.yaml_file import Section, names, read_yaml, some_names
@@ -72,6 +71,10 @@ class KnownIssue:
             and result.rounding in self.roundings
         )
 
+    def excuses(self, fault: str) -> bool:
+        """Whether the entry excuses a class of fault, or the violations of a property."""
+        return self.action == "broken" or fault in self.faults
+
     def is_about(self, target: TargetName, path: str | None, version: str | None) -> bool:
         covered = not self.target or self.target.covers(target, path)
         return covered and self.allows_version(version)
@@ -98,7 +101,10 @@ class KnownIssue:
         return version is not None and has_version(self.versions, version)
 
 
-def load_known_issues(path: Path, user_ops: Collection[str] = ()) -> tuple[KnownIssue, ...]:
+def load_known_issues(
+    path: Path, user_ops: Collection[str] = (), properties: Collection[str] = ()
+) -> tuple[KnownIssue, ...]:
+    """A file's entries. Beside the classes of fault, they may excuse the `properties`."""
     file = read_yaml(path)
     if not file.value:
         return ()
@@ -108,11 +114,15 @@ def load_known_issues(path: Path, user_ops: Collection[str] = ()) -> tuple[Known
         )
     # Most entries of a long file share their target, and finding a file's real path is slow.
     parse_target = cache(partial(TargetName.parse_in_issue, folder=path.parent))
-    return tuple(_issue(section, parse_target, user_ops) for section in file.entries())
+    excusable = (*FAULTS, *properties)
+    return tuple(_issue(section, parse_target, user_ops, excusable) for section in file.entries())
 
 
 def _issue(
-    section: Section, parse_target: Callable[[str], TargetName], user_ops: Collection[str]
+    section: Section,
+    parse_target: Callable[[str], TargetName],
+    user_ops: Collection[str],
+    excusable: Collection[str],
 ) -> KnownIssue:
     entry = section.convert(_Entry)
     with section.at("op"):
@@ -134,7 +144,7 @@ def _issue(
         layouts = choose_from("layout", LAYOUTS, some_names("layout", entry.layout))
     with section.at("rounding"):
         roundings = choose_from("rounding", ROUNDINGS, some_names("rounding", entry.rounding))
-    action, max_ulp, faults = _excuses(section, entry)
+    action, max_ulp, faults = _excuses(section, entry, excusable)
     inputs_key = "range" if entry.bits is None else "bits"
     with section.at(inputs_key):
         inputs = _inputs(entry, fmt, action)
@@ -160,7 +170,9 @@ def _issue(
     return issue
 
 
-def _excuses(section: Section, entry: _Entry) -> tuple[Action, float | None, tuple[str, ...]]:
+def _excuses(
+    section: Section, entry: _Entry, excusable: Collection[str]
+) -> tuple[Action, float | None, tuple[str, ...]]:
     """An entry's action, with the largest error and the faults that it excuses."""
     with section.at("action"):
         action = next((known for known in _ACTIONS if known == entry.action.lower()), None)
@@ -169,8 +181,8 @@ def _excuses(section: Section, entry: _Entry) -> tuple[Action, float | None, tup
     with section.at("faults"):
         faults = tuple(name.lower().replace("-", "_") for name in names(entry.faults))
         for name in faults:
-            if name not in (*FAULTS, *PROPERTIES):
-                raise unknown_name("fault", name, (*FAULTS, *PROPERTIES))
+            if name not in excusable:
+                raise unknown_name("fault", name, excusable)
     with section.at("max_ulp"):
         max_ulp = None if entry.max_ulp is None else parse_float(entry.max_ulp)
         if max_ulp is not None and not max_ulp > 0:

@@ -15,9 +15,7 @@ Expression: TypeAlias = Callable[..., Any]  # mpmath numbers in and out.
 SpecialResult: TypeAlias = float | Callable[[], Any]
 Interval: TypeAlias = tuple[float, float]
 
-
-PROPERTIES = ("monotonic", "symmetric", "bounded", "exact")
-# By the number of arguments.
+# The fields that do not suit an op, and the symmetries that do, by its number of arguments.
 _MISPLACED = {
     1: ("formula", "absorbing"),
     2: ("breakpoints", "estimates", "refine", "rising", "falling"),
@@ -148,17 +146,6 @@ class Op:
         ]
 
     @property
-    def properties(self) -> list[str]:
-        """Those that it declares. Any op that can be misrounded has the last."""
-        declared = (
-            self.rising or self.falling,
-            self.symmetry,
-            self.bounds,
-            self.kind in ("function", "cast"),
-        )
-        return [name for name, held in zip(PROPERTIES, declared, strict=True) if held]
-
-    @property
     def lists_zero_signs(self) -> bool:
         """Whether only a call of `special` can tell if the sign of a pair's zero is demanded."""
         return callable(self.special) and self.signed_zeros is None and self.kind != "predicate"
@@ -187,7 +174,10 @@ class Op:
         return ((self.variant and self.variant(source, result)) or self)._with_limits()
 
     def _with_limits(self) -> "Op":
-        """Nothing is cached, since the expression may read a setting that has since changed."""
+        """This op with its limits at the infinities as special cases.
+
+        They are not cached, since the expression may read a setting that has since changed.
+        """
         if self.arguments > 1 or self.kind != "function" or callable(self.special):
             return self
         listed, limits = [x for x, _ in self.special_cases], {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
-from fpcheck.formats.integers import OUTCOMES
+from fpcheck.spec.integer_division import OUTCOMES, USUAL_OUTCOMES
 from fpcheck.spec.op import Op
 from fpcheck.spec.tolerance import Bound, Tolerance
 from fpcheck.spec.versions import has_release
@@ -32,8 +32,7 @@ class Profile:
     flushed_dtypes: Collection[str] = ()
     saturated_dtypes: Collection[str] = ()
     signed_zeros: bool = True
-    # By default, what processors and libraries are known to do. MIN / -1 may give anything.
-    division_by_zero: tuple[str, ...] = tuple(name for name in OUTCOMES if name != "other")
+    division_by_zero: tuple[str, ...] = USUAL_OUTCOMES
     division_overflow: tuple[str, ...] = OUTCOMES
     special: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # By op, then input.
     finite_only: Collection[str] = ()  # The ops that it leaves open at the infinities and NaN.

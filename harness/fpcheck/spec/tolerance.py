@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from fpcheck.errors import UsageError
 
+MEASURES = "ulp", "steps", "atol", "rtol"
+
 
 def check_measure(name: str, value: float | None) -> None:
     """Refuse a value that makes no sense for one of a `Bound`'s numbers."""
@@ -34,7 +36,7 @@ class Bound:
     allow_flush: bool = False
 
     def __post_init__(self) -> None:
-        measures = {"ulp": self.ulp, "steps": self.steps, "atol": self.atol, "rtol": self.rtol}
+        measures = {name: getattr(self, name) for name in MEASURES}
         if all(value is None for value in measures.values()):
             raise UsageError("a bound needs one of ulp, steps, atol and rtol")
         for name, value in (measures | {"growth": self.growth}).items():
@@ -67,7 +69,7 @@ class Tolerance:
     source: str
     saturate: bool = False
     signed_zeros: bool = True
-    # For each of `integers.OPEN_CASES`, the outcomes that are allowed.
+    # For each of `integer_division.OPEN_CASES`, the outcomes that are allowed.
     open_cases: tuple[tuple[str, ...], ...] = ()
     # These hold for every input. A bound's `allow_flush` allows both, within that bound's range.
     flush_inputs: bool = False  # Whether a subnormal argument may be taken for zero.
@@ -82,6 +84,10 @@ class Tolerance:
         if inputs and results:
             bounds = tuple(replace(bound, allow_flush=True) for bound in bounds)
         return replace(self, bounds=bounds, flush_inputs=inputs, flush_results=results)
+
+    def flushing(self, bound: Bound) -> tuple[bool, bool]:
+        """Whether subnormal inputs, and whether subnormal results, may be flushed under a bound."""
+        return bound.allow_flush or self.flush_inputs, bound.allow_flush or self.flush_results
 
     def __str__(self) -> str:
         return "exact" if self.open_cases else "; ".join(map(str, self.bounds))

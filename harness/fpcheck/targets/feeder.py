@@ -1,135 +1,146 @@
-"""Calls a target on blocks, with the inputs that it must not see replaced."""
+"""Calls a target on batches, with a harmless input in the place of each that it must not see."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fpcheck.formats import spans
-from fpcheck.formats.format import Bits
+from fpcheck.formats import columns
+from fpcheck.formats.columns import Columns, Mask
 from fpcheck.formats.spans import Span
+from fpcheck.inputs.batch import Batch, ConsecutiveBatch
+from fpcheck.inputs.crash_ranges import CrashRanges
 from fpcheck.inputs.excluded_inputs import ExcludedInputs
 from fpcheck.inputs.samples import edge_values
-from fpcheck.inputs.source import Block, InputSource, Rectangle, all_patterns
+from fpcheck.inputs.source import InputSource
 from fpcheck.native.library import load_kernels
 from fpcheck.processes import heartbeat
-from fpcheck.targets.guard import Output, Remake, Target, import_libraries_for
+from fpcheck.targets.guard import Outputs, Remake, Target, import_libraries_for
+from fpcheck.targets.integer_division import DividingTarget
 from fpcheck.targets.memory import aligned_copy
 from fpcheck.targets.target import Request
 
 _FILLER_INPUTS = 61
 
 
-class Fed(NamedTuple):
-    output: Output
-    hidden: NDArray[np.bool_] | None  # The inputs that were withheld, whose results mean nothing.
-
-
-def load_target(request: Request) -> Target:
-    """The user's own code has the timeout to load in, and a library longer."""
+def load_target(request: Request, side: int = 0) -> Target:
+    """Load a target. The user's own code has the timeout to do that in, and a library longer."""
     heartbeat.OURS.importing()
     import_libraries_for(request.target)
     if request.target.kind not in ("library", "cuda"):
-        heartbeat.OURS.calling(heartbeat.NOWHERE)
-    target = Target(request)
+        heartbeat.OURS.calling(heartbeat.NOWHERE, side)
+    divides = request.source.is_integer and request.arguments == 2
+    target = (DividingTarget if divides else Target)(request)
     heartbeat.OURS.returned()
     return target
 
 
-def call(
-    target: Target,
-    x: list[Bits],
-    position: int = heartbeat.NOWHERE,
-    block: int = 0,
-    again: Remake | None = None,
-) -> Output:
-    """`position` is what a crash is reported with. The rest are as `Target` takes them."""
-    heartbeat.OURS.calling(position)
-    output = target(x, block, again)
-    heartbeat.OURS.returned()
-    return output
-
-
 class Feeder:
-    def __init__(self, request: Request, space: InputSource) -> None:
-        self.target, self._request, self._space = load_target(request), request, space
-        self._fill_run, self._operands = load_kernels()["fill_consecutive"], space.operands
-        self._buffers = [*map(self.target.input_buffer, range(space.operands.count))]
+    def __init__(
+        self, request: Request, source: InputSource, left_out: ExcludedInputs, side: int = 0
+    ) -> None:
+        self.target, self.left_unwritten = load_target(request, side), False
+        self._request, self._source, self._left_out, self._side = request, source, left_out, side
+        self._buffers = [*map(self.target.input_buffer, range(request.arguments))]
+        self._fill_consecutive = load_kernels()["fill_consecutive"]
         self._buffer_at = self._buffers[0].ctypes.data
-        self._withheld: ExcludedInputs | None = None
+        self._crashes: CrashRanges | None = None
         if request.layout == "broadcast" and request.arguments == 2:
-            self.target.edges = np.array([*edge_values(space.format)], space.format.unsigned)
+            self.target.edges = np.array([*edge_values(request.source)], request.source.unsigned)
 
-    def withhold(self, withheld: ExcludedInputs) -> None:
-        if withheld == self._withheld:
+    def avoid(self, crashes: CrashRanges) -> None:
+        """Keep the target from the inputs that crash it too. Call this before `feed`."""
+        crashes = tuple(crash for crash in crashes if crash.side == self._side)
+        if crashes == self._crashes:
             return
-        self._withheld, space = withheld, self._space
-        # The stand-in is one of the run's own inputs, so the target has to cope with it anyway.
-        key = None
-        if withheld and space.format.is_integer and space.operands.count == 2:
-            by_zero = spans.everything(space.format)[0], Span(0, 0)
-            key = ExcludedInputs(withheld.keys, (*withheld.boxes, by_zero)).first_outside(space)
-        if withheld and key is None:
-            key = withheld.first_outside(space)
-        self._stand_in = self._operands.patterns(key or 0)
-        if self._request.layout == "shuffled":
-            self.target.filler_inputs = self._filler_inputs(withheld)
-
-    def _filler_inputs(self, withheld: ExcludedInputs) -> list[Bits]:
-        """Inputs from all over the run."""
-        space = self._space
-        spots = ((i + 0.5) * space.block_count / _FILLER_INPUTS for i in range(_FILLER_INPUTS))
-        blocks = {index: space.block(index) for index in map(int, spots)}
-        share = -(-_FILLER_INPUTS // len(blocks))
-        keys = [
-            space.keys(b, np.linspace(0, b.size - 1, share + 1, dtype=np.intp)[1:])
-            for b in blocks.values()
-        ]
-        kept = withheld.kept(space.operands, np.concatenate(keys))
-        return space.operands.split(kept) if len(kept) else []
-
-    def feed(self, block: Block, index: int, mirrored: bool = False) -> Fed:
-        x, hidden = self._arguments(block, mirrored), None
-        if self._withheld:
-            hull = None if mirrored else self._space.hull(block)
-            hidden = self._withheld.mask(self._operands, x, hull)
-
-        def again() -> list[Bits]:
-            return self._with_stand_ins(self._arguments(block, mirrored), hidden)
-
-        if hidden is None:
-            return Fed(call(self.target, x, index, index, again), None)
-        if hidden.all():
-            return Fed(Output(np.zeros(len(hidden), self._request.result.unsigned)), hidden)
-        output = call(self.target, self._with_stand_ins(x, hidden), index, index, again)
-        real = ~hidden[output.open_places]
-        output = Output(
-            output.bits,
-            None if output.unwritten is None else output.unwritten & ~hidden,
-            output.open_places[real],
-            output.raised[real],
-            {
-                shape: found.without(np.flatnonzero(hidden))
-                for shape, found in output.by_shape.items()
-            },
+        self._crashes, source, signature = crashes, self._source, self._source.signature
+        avoided = [box for crash in crashes for box in crash.boxes(signature)]
+        proved = (tuple(map(Span, point, point)) for crash in crashes for point in crash.proved)
+        self._excluded, self._proved = (
+            self._left_out.plus(avoided),
+            ExcludedInputs(signature, proved),
         )
-        return Fed(output, hidden)
+        # The stand-in is one of the check's own inputs, so the target has to cope with it anyway.
+        if self._excluded.boxes:
+            self._stand_in = (
+                self._excluded.plus(self.target.isolated_boxes).first_outside(source)
+                or self._excluded.first_outside(source)
+                or signature.arity * (0,)
+            )
+        if self._request.layout == "shuffled":
+            self.target.filler_inputs = self._filler_inputs()
 
-    def _with_stand_ins(self, x: list[Bits], hidden: NDArray[np.bool_] | None) -> list[Bits]:
-        for bits, stand_in in () if hidden is None else zip(x, self._stand_in, strict=True):
-            bits[hidden] = stand_in
+    def _filler_inputs(self) -> Columns:
+        """Inputs from all over the check, for a shuffled array to mix in."""
+        source = self._source
+        spots = ((i + 0.5) * source.batch_count / _FILLER_INPUTS for i in range(_FILLER_INPUTS))
+        batches = [*map(source.batch, dict.fromkeys(map(int, spots)))]
+        share = -(-_FILLER_INPUTS // len(batches))
+        picked = columns.concatenate(
+            batch.columns(np.linspace(0, batch.size - 1, share + 1, dtype=np.intp)[1:])
+            for batch in batches
+        )
+        kept = self._excluded.kept(picked)
+        return kept if len(kept[0]) else []
+
+    def call(
+        self, x: Columns, position: int, batch: int = 0, again: Remake | None = None
+    ) -> Outputs:
+        """Call the target on any inputs. A crash is reported with `position`."""
+        heartbeat.OURS.calling(position, self._side)
+        outputs = self.target(x, batch, again)
+        heartbeat.OURS.returned()
+        return outputs
+
+    def feed(self, batch: Batch, mapped: Callable[[Columns], Columns] | None = None) -> Outputs:
+        """The target's results for a batch's inputs, or for what those are `mapped` to."""
+        x, rows = self._arguments(batch, mapped), None if mapped else batch.rows
+        excluded = self._excluded.mask(x, rows) if self._excluded.boxes else None
+
+        def again() -> Columns:
+            return self._with_stand_ins(self._arguments(batch, mapped), excluded)
+
+        if excluded is None:
+            outputs = self.call(x, batch.index, batch.index, again)
+            self.left_unwritten |= outputs.crashed is not None
+            return outputs
+
+        # An input that is left out counts as that, even inside a range that crashes.
+        left_out = self._left_out.mask(x, rows) if self._crashes else excluded
+        proved = _without(self._proved.mask(x, rows), left_out)
+        skipped = _without(excluded, columns.either(left_out, proved)) if self._crashes else None
+        if excluded.all():
+            outputs = Outputs(np.zeros(batch.size, self._request.result.unsigned))
+        else:
+            outputs = self.call(self._with_stand_ins(x, excluded), batch.index, batch.index, again)
+        unwritten, real = _without(outputs.crashed, excluded), ~excluded[outputs.isolated]
+        self.left_unwritten |= unwritten is not None
+        by_shape = {
+            shape: found.without(np.flatnonzero(excluded))
+            for shape, found in outputs.by_shape.items()
+        }
+        crashed, isolated = columns.either(unwritten, proved), outputs.isolated[real]
+        return Outputs(
+            outputs.bits, crashed, left_out, skipped, isolated, outputs.raised[real], by_shape
+        )
+
+    def _with_stand_ins(self, x: Columns, excluded: Mask | None) -> Columns:
+        if excluded is not None:
+            for bits, stand_in in zip(x, self._stand_in, strict=True):
+                bits[excluded] = stand_in
         return x
 
-    def _arguments(self, block: Block, mirrored: bool) -> list[Bits]:
-        size = block.size
-        x = [buffer[:size] for buffer in self._buffers]
-        if isinstance(block, Rectangle):
-            rows = np.arange(block.rows.size, dtype=x[0].dtype) + block.rows.first
-            x[0].reshape(len(rows), -1)[:] = rows[:, None]
-            x[1].reshape(len(rows), -1)[:] = all_patterns(block.columns, x[1].dtype)
-        elif isinstance(block, Span) and x[0].itemsize == 4:
-            self._fill_run(self._buffer_at, block.first, size)
+    def _arguments(self, batch: Batch, mapped: Callable[[Columns], Columns] | None) -> Columns:
+        x = [buffer[: batch.size] for buffer in self._buffers]
+        if isinstance(batch, ConsecutiveBatch) and not batch.others and x[0].itemsize == 4:
+            self._fill_consecutive(self._buffer_at, batch.rows.first, batch.size)
         else:
-            for buffer, bits in zip(x, self._operands.split(self._space.keys(block)), strict=True):
-                buffer[:] = bits
-        return [*map(aligned_copy, self._operands.mirror(x))] if mirrored else x
+            batch.write(x)
+        return [*map(aligned_copy, mapped(x))] if mapped else x
+
+
+def _without(mask: Mask | None, other: Mask | None) -> Mask | None:
+    """The difference of two masks, in which None stands for an empty one."""
+    if mask is None or other is None:
+        return mask
+    rest = mask & ~other
+    return rest if rest.any() else None

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, Format
-from fpcheck.formats.operands import Operands
+from fpcheck.formats.signature import Signature
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 
 # How an argument that has no axes is given: as an array, or as a Python number, either to the
@@ -25,14 +25,20 @@ class Request:
 
     target: TargetName
     op_names: tuple[str, ...]  # The op's own name, then its aliases. Empty if there is no op.
-    source: Format
-    result: Format  # With the rounding mode.
-    arguments: int = 1
+    signature: Signature
     layout: str = "contiguous"
 
     @property
-    def operands(self) -> Operands:
-        return Operands(self.source, self.arguments)
+    def source(self) -> Format:
+        return self.signature.source
+
+    @property
+    def result(self) -> Format:
+        return self.signature.result
+
+    @property
+    def arguments(self) -> int:
+        return self.signature.arity
 
     @property
     def is_cast(self) -> bool:

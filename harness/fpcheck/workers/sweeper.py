@@ -1,123 +1,110 @@
-"""The loop over blocks: make the inputs, call the target, judge the results."""
+"""The loop over a task's batches: make the inputs, call the targets, add to the analyses."""
 
-from functools import cache, cached_property
+import io
+import struct
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from typing import ClassVar
 
 import numpy as np
 
-from fpcheck.analyses.accuracy.judge import Judge
+from fpcheck.analyses.analysis import Sweep
 from fpcheck.analyses.job import Job
-from fpcheck.analyses.properties import PropertyChecker
 from fpcheck.analyses.summary import Summary
-from fpcheck.formats import spans
-from fpcheck.formats.format import Bits
-from fpcheck.formats.spans import Span, Spans
+from fpcheck.inputs.batch import Batch
+from fpcheck.inputs.crash_ranges import CrashRanges
 from fpcheck.inputs.shards import Task
-from fpcheck.inputs.source import Block, Rectangle
-from fpcheck.kernels.records import ANY_FAULT, EXCUSED, MISROUNDED
+from fpcheck.processes import journal
 from fpcheck.targets.feeder import Feeder
-from fpcheck.targets.guard import Output
-from fpcheck.workers.crash_ranges import Trouble
-from fpcheck.workers.saves import Save, write_save
+
+# A save begins with how much of the task is done, whether that was on a GPU, and whether any output
+# was left unwritten. The analyses' memory follows.
+_HEADER = struct.Struct("=q??6x")
 
 
 class Sweeper:
-    def __init__(self, job: Job, feeder: Feeder) -> None:
-        self._job, self._feeder, self._judge = job, feeder, Judge(job)
-        self._takes_runs = job.takes_runs
-        self.left_unwritten = False
+    """Sweeps one job's tasks, in a worker.
 
-    def run(self, task: Task, trouble: Trouble, save: Save | None = None) -> Summary:
-        """`save` is what an earlier attempt at the task left in its journal."""
-        job, judge = self._job, self._judge
-        judge.reset()
-        done = save.done if save else 0
-        if save:
-            judge.restore(save.progress)
-            self.left_unwritten |= save.left_unwritten
-        self._feeder.withhold(job.rules.left_out.plus(trouble.avoided))
-        checker = PropertyChecker(job, self._feeder, judge) if job.properties else None
-        faults, violations = judge.summary.totals["faults"], judge.summary.violations["count"]
+    Whenever a batch may have failed, it saves its work in the journal. A retry goes on from there,
+    so a failure is not forgotten if the target then dies and does not repeat it.
+    """
 
-        def findings() -> object:
-            return faults.tobytes(), judge.suspect_count, checker and violations.tobytes()
+    on_gpu: ClassVar[bool] = False
 
-        last_saved = findings()
+    def __init__(self, job: Job, feeders: Sequence[Feeder]) -> None:
+        """There is a feeder for each of the job's sides."""
+        self._job, self._feeders = job, feeders
+        self._sweeps = [Sweep(job, feeder) for feeder in feeders[: len(job.targets)]]
+        for sweep in self._sweeps:
+            sweep.analyses += [kind(sweep) for kind in job.analyses]
+        self._analyses = [analysis for sweep in self._sweeps for analysis in sweep.analyses]
+        self._keeps_results = job.calls_targets_again
+
+    def run(self, task: Task, crashes: CrashRanges, saved: bytes | None = None) -> list[Summary]:
+        """A summary for each target. `saved` is what an earlier attempt left in its journal."""
+        done = self._start(saved) or 0
+        for feeder in self._feeders:
+            feeder.avoid(crashes)
+        last_saved = self._suspicion()
         for index in islice(chain.from_iterable(task), done, None):
-            self._sweep_block(index, trouble, checker)
+            self._add(self._job.inputs.batch(index))
             done += 1
-            if (found := findings()) != last_saved:
-                write_save(judge, done, left_unwritten=self.left_unwritten)
-                last_saved = found
-            if job.fail_fast and judge.summary.has_unexcused_failure:
+            if (suspicion := self._suspicion()) != last_saved:
+                self._save(done)
+                last_saved = suspicion
+            if self._fails_fast():
                 break
-        summary = judge.finish()
-        if checker:
-            checker.collect_inexact()
-        return summary
+        return self._finish()
 
     def begin(self, task: Task) -> None:
-        """Judge the task's first block, and save that in the journal."""
-        self.run([task[0][:1]], Trouble())
-        write_save(self._judge, 1, left_unwritten=self.left_unwritten)
+        """Add the task's first batch, and save that in the journal."""
+        self.run([task[0][:1]], ())
+        self._save(1)
 
-    def _sweep_block(self, index: int, trouble: Trouble, checker: PropertyChecker | None) -> None:
-        judge, space = self._judge, self._job.inputs
-        block = space.block(index)
-        output, _ = fed = self._feeder.feed(block, index)
-        if output.by_shape:
-            output = output._replace(bits=self._worst_of_shapes(block, output))
-        nearby = trouble.avoided and spans.intersection([space.hull(block)], trouble.avoided)
-        if nearby or output.unwritten is not None:
-            self._judge_around(block, output, nearby, spans.intersection(nearby, trouble.proved))
-        elif self._takes_runs and isinstance(block, Span | Rectangle):
-            judge.judge_consecutive(block, output.bits)
-        else:
-            judge.judge_keys(space.keys(block), output.bits)
-        if (places := output.open_places).size:
-            written = slice(None) if output.unwritten is None else ~output.unwritten[places]
-            places = places[written]
-            judge.judge_open(space.keys(block, places), output.bits[places], output.raised[written])
-        if checker:
-            checker.check(index, block, fed)
+    def _add(self, batch: Batch) -> None:
+        # Two targets may share an output buffer, and a target may reuse its own.
+        against = self._feeders[-1].feed(batch).kept() if self._job.against else None
+        for sweep in self._sweeps:
+            outputs, sweep.against = sweep.feeder.feed(batch), against
+            outputs = outputs.kept() if self._keeps_results else outputs
+            for analysis in sweep.analyses:
+                analysis.add(batch, outputs)
 
-    @cached_property
-    def _examiner(self) -> Judge:
-        """A second judge, whose summary is thrown away."""
-        return Judge(self._job)
+    def _suspicion(self) -> list[int]:
+        return [analysis.suspicion() for analysis in self._analyses]
 
-    def _worst_of_shapes(self, block: Block, output: Output) -> Bits:
-        """Where the shapes of broadcast disagree on a pair, the result that counts is the worst."""
+    def _fails_fast(self) -> bool:
+        return self._job.fail_fast and any(a.has_failure(a.part) for a in self._analyses)
 
-        @cache
-        def badness(place: int, result: int) -> tuple[bool, bool, bool, float]:
-            key = int(self._job.inputs.keys(block, np.array([place]))[0])
-            case = self._examiner.examine(key, result)[0]
-            outcome = int(case["outcome"])
-            failed = bool(outcome & ANY_FAULT)
-            unexcused = failed and not outcome & EXCUSED
-            return unexcused, failed, bool(outcome & MISROUNDED), float(case["error"])
+    def _start(self, saved: bytes | None) -> int | None:
+        """Begin a task, from a save if there is one that suits. Returns how much that had done."""
+        for analysis in self._analyses:
+            analysis.reset()
+        if not saved:
+            return None
+        stream = io.BytesIO(saved)
+        done, on_gpu, left_unwritten = _HEADER.unpack(stream.read(_HEADER.size))
+        if on_gpu != self.on_gpu:  # One counts strips, and the other batches.
+            return None
+        self._feeders[0].left_unwritten |= left_unwritten
+        for memory in self._memory():
+            stream.readinto(memory)
+        return int(done)
 
-        worst = output.bits.copy()
-        for places, results in output.by_shape.values():
-            other = results != worst[places]
-            for place, result in zip(places[other].tolist(), results[other].tolist(), strict=True):
-                if badness(place, result) > badness(place, int(worst[place])):
-                    worst[place] = result
-        return worst
+    def _save(self, done: int) -> None:
+        left_unwritten = any(feeder.left_unwritten for feeder in self._feeders)
+        header = memoryview(_HEADER.pack(done, self.on_gpu, left_unwritten))
+        journal.OURS.save([header, *self._memory()])
 
-    def _judge_around(self, block: Block, output: Output, avoided: Spans, crashing: Spans) -> None:
-        """An input that has no result is a crash if it is proved to be one, and is else skipped."""
-        space, left_out = self._job.inputs, self._job.rules.left_out
-        if avoided == (space.hull(block),) and not (crashing or left_out):
-            return
-        keys = space.keys(block)
-        missing, crashed = spans.among(keys, avoided), spans.among(keys, crashing)
-        clamped = left_out.mask(space.operands, space.operands.split(keys), space.hull(block))
-        if clamped is not None:  # A clamp still counts as one inside a range that crashes.
-            missing, crashed = missing & ~clamped, crashed & ~clamped
-        if output.unwritten is not None:
-            self.left_unwritten |= bool(output.unwritten.any())
-            missing, crashed = missing | output.unwritten, crashed | output.unwritten
-        self._judge.judge_keys(keys[~missing], output.bits[~missing])
-        self._judge.judge_crashes(keys[crashed])
+    def _memory(self) -> Iterator[memoryview]:
+        for analysis in self._analyses:
+            for array in analysis.memory():
+                yield array.reshape(-1).view(np.uint8).data
+
+    def _finish(self) -> list[Summary]:
+        for analysis in self._analyses:
+            analysis.finish()
+        return [
+            {a.name: {name: array.copy() for name, array in a.part.items()} for a in sweep.analyses}
+            for sweep in self._sweeps
+        ]

@@ -1,4 +1,4 @@
-"""What executors run. Only these functions load a target."""
+"""The calls that a worker answers. Only these functions load a target."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,31 +6,32 @@ from functools import lru_cache
 
 import numpy as np
 
-from fpcheck.analyses.accuracy.gpu.sweeper import DeviceSweeper, suits_device
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Summary
 from fpcheck.errors import TargetError, TargetRaised
-from fpcheck.formats.format import Bits
+from fpcheck.formats.columns import Columns, Point
+from fpcheck.inputs.crash_ranges import CrashRanges
 from fpcheck.inputs.shards import Task
-from fpcheck.native.library import Kernels
-from fpcheck.processes import journal
-from fpcheck.targets.feeder import Feeder, call, load_target
+from fpcheck.processes import heartbeat, journal
+from fpcheck.targets.feeder import Feeder, load_target
 from fpcheck.targets.memory import aligned_copy
 from fpcheck.targets.target import Origin, Request
-from fpcheck.workers.crash_ranges import Trouble
-from fpcheck.workers.saves import read_save
+from fpcheck.workers.gpu_sweeper import GpuSweeper, suits_gpu
 from fpcheck.workers.sweeper import Sweeper
 
 # One input is tried as an array of this many, since a library may treat a short array apart.
 _COPIES = 64
+_UNWRITTEN = "The target left some of its output unwritten; each such result is a crash."
 
 
 @dataclass(frozen=True)
 class Report:
-    summary: Summary
-    origin: Origin
+    """What came of one task."""
+
+    summaries: list[Summary]  # For each of the job's targets.
+    origins: list[Origin]  # For each of its sides.
     notes: list[str]
-    files: dict[str, str]  # All that the target has loaded so far, with checksums.
+    files: dict[str, str]  # All that the targets have loaded so far, with checksums.
 
 
 def describe(request: Request) -> Origin:
@@ -38,76 +39,67 @@ def describe(request: Request) -> Origin:
     return replace(target.origin, files=target.runner.loaded_files())
 
 
-def check_spelling(request: Request, key: int) -> None:
-    """Raise if a C function is of another kind than its name says. It may be called on `key`."""
-    load_target(request).runner.check_spelling(request.operands.patterns(key))
+def check_spelling(request: Request, point: Point) -> None:
+    """Raise if a C function is of another kind than its name says. It may be called on `point`."""
+    load_target(request).runner.check_spelling(point)
 
 
-def apply(request: Request, _kernels: Kernels, key: int) -> int:
-    """One input's result. It is a TargetError if there is none."""
-    x = [
-        aligned_copy(np.full(_COPIES, bits, request.source.unsigned))
-        for bits in request.operands.patterns(key)
-    ]
-    output = call(load_target(request), x)
-    if output.raised.any():
+def apply(job: Job, point: Point) -> int:
+    """The target's result for one input. It is a TargetError if there is none."""
+    x = [*map(aligned_copy, job.signature.columns(_COPIES * [point]))]
+    target = load_target(job.targets[0])
+    heartbeat.OURS.calling(heartbeat.NOWHERE)
+    outputs = target(x)
+    if outputs.raised.any():
         raise TargetRaised("raised an exception")
-    if output.unwritten is not None and output.unwritten[0]:
+    if outputs.crashed is not None and outputs.crashed[0]:
         raise TargetError("left its output unwritten")
-    return int(output.bits[0])
+    return int(outputs.bits[0])
 
 
 @lru_cache(1)
-def _feeder(job: Job) -> Feeder:
-    return Feeder(job.request, job.inputs)
+def _feeders(job: Job) -> list[Feeder]:
+    return [Feeder(r, job.inputs, job.rules.left_out, side) for side, r in enumerate(job.sides)]
 
 
 @lru_cache(1)
-def _sweeper(job: Job) -> Sweeper:
-    return Sweeper(job, _feeder(job))
+def _sweeper(job: Job, has_crashed: bool) -> Sweeper:
+    """Once a GPU target has crashed, its batches go one by one, and the host judges them."""
+    feeders = _feeders(job)
+    on_gpu = feeders[0].target.gpu and suits_gpu(job) and not has_crashed
+    return (GpuSweeper if on_gpu else Sweeper)(job, feeders)
 
 
-@lru_cache(1)
-def _device_sweeper(job: Job) -> DeviceSweeper:
-    return DeviceSweeper(job, _feeder(job).target)
+def _origins(job: Job) -> list[Origin]:
+    return [feeder.target.origin for feeder in _feeders(job)]
 
 
-def begin(job: Job, task: Task) -> tuple[Origin, bytes | None]:
-    """Make and judge a task's first call. Returns the save from which `sweep` goes on."""
-    target = _feeder(job).target
-    if target.gpu and suits_device(job):
-        _device_sweeper(job).begin(task)
-    else:
-        _sweeper(job).begin(task)
-    return target.origin, journal.OURS.latest()
+def begin(job: Job, task: Task) -> tuple[list[Origin], bytes | None]:
+    """Make and analyse a task's first call. Returns the save from which `sweep` goes on."""
+    _sweeper(job, False).begin(task)
+    return _origins(job), journal.OURS.latest()
 
 
-def sweep(job: Job, task: Task, trouble: Trouble, saved: bytes | None = None) -> Report:
-    """Once a GPU target has crashed, its blocks go one by one, and the host judges them."""
-    sweeper, target = _sweeper(job), _feeder(job).target
-    save = read_save(saved) if saved else None
-    on_device = target.gpu and suits_device(job) and not trouble.ranges
-    if save and save.on_device != bool(on_device):
-        save = None  # It counts strips, not blocks.
-    summary = (
-        _device_sweeper(job).run(task, save) if on_device else sweeper.run(task, trouble, save)
-    )
-    notes = target.runner.notes()
-    if sweeper.left_unwritten:
-        notes.append("The target left some of its output unwritten; each such result is a crash.")
-    return Report(summary, target.origin, notes, target.runner.loaded_files())
+def sweep(job: Job, task: Task, crashes: CrashRanges = (), saved: bytes | None = None) -> Report:
+    summaries, notes, files = _sweeper(job, bool(crashes)).run(task, crashes, saved), [], {}
+    for request, feeder in zip(job.sides, _feeders(job), strict=True):
+        named = f"{request.target}: " if job.against else ""
+        notes += [named + note for note in feeder.target.runner.notes()]
+        notes += [_UNWRITTEN] if feeder.left_unwritten else []
+        files |= feeder.target.runner.loaded_files()
+    return Report(summaries, _origins(job), notes, files)
 
 
-def try_blocks(job: Job, blocks: Iterable[int], trouble: Trouble) -> None:
-    """Call the target, and judge nothing. The position of a crash is the block's number."""
-    feeder = _feeder(job)
-    feeder.withhold(job.rules.left_out.plus(trouble.avoided))
-    for index in blocks:
-        feeder.feed(job.inputs.block(index), index)
+def try_batches(job: Job, side: int, batches: Iterable[int], crashes: CrashRanges) -> None:
+    """Call a target, and analyse nothing. The position of a crash is the batch's number."""
+    feeder = _feeders(job)[side]
+    feeder.avoid(crashes)
+    for index in batches:
+        feeder.feed(job.inputs.batch(index))
 
 
-def try_inputs(job: Job, inputs: Bits, step: int) -> None:
-    """The same on `step` inputs at a time. The position of a crash is that of their first."""
-    for start in range(0, len(inputs), step):
-        chunk = np.resize(inputs[start : start + step], max(step, _COPIES))
-        call(_feeder(job).target, job.operands.split(chunk), start)
+def try_inputs(job: Job, side: int, x: Columns, step: int) -> None:
+    """Call a target on `step` inputs at a time. The position of a crash is that of their first."""
+    for start in range(0, len(x[0]), step):
+        chunk = [np.resize(bits[start : start + step], max(step, _COPIES)) for bits in x]
+        _feeders(job)[side].call(chunk, start)

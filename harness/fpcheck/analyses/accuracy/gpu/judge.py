@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fpcheck.analyses.accuracy.gpu.strips import Batch, is_wave
+from fpcheck.analyses.accuracy.gpu.strips import DeviceBatch, is_wave
 from fpcheck.analyses.accuracy.judge import Judge, too_many_close_calls
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Records
@@ -42,7 +42,7 @@ class DeviceJudge:
         gpu: Gpu,
         code: bytes,
         formulas: Mapping[int, bytes],
-        batches: Sequence[Batch],
+        batches: Sequence[DeviceBatch],
     ) -> None:
         self._job, self._gpu, self._code, self._formulas = job, gpu, code, formulas
         self._narrow_results = judge.wide_patterns.size > 0
@@ -53,18 +53,20 @@ class DeviceJudge:
         self._records = records = self._pinned(max(formulas, default=0) + 1, DEVICE_BATCH)
         records[:] = np.zeros((), DEVICE_BATCH)
         records["params"], records["formula"] = judge.params, np.arange(len(records))
-        records["input_bytes"] = job.source.unsigned.itemsize
-        records["result_bytes"] = job.result.unsigned.itemsize
+        records["input_bytes"] = job.signature.source.unsigned.itemsize
+        records["result_bytes"] = job.signature.result.unsigned.itemsize
         records["undecided_capacity"] = len(self._arrays["undecided"])
         for name, array in self._arrays.items():
             records[f"{name}_at"] = gpu.address(array)
         self._device_records = gpu.xp.empty((len(records), DEVICE_BATCH.itemsize), np.uint8)
         self._all_strips = self._pinned(len(self._arrays["strips"]), STRIP)
-        self._copied_results = self._pinned(COPIED_STRIPS * BATCH_SIZE, job.result.unsigned)
+        self._copied_results = self._pinned(
+            COPIED_STRIPS * BATCH_SIZE, job.signature.result.unsigned
+        )
 
-    def _allocate(self, judge: Judge, batches: Sequence[Batch]) -> dict[str, Any]:
+    def _allocate(self, judge: Judge, batches: Sequence[DeviceBatch]) -> dict[str, Any]:
         """The arrays that a `records.DEVICE_BATCH` points at, apart from the target's results."""
-        job, xp, paired = self._job, self._gpu.xp, self._job.operands.count == 2
+        job, xp, paired = self._job, self._gpu.xp, self._job.signature.arity == 2
         inputs, tiles = max(b.inputs for b in batches), max(b.tiles for b in batches)
         strips, rotations = max(len(b.strips) for b in batches), max(b.rotations for b in batches)
         estimates = inputs * any((b.strips["kind"] == FORMULA).any() for b in batches)
@@ -74,8 +76,8 @@ class DeviceJudge:
             "remainders": xp.empty(estimates * paired, np.float64),
             "bounds": xp.empty(estimates, np.float64),
             "wide_results": xp.empty(inputs * self._narrow_results, np.uint32),
-            "inputs": xp.empty(inputs, job.source.unsigned),
-            "partners": xp.empty(inputs * paired, job.source.unsigned),
+            "inputs": xp.empty(inputs, job.signature.source.unsigned),
+            "partners": xp.empty(inputs * paired, job.signature.source.unsigned),
             "doubtful": xp.empty((tiles, WARP), np.uint64),
             "plans": xp.empty((tiles, TILE_PLAN.itemsize), np.uint8),
             "rotations": xp.empty((rotations, PHASE.itemsize), np.uint8),
@@ -84,7 +86,9 @@ class DeviceJudge:
         }
         tables = {
             # At least one, since a kernel may read the first piece even where there is none.
-            "pieces": job.pieces if len(job.pieces) else np.zeros(1, job.pieces.dtype),
+            "pieces": job.reference.pieces
+            if len(job.reference.pieces)
+            else np.zeros(1, job.reference.pieces.dtype),
             "rules": job.rules.records,
             "wide_patterns": judge.wide_patterns,
             "input_values": judge.input_values,
@@ -96,7 +100,7 @@ class DeviceJudge:
         memory = self._gpu.xp.cuda.alloc_pinned_memory(count * np.dtype(dtype).itemsize)
         return np.frombuffer(memory, dtype, count)
 
-    def start_filling(self, batch: Batch) -> None:
+    def start_filling(self, batch: DeviceBatch) -> None:
         """Make a batch's inputs, and its formulas' estimates."""
         self._batch, self._strips = batch, self._all_strips[: len(batch.strips)]
         self._results, self._strips[:] = None, batch.strips
@@ -109,7 +113,7 @@ class DeviceJudge:
     def arguments(self) -> list[Any]:
         """The target's arguments, once they are ready for any stream to read."""
         self._gpu.synchronize()
-        names = ("inputs", "partners")[: self._job.operands.count]
+        names = ("inputs", "partners")[: self._job.signature.arity]
         return [self._arrays[name][: self._batch.inputs] for name in names]
 
     def start_judging(self, results: Any) -> None:
@@ -131,15 +135,15 @@ class DeviceJudge:
                 self._launch(self._code, kernel)
 
     def findings(self) -> tuple[Records, NDArray[np.uint32]]:
-        """The strips with their tallies, and the close calls: input, partner, result and strip."""
+        """The strips with their tallies, and the close calls: x, y, result and strip."""
         gpu = self._gpu
         gpu.synchronize()
         self._arrays["strips"][: len(self._strips)].get(out=_bytes_of(self._strips))
         count = int(gpu.to_host(self._device_records[0]).view(DEVICE_BATCH)["undecided_count"][0])
-        undecided_inputs = gpu.to_host(self._arrays["undecided"][:count])
-        if count > len(undecided_inputs):
-            raise too_many_close_calls(self._job, undecided_inputs[:, 0])
-        return self._strips.copy(), undecided_inputs
+        undecided = gpu.to_host(self._arrays["undecided"][:count])
+        if count > len(undecided):
+            raise too_many_close_calls(self._job, undecided[:, 0])
+        return self._strips.copy(), undecided
 
     def copy_results(self, strips: Records) -> list[Bits]:
         """The results of up to COPIED_STRIPS strips. They last until the next such call."""
@@ -151,7 +155,7 @@ class DeviceJudge:
         return copies
 
     def _upload_records(self) -> None:
-        """This also waits for every earlier copy, and sets the count of leftovers to 0."""
+        """This also waits for every earlier copy, and sets the count of undecided inputs to 0."""
         self._device_records.set(_bytes_of(self._records))
         self._gpu.synchronize()
 

@@ -9,6 +9,8 @@ from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Records
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.inputs.source import Cut
+from fpcheck.kernels.records import X, Y
 from fpcheck.inputs.shards import Task
 from fpcheck.kernels.records import (
     BATCH_SIZE,
@@ -25,7 +27,7 @@ from fpcheck.kernels.records import (
 Integers = NDArray[np.int64]
 
 
-class Batch(NamedTuple):
+class DeviceBatch(NamedTuple):
     """The strips of one call of the target, and how long each of their arrays is."""
 
     strips: Records
@@ -36,14 +38,10 @@ class Batch(NamedTuple):
 
 
 def task_axes(job: Job, task: Task) -> Axes:
-    """With partners of 0 where the op has one argument."""
-    space = job.inputs
-
-    def rows(index: int) -> Span:
-        return space.operands.box(space.hull(space.block(index)))[0]
-
-    hulls = spans.union(Span(rows(blocks[0]).first, rows(blocks[-1]).last) for blocks in task)
-    return spans.intersection(hulls, space.axes[0]), (*space.axes, (Span(0, 0),))[1]
+    """The inputs of a task. Where the op has one argument, the second is always 0."""
+    inputs = job.inputs
+    hulls = (Span(inputs.batch(r[0]).rows.first, inputs.batch(r[-1]).rows.last) for r in task)
+    return spans.intersection(spans.union(hulls), inputs.axes[X]), (*inputs.axes, (Span(0, 0),))[Y]
 
 
 def within_rule(axes: Axes, rule: np.void) -> Axes:
@@ -54,13 +52,14 @@ def within_rule(axes: Axes, rule: np.void) -> Axes:
 def cut_strips(job: Job, axes: Axes) -> Records:
     """The inputs that the device can judge, in rising order. Strips side by side are equally tall.
 
-    A strip of single inputs is a run as the CPU's judge cuts it, so the two have the same tiles.
+    Single inputs are cut where the CPU's judge cuts them, so the two have the same tiles.
     """
-    rules, pieces = job.rules.records, job.pieces
-    width = 1 << job.inputs.columns.shift
-    height = min(BATCH_SIZE // width, 1 << job.inputs.rows.shift)
+    rules, pieces = job.rules.records, job.reference.pieces
+    cuts = *job.inputs.cuts, Cut()
+    width = 1 << cuts[Y].shift
+    height = min(BATCH_SIZE // width, 1 << cuts[X].shift)
     rule_top, rule_left = rules["first"].T.astype(np.int64)
-    rule_right = rules["last"][:, 1].astype(np.int64)
+    rule_right = rules["last"][:, Y].astype(np.int64)
     tops, bottoms = _cut_axis(axes[0], height, rule_top, pieces["first"].astype(np.int64))
     lefts, rights = _cut_axis(axes[1], width)
 
@@ -79,7 +78,7 @@ def cut_strips(job: Job, axes: Axes) -> Records:
     strips["first"], strips["rule"] = np.transpose([top, left]), rule
     strips["width"] = np.minimum(rights[column], rule_right[rule]) + 1 - left
     strips["count"] = (bottoms + 1 - tops)[row] * strips["width"]
-    if job.operands.count == 2:
+    if job.signature.arity == 2:
         strips["kind"], strips["formula"] = FORMULA, 0
     else:
         strips["piece"] = piece = pieces["last"].astype(np.int64).searchsorted(top)
@@ -111,8 +110,8 @@ def is_wave(strips: Records) -> NDArray[np.bool_]:
     return waves
 
 
-def split_into_batches(strips: Records, capacity: int) -> list[Batch]:
-    """Batches of at most `capacity` inputs, which must be a block or more."""
+def split_into_batches(strips: Records, capacity: int) -> list[DeviceBatch]:
+    """Batches of at most `capacity` inputs, which must be BATCH_SIZE or more."""
     ends, start, batches = strips["count"].cumsum(), 0, []
     while start < len(strips):
         before = ends[start] - strips["count"][start]
@@ -122,7 +121,7 @@ def split_into_batches(strips: Records, capacity: int) -> list[Batch]:
     return batches
 
 
-def _lay_out(strips: Records) -> Batch:
+def _lay_out(strips: Records) -> DeviceBatch:
     """Give each strip its places in the batch's arrays."""
     sizes = {
         "offset": strips["count"],
@@ -133,4 +132,4 @@ def _lay_out(strips: Records) -> Batch:
         strips[field] = size.cumsum() - size
     inputs, tiles, rotations = (int(size.sum()) for size in sizes.values())
     warps = -(-int(strips["count"].max()) // TILE)
-    return Batch(strips, inputs, tiles, rotations, min(warps * WARP, STRIP_THREADS))
+    return DeviceBatch(strips, inputs, tiles, rotations, min(warps * WARP, STRIP_THREADS))

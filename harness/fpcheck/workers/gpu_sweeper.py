@@ -7,34 +7,32 @@ from typing import Any
 
 import numpy as np
 
+from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.gpu.findings import Findings
 from fpcheck.analyses.accuracy.gpu.judge import DeviceJudge
-from fpcheck.analyses.accuracy.gpu.memory import (
-    OutOfGpuMemory,
-    release_pool,
-    watching_memory,
-)
+from fpcheck.analyses.accuracy.gpu.memory import OutOfGpuMemory, release_pool, watching_memory
 from fpcheck.analyses.accuracy.gpu.strips import (
-    Batch,
+    DeviceBatch,
     cut_strips,
     split_into_batches,
     task_axes,
     within_rule,
 )
-from fpcheck.analyses.accuracy.judge import Judge
+from fpcheck.analyses.accuracy.judge import judges_in_tiles
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Records, Summary
 from fpcheck.errors import HarnessError
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes
+from fpcheck.inputs.batch import ConsecutiveBatch
+from fpcheck.inputs.crash_ranges import CrashRanges
 from fpcheck.inputs.shards import Task
-from fpcheck.inputs.source import Rectangle
 from fpcheck.kernels.records import BATCH_SIZE, STRIP
 from fpcheck.native.library import device_code
 from fpcheck.processes import heartbeat
-from fpcheck.targets.feeder import call
-from fpcheck.targets.guard import Target
-from fpcheck.workers.saves import Save, write_save
+from fpcheck.targets.feeder import Feeder
+from fpcheck.workers.sweeper import Sweeper
+from collections.abc import Sequence
 
 # The judge takes 6 bytes for each input, or up to 34 with a formula, besides 16 MiB for close
 # calls. The rest is for the target.
@@ -42,22 +40,29 @@ _BYTES_PER_INPUT = 64
 _LARGEST_BATCH = 1 << 28
 
 
-def suits_device(job: Job) -> bool:
-    whole_rows = job.operands.count == 1 or job.source.width <= 16
-    needs_host = job.properties or job.reference.op.lists_zero_signs
-    return job.takes_runs and whole_rows and job.request.layout == "contiguous" and not needs_host
+def suits_gpu(job: Job) -> bool:
+    """Whether the GPU's kernels can do all that a job asks."""
+    if len(job.analyses) > 1 or not issubclass(job.analyses[0], Accuracy):
+        return False
+    whole_rows = job.signature.arity == 1 or job.signature.source.width <= 16
+    is_plain = job.targets[0].layout == "contiguous" and not job.reference.op.lists_zero_signs
+    return judges_in_tiles(job) and whole_rows and is_plain
 
 
-class DeviceSweeper:
+class GpuSweeper(Sweeper):
     """Sweeps one job's tasks, and holds no memory on the GPU between them.
 
     CuPy's pool keeps that memory for the next task. The pool is emptied when a job begins, and
     once this sweeper has covered all of the job's inputs.
     """
 
-    def __init__(self, job: Job, target: Target) -> None:
-        assert target.gpu
-        self._job, self._target, self._gpu, self._judge = job, target, target.gpu, Judge(job)
+    on_gpu = True
+
+    def __init__(self, job: Job, feeders: Sequence[Feeder]) -> None:
+        super().__init__(job, feeders)
+        self._accuracy, self._target = self._sweeps[0].analysis(Accuracy), feeders[0].target
+        assert self._target.gpu
+        self._gpu, self._judge = self._target.gpu, self._accuracy.judge
         self._code = device_code()
         self._formulas = {
             i: job.reference.code(f, "gpu") for i, f in enumerate(job.reference.formulas) if f
@@ -70,16 +75,12 @@ class DeviceSweeper:
         self._has_one_batch = False  # Whether to stop after the first.
         self._waiting: Records = np.zeros(0, STRIP)  # The task's strips that are left.
 
-    def run(self, task: Task, save: Save | None = None) -> Summary:
-        """`save` is what an earlier attempt at the task left in its journal."""
-        self._judge.reset()
-        axes = task_axes(self._job, task)
-        if save:
-            self._judge.restore(save.progress)
-        else:
+    def run(self, task: Task, crashes: CrashRanges, saved: bytes | None = None) -> list[Summary]:
+        axes, done = task_axes(self._job, task), self._start(saved)
+        if done is None:
             self._account_for_the_rest(axes)
         strips = cut_strips(self._job, axes)
-        self._strip_count, self._waiting = len(strips), strips[save.done if save else 0 :]
+        self._strip_count, self._waiting = len(strips), strips[done:]
         findings = Findings(self._job, self._judge)
         while len(self._waiting) and not self._should_stop():
             batches = split_into_batches(self._waiting, self._capacity)
@@ -94,45 +95,40 @@ class DeviceSweeper:
             self._halve_capacity(max(batch.inputs for batch in batches), reason)
         findings.judge_copied_strips()
         findings.add_other_strips()
-        summary = self._judge.finish()
-        self._inputs_left -= summary.covered
+        self._inputs_left -= math.prod(map(spans.size, axes))
         if self._inputs_left <= 0 or self._should_stop():
             release_pool(self._gpu)
-        return summary
+        return self._finish()
 
     def begin(self, task: Task) -> None:
-        """Judge the task's first batch, and save that in the journal."""
         inputs_left, self._has_one_batch = self._inputs_left, True
         try:
-            self.run(task)
+            self.run(task, ())
         finally:
             self._inputs_left, self._has_one_batch = inputs_left, False
-        self._save()
+        self._save_strips()
 
-    def _save(self) -> None:
-        write_save(self._judge, self._strip_count - len(self._waiting), on_device=True)
+    def _save_strips(self) -> None:
+        self._save(self._strip_count - len(self._waiting))
 
     def _should_stop(self) -> bool:
         if self._has_one_batch and len(self._waiting) < self._strip_count:
             return True
-        return self._job.fail_fast and self._judge.summary.has_unexcused_failure
+        return self._fails_fast()
 
     def _account_for_the_rest(self, axes: Axes) -> None:
-        """Count the inputs that are left out, and judge the open divisions."""
-        rules = self._job.rules.records
+        """Count the inputs that the rules leave out, and judge on the host those they reserve."""
+        rules, left_out = self._job.rules.records, self._judge.part["rule_counts"]["left_out"]
         for index in np.flatnonzero((rules["judged"] == 0) | (rules["reserved"] != 0)):
-            rule = rules[index]
-            down, across = ruled = within_rule(axes, rule)
-            if not rule["judged"]:
-                self._judge.summary.rule_counts["left_out"][index] += math.prod(
-                    map(spans.size, ruled)
-                )
-            for rows in down if rule["reserved"] and across else ():
-                keys = self._job.inputs.keys(Rectangle(rows, across))
-                output = call(self._target, self._job.operands.split(keys))
-                self._judge.judge_open(keys, output.bits, output.raised)
+            down, across = within_rule(axes, rules[index])
+            if not rules[index]["judged"]:
+                left_out[index] += spans.size(down) * spans.size(across)
+                continue
+            for rows in down if across else ():
+                batch = ConsecutiveBatch(0, self._job.signature, rows, (across,))
+                self._accuracy.add(batch, self._feeders[0].call(batch.columns(), heartbeat.NOWHERE))
 
-    def _sweep_batches(self, batches: list[Batch], findings: Findings) -> None:
+    def _sweep_batches(self, batches: list[DeviceBatch], findings: Findings) -> None:
         """The host adds each batch's findings to the summary while the next batch's kernels run.
 
         Memory is watched only in the steps before a batch's findings are taken. So a batch that
@@ -152,15 +148,15 @@ class DeviceSweeper:
                 with watching_memory():
                     device.start_judging(self._call_target(device.arguments()))
                 findings.add_other_strips()
-                if self._judge.summary.totals["faults"].any():
-                    self._save()
+                if self._judge.part["totals"]["faults"].any():
+                    self._save_strips()
                 has_failures = findings.take(device)
                 self._waiting = self._waiting[len(batch.strips) :]
                 # The next call may end this process, so the first failures do not wait for it.
-                if has_failures and not self._judge.summary.has_unexcused_failure:
+                if has_failures and not Accuracy.has_failure(self._judge.part):
                     findings.judge_copied_strips()
                     findings.add_other_strips()
-                    self._save()
+                    self._save_strips()
         finally:
             # No kernel may outlive its arrays. A GPU that has faulted runs none, and cannot be
             # waited for.

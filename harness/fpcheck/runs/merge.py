@@ -6,32 +6,37 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fpcheck.analyses.summary import Summary
+from fpcheck.analyses.analysis import Scope, merge_summaries
+from fpcheck.analyses.registry import ANALYSES
+from fpcheck.analyses.summary import Summary, filled_from_lists
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
-from fpcheck.formats.operands import Operands
+from fpcheck.formats.signature import Signature
 from fpcheck.results import store, unfinished
-from fpcheck.results.checkpoint import differences, different_files
-from fpcheck.results.confirm import ranked
-from fpcheck.results.findings import findings
-from fpcheck.results.model import Result, Shard, Subject
-from fpcheck.workers.coordinator import unlike
+from fpcheck.results.identity import different_files, different_machines, different_settings
+from fpcheck.results.migrations import upgraded
+from fpcheck.results.model import AnyResult, DiffResult, Result, Shard, Subject
+from fpcheck.runs.assemble import with_findings
+import math
+from typing import Any
 
+_KINDS = Result, DiffResult
 _SHOWN_GAPS = 8
 
 
-def merge_folders(folders: Sequence[Path]) -> tuple[list[Result], dict[Subject, UsageError]]:
+def merge_folders(folders: Sequence[Path]) -> tuple[list[AnyResult], dict[Subject, UsageError]]:
     """The results whose shards fit together, and what is wrong with the others."""
-    groups: dict[Subject, list[tuple[Path, Result, Shard]]] = {}
+    groups: dict[Subject, list[tuple[Path, AnyResult, Shard]]] = {}
     misfits: dict[Subject, UsageError] = {}
     unreadable: list[UsageError] = []
     for folder in folders:
         try:
+            files = [(path, kind) for kind in _KINDS for path in store.result_files(folder, kind)]
             loaded = [
-                (path, r) for path in store.result_files(folder) for r in store.load_file(path)
+                (path, result) for path, kind in files for result in store.load_file(path, kind)
             ]
             shards = [(path, result, result.shard) for path, result in loaded if result.shard]
-            notices = [notice for notice in unfinished.notices_in(folder) if notice.shard]
+            notices = [n for kind in _KINDS for n in unfinished.notices_in(folder, kind) if n.shard]
             if not (shards or notices):
                 raise UsageError(f"{folder} holds no shard; `fpcheck run --shard I` writes them")
         except UsageError as error:
@@ -53,13 +58,13 @@ def merge_folders(folders: Sequence[Path]) -> tuple[list[Result], dict[Subject, 
         try:
             if subject not in misfits:
                 _check_fit(parts)
-                merged.append(_merge([part[1] for part in parts], [part[2] for part in parts]))
+                merged.append(_merge([result for _, result, _ in parts]))
         except UsageError as error:
             misfits[subject] = error
     return merged, misfits
 
 
-def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
+def _check_fit(parts: Sequence[tuple[Path, AnyResult, Shard]]) -> None:
     first_path, first, first_shard = parts[0]
     seen: dict[int, Path] = {}
     builds: dict[tuple[tuple[str, str], ...], int] = {}  # The first shard with each set of files.
@@ -70,9 +75,11 @@ def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
         )
         if shard.count != first_shard.count:
             raise UsageError(f"{names} are of {shard.count} and of {first_shard.count} shards")
-        if difference := unlike(result.environment, first.environment):
+        for difference in filter(
+            None, map(different_machines, result.environments, first.environments)
+        ):
             raise UsageError(f"{names} differ {difference}")
-        if changed := differences(first.identity, result.identity):
+        if changed := different_settings(first.identity, result.identity):
             raise UsageError(f"{names} differ in {changed}")
         # Each may have loaded a file that the first never needed.
         for files, index in builds.items():
@@ -92,49 +99,44 @@ def _check_fit(parts: Sequence[tuple[Path, Result, Shard]]) -> None:
         raise UsageError(f"{first.title}: shard {listed} of {first_shard.count} is missing")
 
 
-def _merge(results: Sequence[Result], shards: Sequence[Shard]) -> Result:
-    first = results[0]
-    operands = Operands(stored_format(first.dtype), len(first.inputs.axes))
+def _merge(results: Sequence[Any]) -> Any:
+    first, shards = results[0], [upgraded(result.shard, result.dtype) for result in results]
+    info, formats = shards[0].info, (stored_format(first.dtype), stored_format(first.to))
+    if unknown := set(info.analyses) - ANALYSES.keys():
+        raise UsageError(
+            f"{first.title} has {', '.join(sorted(unknown))}; upgrade fpcheck to merge it"
+        )
+    analyses = tuple(ANALYSES[name] for name in info.analyses)
+    size = math.prod(regions for *_, regions in info.cuts), len(info.issues_of_rule)
+
+    def summary_of(shard: Shard) -> Summary:
+        return filled_from_lists({kind.name: kind.empty(*size) for kind in analyses}, shard.summary)
+
     summary = functools.reduce(
-        Summary.merge, (Summary.from_lists(shard.summary) for shard in shards)
+        functools.partial(merge_summaries, analyses), map(summary_of, shards)
     )
-
-    def named(x: Sequence[int]) -> tuple[str, ...]:
-        return tuple(operands.hex(operands.key(x)))
-
-    # Whatever the merged summary names, one of the shards named and confirmed.
-    worst = {tuple(entry.input): entry for result in results for entry in result.worst}
-    failures = {tuple(entry.input): entry for result in results for entry in result.failures}
-    crashes = {crash.box: crash for result in results for crash in result.crashes}
-    incidents = {(i.excused, i.cause): i for result in results[::-1] for i in result.incidents}
-    # More inputs were proved to crash than are counted as crashes only if some are not the run's.
-    proved = sum(crash.proved for crash in crashes.values())
-    lacks_mirror_image = proved > sum(result.faults["crash"] for result in results) or any(
-        result.verdict == "incomplete" for result in results
-    )
-    found = findings(
-        operands,
-        stored_format(first.to),
-        first.inputs,
-        shards[0].ledger,
-        summary,
-        ranked(worst[named(x.tolist())] for rank, x, _ in summary.worst.tolist() if rank),
-        [crashes[box] for box in sorted(crashes)],
-        [incidents[key] for key in sorted(incidents)],
-        lacks_mirror_image,
-    )
-    if "comparisons" not in shards[0].summary:  # The first release did not count them.
-        found["properties"] = {
-            name: replace(each, comparisons=None) for name, each in found["properties"].items()
-        }
+    scope = Scope(Signature.of(*formats, len(first.inputs.axes)), info, first.inputs.size, False)
+    fields: dict[str, Any] = {}
+    for analysis in analyses:
+        fields |= analysis.confirmed_by_shards(summary[analysis.name], scope, [*results])
+    # Several shards may have met the same crash. In a diff, each crash names its target too.
+    crashes = {(getattr(c, "target", ""), c.box): c for result in results for c in result.crashes}
+    incidents = {
+        (getattr(each, "target", ""), each.excused, each.cause): each
+        for result in results[::-1]
+        for each in result.incidents
+    }
     files = dict(sorted(item for result in results for item in result.identity.files.items()))
-    return replace(
+    merged = replace(
         first,
-        **found,
+        **fields,
+        crashes=[crashes[key] for key in sorted(crashes)],
+        incidents=[incidents[key] for key in sorted(incidents)],
         identity=replace(first.identity, files=files),
-        failures=[failures[named(x)] for _, _, x, _ in summary.named_failures()],
         date=max(result.date for result in results),
         seconds=round(sum(result.seconds for result in results), 3),
         notes=list(dict.fromkeys(note for result in results for note in result.notes)),
         shard=None,
     )
+    has_gap = any(result.verdict == "incomplete" for result in results)
+    return with_findings(merged, summary, scope, has_gap)

@@ -5,65 +5,33 @@ from pathlib import Path
 
 import msgspec
 
-from fpcheck.analyses.summary import Summary
+from fpcheck.analyses.summary import filled_from_lists, to_lists
 from fpcheck.errors import UsageError
+from fpcheck.inputs.crash_ranges import CrashRanges, Incident
 from fpcheck.results import store
-from fpcheck.results.check import Check
-from fpcheck.results.model import FORMAT, Columns, Identity, Result
+from fpcheck.results.identity import CODE, OP, different_files, different_settings
+from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Identity, Result, StoredSummary
 from fpcheck.results.unfinished import Notice
+from fpcheck.runs.check import Check
 from fpcheck.storage import checksum, write_output
 from fpcheck.targets.loaded_code import checksums_now
 from fpcheck.workers.coordinator import State
-from fpcheck.workers.crash_ranges import Incident, Trouble
 from fpcheck.workers.executors import Executor
 
-_CODE = "the target's code"
-_WHAT = {
-    "op": "the op",
-    "target": f"{_CODE}, its library or the processor",
-    "tolerance": "the tolerance",
-    "known_issues": "the known issues",
-    "inputs": "the inputs",
-}
 
-
-class _Checkpoint(msgspec.Struct, omit_defaults=True):
+class _Checkpoint(msgspec.Struct):
     format: int
     identity: Identity
     tasks: str
     done: list[int]
-    summary: Columns
-    trouble: Trouble
+    summaries: list[StoredSummary]
+    crashes: CrashRanges
     notes: tuple[str, ...]
-    checksum: str
-    incidents: tuple[Incident, ...] = ()
+    incidents: tuple[Incident, ...]
+    checksum: str = ""
 
     def contents_checksum(self) -> str:
         return checksum(msgspec.json.encode(msgspec.structs.replace(self, checksum="")))
-
-
-def differences(old: Identity, new: Identity) -> str:
-    return " and ".join(
-        text for name, text in _WHAT.items() if getattr(old, name) != getattr(new, name)
-    )
-
-
-def different_files(old: Mapping[str, str], new: Mapping[str, str]) -> str:
-    """The files that two runs of a target both loaded, in different builds, in words.
-
-    A file goes by the last part of its name, since two machines may keep it in different places.
-    """
-    builds: list[dict[str, set[str]]] = [{}, {}]
-    for found, files in zip(builds, (old, new), strict=True):
-        for name, build in files.items():
-            found.setdefault(Path(name.removesuffix("/__init__.py")).name, set()).add(build)
-    ours, theirs = builds
-    names = [
-        name
-        for name in sorted(ours.keys() & theirs.keys())
-        if not (ours[name] <= theirs[name] or theirs[name] <= ours[name])
-    ]
-    return f"{_CODE} ({', '.join(names)})" if names else ""
 
 
 class Checkpoints:
@@ -71,11 +39,9 @@ class Checkpoints:
         self._out, self._executor = out, executor
         self._checksums: dict[frozenset[str], dict[str, str]] = {}
 
-    def _name(self, check: Check) -> str:
-        return store.file_name(check.key, check.shard_of)
-
     def _path(self, check: Check) -> Path:
-        return self._out / f".unfinished-{self._name(check)}"
+        result = check.notices[0].result_path(self._out)
+        return result.with_name(f".unfinished-{result.name}")
 
     def save(self, check: Check, state: State) -> None:
         stored = _Checkpoint(
@@ -83,10 +49,9 @@ class Checkpoints:
             msgspec.structs.replace(check.identity, files=dict(state.files)),
             checksum(check.tasks),
             sorted(state.done),
-            state.summary.to_lists(),
-            state.trouble,
+            [*map(to_lists, state.summaries)],
+            state.crashes,
             state.notes,
-            "",
             state.incidents,
         )
         stored.checksum = stored.contents_checksum()
@@ -95,9 +60,9 @@ class Checkpoints:
     def discard(self, check: Check) -> None:
         self._path(check).unlink(missing_ok=True)
 
-    def resume(self, checks: Sequence[Check]) -> list[State | Result | None]:
-        """For each check, its result if it was finished, its state if it was begun, or None."""
-        found: list[State | Result | None] = []
+    def resume(self, checks: Sequence[Check]) -> list[State | list[AnyResult] | None]:
+        """For each check, its results if it was finished, its state if it was begun, or None."""
+        found: list[State | list[AnyResult] | None] = []
         for check in checks:
             # Past the interrupted check, a result with other settings is some earlier run's.
             reached = not any(isinstance(each, State) for each in found)
@@ -106,15 +71,20 @@ class Checkpoints:
             )
         return found
 
-    def _finished(self, check: Check, reached: bool) -> Result | None:
-        path, notice = self._out / self._name(check), Notice(check.key, check.shard_of)
+    def _finished(self, check: Check, reached: bool) -> list[AnyResult] | None:
+        results = [self._result(check, notice, reached) for notice in check.notices]
+        return [result for result in results if result] if all(results) else None
+
+    def _result(self, check: Check, notice: Notice, reached: bool) -> AnyResult | None:
+        path, kind = notice.result_path(self._out), DiffResult if check.job.against else Result
         if notice.path(self._out).exists():  # A later run began, so the result is outdated.
             return None
-        for result in store.load_file(path) if path.exists() else []:
+        result: AnyResult
+        for result in store.load_file(path, kind) if path.exists() else []:
             changed = self._changes(result.identity, check)
             if changed and reached:
                 refusal = _refusal(check, f"{changed} changed since {path} was written")
-                if _WHAT["op"] in changed or _CODE in changed:
+                if OP in changed or CODE in changed:
                     notice.post(self._out, str(refusal))
                 raise refusal
             if result.is_complete and not changed:
@@ -122,7 +92,10 @@ class Checkpoints:
         return None
 
     def _begun(self, check: Check) -> State:
-        stored = store.decode(self._path(check), _Checkpoint)
+        try:
+            stored = store.decode(self._path(check), _Checkpoint)
+        except UsageError as error:
+            raise _refusal(check, str(error)) from None
         if stored.checksum != stored.contents_checksum():
             raise _refusal(check, f"{self._path(check)} is damaged")
         changed = self._changes(stored.identity, check)
@@ -131,9 +104,9 @@ class Checkpoints:
                 check, f"{changed or 'the number of shards'} changed since it was interrupted"
             )
         return State(
-            Summary.from_lists(stored.summary),
+            [filled_from_lists(check.job.empty_summary(), lists) for lists in stored.summaries],
             frozenset(stored.done),
-            stored.trouble,
+            stored.crashes,
             stored.notes,
             stored.incidents,
             stored.identity.files,
@@ -141,13 +114,14 @@ class Checkpoints:
 
     def _changes(self, stored: Identity, check: Check) -> str:
         """What differs from an earlier run. The target's files are read where it runs."""
-        if changed := differences(stored, check.identity):
+        if changed := different_settings(stored, check.identity):
             return changed
         key = frozenset(stored.files)
         if key not in self._checksums:
             self._checksums[key] = self._executor.call(check.group, checksums_now, key)
         # A library of the same name may now be found in another place.
-        moved = different_files(stored.files, check.origin.files)
+        loaded = {name: build for origin in check.origins for name, build in origin.files.items()}
+        moved = different_files(stored.files, loaded)
         return moved or different_files(stored.files, self._checksums[key])
 
 

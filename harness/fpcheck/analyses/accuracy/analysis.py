@@ -1,0 +1,119 @@
+"""The analysis that judges every result against the exact value."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.analyses.accuracy import confirm, findings
+from fpcheck.analyses.accuracy.judge import Judge
+from fpcheck.analyses.analysis import Analysis, Scope, Sweep
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.summary import Part
+from fpcheck.formats import columns
+from fpcheck.formats.format import Bits
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.spans import Box
+from fpcheck.inputs.batch import Batch
+from fpcheck.kernels import records
+from fpcheck.results.model import Result
+from fpcheck.targets.guard import Outputs
+
+
+class Accuracy(Analysis):
+    name = "accuracy"
+    judge_class: ClassVar[type[Judge]] = Judge
+
+    def __init__(self, sweep: Sweep) -> None:
+        super().__init__(sweep)
+        self.judge, self._faults = (
+            self.judge_class(self.job, self.part),
+            self.part["totals"]["faults"],
+        )
+
+    @classmethod
+    def empty(cls, regions: int, rules: int) -> Part:
+        return {
+            "totals": np.zeros((), records.TOTALS),
+            "regions": np.zeros(regions, records.REGION),
+            "rule_counts": np.zeros(rules, records.RULE_COUNTS),
+            "worst": np.zeros(records.WORST, records.EXAMPLE),
+            # The first failures of each class; then the first excused ones.
+            "examples": np.zeros((2 * records.FAULT_CLASSES, records.EXAMPLES), records.EXAMPLE),
+        }
+
+    @classmethod
+    def reserved(cls, signature: Signature) -> list[Box]:
+        """The inputs that the judge's tiles pass over, because `add` judges them another way."""
+        return []
+
+    @classmethod
+    def examiner(cls, job: Job) -> Judge:
+        """A judge whose tallies are thrown away, for `Judge.examine`."""
+        return cls.judge_class(job, cls.empty(*job.summary_size))
+
+    def add(self, batch: Batch, outputs: Outputs) -> None:
+        results = self._worst_of_shapes(batch, outputs) if outputs.by_shape else outputs.bits
+        missing = columns.either(outputs.crashed, outputs.skipped)
+        if missing is None:  # The judge's rules count what is left out.
+            self.judge.judge_batch(batch, results)
+            return
+        self.judge.judge_scattered(batch.columns(np.flatnonzero(~missing)), results[~missing])
+        if outputs.crashed is not None:
+            self.judge.judge_crashes(batch.columns(np.flatnonzero(outputs.crashed)))
+
+    @cached_property
+    def _examiner(self) -> Judge:
+        return self.examiner(self.job)
+
+    def _worst_of_shapes(self, batch: Batch, outputs: Outputs) -> Bits:
+        """The results that count. Where the shapes of broadcast disagree, that is the worst."""
+
+        @cache
+        def badness(place: int, result: int) -> tuple[bool, bool, bool, float]:
+            point = columns.point_at(batch.columns(np.array([place])), 0)
+            case = self._examiner.examine(point, result)[0]
+            outcome = int(case["outcome"])
+            failed = bool(outcome & records.ANY_FAULT)
+            unexcused = failed and not outcome & records.EXCUSED
+            return unexcused, failed, bool(outcome & records.MISROUNDED), float(case["error"])
+
+        worst = outputs.bits.copy()
+        for places, results in outputs.by_shape.values():
+            other = results != worst[places]
+            for place, result in zip(places[other].tolist(), results[other].tolist(), strict=True):
+                if badness(place, result) > badness(place, int(worst[place])):
+                    worst[place] = result
+        return worst
+
+    def reset(self) -> None:
+        super().reset()
+        self.judge.reset()
+
+    def finish(self) -> None:
+        self.judge.finish()
+
+    def suspicion(self) -> int:
+        return sum(self._faults.tolist(), self.judge.suspect_count)
+
+    def memory(self) -> Iterator[NDArray[Any]]:
+        yield from super().memory()
+        yield from self.judge.undecided_memory()
+
+    @classmethod
+    def has_failure(cls, part: Part) -> bool:
+        return bool(part["totals"]["unexcused"])
+
+    @classmethod
+    def confirmed(cls, job: Job, part: Part) -> dict[str, Any]:
+        return confirm.named_inputs(cls.examiner(job), part)
+
+    @classmethod
+    def confirmed_by_shards(cls, part: Part, scope: Scope, shards: list[Result]) -> dict[str, Any]:
+        return confirm.named_by_shards(scope.signature, part, shards)
+
+    @classmethod
+    def findings(cls, part: Part, scope: Scope, result: Result) -> Result:
+        return findings.with_findings(part, scope, result)

@@ -1,0 +1,31 @@
+"""Refuses a check that has more inputs outside the op's table than mpmath can judge."""
+
+from fpcheck.analyses.job import Job
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32
+from fpcheck.formats.spans import Spans
+from fpcheck.reference.unfit import FEW_INPUTS, Why, no_table_fits, unfit_spans
+
+
+def refuse_many_unfit_inputs(job: Job) -> None:
+    op, pieces = job.reference.op, job.reference.pieces
+    for why, allowed in (Why.CANCELS, 0), (None, FEW_INPUTS):
+        unfit = unfit_spans(pieces, why)
+        if job.uses_estimates and unfit and job.inputs.size > allowed:
+            count, example = _count_inputs_in(job, unfit)
+            if count > allowed:
+                raise no_table_fits(op, pieces, example)
+
+
+def _count_inputs_in(job: Job, chosen: Spans) -> tuple[int, int]:
+    """How many inputs are judged among some float32 patterns, and one of those."""
+    inputs, left_out = job.inputs, job.rules.left_out
+    if job.signature.source == FLOAT32 and inputs.kind != "list" and inputs.size > FEW_INPUTS:
+        # A sample is spread evenly over its spans.
+        holes = (box[0] for box in left_out.boxes)
+        found = spans.without(spans.intersection(inputs.axes[0], chosen), holes)
+        count = spans.size(found) * inputs.size // spans.size(inputs.axes[0])
+        return count, found[0].first if found else 0
+    (patterns,) = job.signature.widen(left_out.kept(inputs.all_columns()))
+    inside = patterns[spans.among(patterns, chosen)]
+    return len(inside), int(inside[0]) if len(inside) else 0

@@ -1,0 +1,1 @@
+"""What --require can demand of a target, beside its accuracy."""

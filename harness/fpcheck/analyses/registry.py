@@ -1,0 +1,22 @@
+"""The list of the analyses."""
+
+from fpcheck.analyses.accuracy.analysis import Accuracy
+from fpcheck.analyses.difference import Difference
+from fpcheck.analyses.integer_division import IntegerDivision
+from fpcheck.analyses.properties.bounded import Bounded
+from fpcheck.analyses.properties.exact import Exact
+from fpcheck.analyses.properties.monotonic import Monotonic
+from fpcheck.analyses.properties.property import Property
+from fpcheck.analyses.properties.symmetric import Symmetric
+from fpcheck.spec.op import Op
+
+# Those that --require can name, in the order of a result's `properties`.
+PROPERTIES: dict[str, type[Property]] = {
+    kind.name: kind for kind in (Monotonic, Symmetric, Bounded, Exact)
+}
+ANALYSES = {kind.name: kind for kind in (Accuracy, IntegerDivision, Difference)} | PROPERTIES
+
+
+def accuracy_of(op: Op) -> type[Accuracy]:
+    """The analysis that judges an op's results."""
+    return IntegerDivision if op.kind == "integer division" else Accuracy

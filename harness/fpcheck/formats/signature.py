@@ -1,0 +1,57 @@
+"""The formats of an op's arguments and of its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fpcheck.formats import spans
+from fpcheck.formats.columns import Columns, Point
+from fpcheck.formats.format import Format
+from fpcheck.formats.spans import Axes
+
+
+@dataclass(frozen=True)
+class Signature:
+    arguments: tuple[Format, ...]
+    result: Format  # With the rounding mode.
+
+    @classmethod
+    def of(cls, source: Format, result: Format, arity: int = 1) -> Self:
+        """The signature of an op whose arguments all have one format."""
+        return cls(arity * (source,), result)
+
+    @property
+    def source(self) -> Format:
+        """The first argument's format, which is what --dtype names."""
+        return self.arguments[0]
+
+    @property
+    def arity(self) -> int:
+        return len(self.arguments)
+
+    @property
+    def input_bits(self) -> int:
+        return sum(fmt.width for fmt in self.arguments)
+
+    @property
+    def everything(self) -> Axes:
+        return tuple(map(spans.everything, self.arguments))
+
+    def values(self, point: Point) -> list[float]:
+        return [fmt.value(bits) for fmt, bits in zip(self.arguments, point, strict=True)]
+
+    def hex(self, point: Sequence[int]) -> list[str]:
+        """An input as a result file holds it. A record's unused patterns are dropped."""
+        return [fmt.hex(int(bits)) for fmt, bits in zip(self.arguments, point, strict=False)]
+
+    def columns(self, points: Sequence[Point]) -> Columns:
+        return [
+            np.array([point[place] for point in points], fmt.unsigned)
+            for place, fmt in enumerate(self.arguments)
+        ]
+
+    def widen(self, x: Columns) -> Columns:
+        """The same inputs, with float32 patterns in the place of any narrower ones."""
+        return [fmt.widen(bits) for fmt, bits in zip(self.arguments, x, strict=True)]

@@ -1,0 +1,182 @@
+"""Turns what a job found into its results."""
+
+import dataclasses
+import platform
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from fpcheck.analyses.analysis import Scope
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.properties.property import Property
+from fpcheck.analyses.registry import ANALYSES
+from fpcheck.analyses.summary import Summary, to_lists
+from fpcheck.formats import columns, spans
+from fpcheck.inputs.crash_ranges import CrashRange, Incident
+from fpcheck.results import model, store
+from fpcheck.results.ranges import bounded
+from fpcheck.results.verdict import verdict_of
+from fpcheck.runs.check import Check, describe_inputs, spanned
+from fpcheck.spec.integer_division import OPEN_CASES
+from fpcheck.spec.tolerance import Tolerance
+from fpcheck.targets.target import Origin
+from fpcheck.workers.coordinator import State
+
+_MOST_CRASHES, _LONGEST_CAUSE = 64, 200
+_FLUSH_ONLY: dict[tuple[bool, bool], Any] = {(True, False): "inputs", (False, True): "results"}
+
+
+def assemble(check: Check, state: State, seconds: float) -> Iterator[model.AnyResult]:
+    """A result for each of the job's targets."""
+    job, is_shard = check.job, check.shard is not None
+    scope = Scope(job.signature, _merge_info(job), check.size, is_shard)
+    for side, (subject, summary) in enumerate(zip(check.subjects, state.summaries, strict=True)):
+        fields = _diff_fields(check, state, side) if job.against else _run_fields(check, state)
+        for analysis in job.analyses:
+            fields |= analysis.confirmed(job, summary[analysis.name])
+        result = replace(
+            model.blank(subject),
+            **fields,
+            inputs=describe_inputs(job.inputs),
+            sampled=job.inputs.kind == "sample",
+            date=datetime.now(UTC).isoformat(timespec="seconds"),
+            seconds=round(seconds, 3),
+            notes=[note[: 2 * _LONGEST_CAUSE] for note in state.notes],
+            identity=replace(check.identity, files=dict(sorted(state.files.items()))),
+        )
+        if check.shard is not None:
+            lists = to_lists(summary)
+            result.shard = model.Shard(
+                index=check.shard, count=check.shards, info=scope.info, summary=lists
+            )
+        result = with_findings(result, summary, scope, any(c.is_outside for c in state.crashes))
+        yield store.sealed(result) if is_shard else result
+
+
+def with_findings(result: Any, summary: Summary, scope: Scope, has_hidden_gap: bool) -> Any:
+    """The result with all that follows from its summary. Single runs and merged ones share this."""
+    has_issues = isinstance(result, model.Result)
+    if has_issues:
+        result = replace(result, properties={}, known_issues=scope.info.issues)
+    first, *properties = scope.info.analyses
+    for name in *properties, first:
+        result = ANALYSES[name].findings(summary[name], scope, result)
+    if has_issues:
+        result.known_issues = [issue for issue in result.known_issues if issue.inputs]
+    return replace(result, verdict=verdict_of(result, has_hidden_gap))
+
+
+def _run_fields(check: Check, state: State) -> dict[str, Any]:
+    job, target = check.job, check.job.targets[0].target
+    assert job.op
+    return {
+        "crashes": [model.Crash(**crash) for crash in _crashes(job, state.crashes, 0)],
+        "incidents": [model.Incident(**each) for each in _incidents(job, state.incidents, 0)],
+        "tolerance": _describe_tolerance(job.rules.tolerance),
+        "environment": _describe_environment(check.origins[0]),
+        "invocation": model.Invocation(
+            op=job.op if isinstance(job.op, str) else f":{job.op.name}",
+            target=None if target.kind == "callable" else target.spelling,
+            arrays=target.arrays,
+            nvrtc_flags=list(target.nvrtc_flags),
+            options=check.keywords,
+        ),
+    }
+
+
+def _diff_fields(check: Check, state: State, own_side: int) -> dict[str, Any]:
+    job, fields = check.job, dict[str, list[Any]](crashes=[], incidents=[], environments=[])
+    for side, subject in zip(
+        (len(job.targets), own_side), check.subjects[own_side].sides, strict=True
+    ):
+        crashes, incidents = (
+            _crashes(job, state.crashes, side),
+            _incidents(job, state.incidents, side),
+        )
+        fields["crashes"] += [model.SideCrash(**each, target=subject.runner) for each in crashes]
+        fields["incidents"] += [model.SideIncident(**i, target=subject.runner) for i in incidents]
+        fields["environments"].append(_describe_environment(check.origins[side]))
+    for name in "crashes", "incidents":  # As a merge orders them.
+        fields[name].sort(key=lambda each: each.target)
+    return fields
+
+
+def _crashes(job: Job, crashes: Sequence[CrashRange], side: int) -> Iterator[dict[str, Any]]:
+    """The fields of each `model.Crash`."""
+    for crash in sorted(crash for crash in crashes if crash.side == side)[:_MOST_CRASHES]:
+        box = tuple(map(spans.hull, zip(*crash.boxes(job.signature), strict=True)))
+        cause, proved = crash.cause[:_LONGEST_CAUSE], len(crash.proved)
+        yield bounded(job.signature.source, box) | {"proved": proved, "cause": cause}
+
+
+def _incidents(job: Job, incidents: Sequence[Incident], side: int) -> list[dict[str, Any]]:
+    """The fields of a `model.Incident` for each cause.
+
+    One is excused only if a crash would be, on every input of its call.
+    """
+    found: dict[tuple[bool, str], dict[str, Any]] = {}
+    for incident in (incident for incident in incidents if incident.side == side):
+        rules, during = slice(None), None
+        if incident.batch is not None:
+            x = job.inputs.batch(incident.batch).columns()
+            rules = job.rules.index_of(x)  # type: ignore[assignment]
+            during = model.Bounded(**bounded(job.signature.source, columns.hull(x)))
+        is_harmless = job.rules.excusing("crash") | (job.rules.records["judged"] == 0)
+        excused, cause = bool(is_harmless[rules].all()), incident.cause[:_LONGEST_CAUSE]
+        found.setdefault((excused, cause), {"cause": cause, "during": during, "excused": excused})
+    return sorted(found.values(), key=lambda incident: incident["excused"])[:_MOST_CRASHES]
+
+
+def _describe_tolerance(tolerance: Tolerance) -> model.ToleranceUsed:
+    return model.ToleranceUsed(
+        text=str(tolerance),
+        source=tolerance.source,
+        bounds=[model.BoundUsed(**dataclasses.asdict(bound)) for bound in tolerance.bounds],
+        saturate=tolerance.saturate,
+        signed_zeros=tolerance.signed_zeros,
+        open_cases=dict(zip(OPEN_CASES, map(list, tolerance.open_cases), strict=False)),
+        flush_only=_FLUSH_ONLY.get((tolerance.flush_inputs, tolerance.flush_results)),
+    )
+
+
+def _describe_environment(origin: Origin) -> model.Environment:
+    return model.Environment(
+        function=origin.function,
+        versions=origin.versions,
+        python=platform.python_version(),
+        cpu=origin.cpu,
+        cpu_features=list(origin.cpu_features),
+        dispatch=origin.dispatch,
+        gpu=origin.gpu,
+    )
+
+
+def _merge_info(job: Job) -> model.MergeInfo:
+    issues, (fmt, *_), arity = job.rules.all_issues, job.signature.arguments, job.signature.arity
+    numbers = {issue: number for number, issue in enumerate(issues)}
+    properties = [analysis for analysis in job.analyses if issubclass(analysis, Property)]
+    covered = {kind.name: kind.covered(job.reference.op, job.inputs) for kind in properties}
+    left_out = spans.union(box[0] for box in job.rules.left_out.boxes) if arity == 1 else ()
+    return model.MergeInfo(
+        analyses=[analysis.name for analysis in job.analyses],
+        every_input=job.inputs.exhaustive,
+        cuts=[(*cut,) for cut in job.inputs.cuts],
+        issues=[
+            model.IssueApplied(
+                where=issue.where,
+                action=issue.action,
+                **spanned(fmt, issue.axes(arity)),
+                inputs=0,
+                reason=issue.reason,
+                link=issue.link,
+            )
+            for issue in issues
+        ],
+        issues_of_rule=[[numbers[issue] for issue in here] for here in job.rules.issues],
+        left_out=[(span.first, span.last) for span in left_out],
+        property_spans={
+            name: spanned(fmt, (axis,))["spans"] for name, axis in covered.items() if axis
+        },
+    )

@@ -1,0 +1,108 @@
+"""One planned check, and what makes it the same as another."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from fpcheck.analyses.job import Job
+from fpcheck.formats.format import Format
+from fpcheck.formats.spans import Axes
+from fpcheck.inputs.shards import Task, split_into_tasks
+from fpcheck.inputs.source import InputSource
+from fpcheck.results import model
+from fpcheck.results.unfinished import Notice
+from fpcheck.spec.user_code import source_files
+from fpcheck.storage import checksum
+from fpcheck.targets.target import Origin, Request
+from fpcheck.workers.coordinator import FirstCall
+from fpcheck.workers.process import WorkerGroup
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Check:
+    """A job, with how it is to be run and described."""
+
+    job: Job
+    origins: Sequence[Origin]  # For each of the job's sides.
+    identity: model.Identity
+    group: WorkerGroup
+    shards: int
+    shard: int | None
+    keywords: model.Keywords | None = None  # See `model.Invocation.options`.
+    first_call: FirstCall = None
+
+    @property
+    def subjects(self) -> list[model.Subject]:
+        """What each of its results is about."""
+        return [subject_of(request, self.job.against) for request in self.job.targets]
+
+    @property
+    def notices(self) -> list[Notice]:
+        shard = None if self.shard is None else (self.shard, self.shards)
+        return [Notice(subject, shard) for subject in self.subjects]
+
+    @property
+    def title(self) -> str:
+        first, *others = self.subjects
+        return f"{first.title} (and {len(others)} more)" if others else first.title
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        # Only the GPU's own kernels make a task quick enough for there to be fewer.
+        on_gpu = self.group.on_gpu and not self.job.against
+        return split_into_tasks(self.job.inputs.batch_count, self.shards, self.shard, on_gpu)
+
+    @cached_property
+    def size(self) -> int:
+        if self.shard is None:
+            return self.job.inputs.size
+        return sum(self.job.inputs.count(batches) for task in self.tasks for batches in task)
+
+
+def subject_of(request: Request, against: Request | None = None) -> model.Subject:
+    def manner(side: Request) -> tuple[str, str, str]:
+        return str(side.target), side.layout, side.result.rounding
+
+    op, formats = request.op_names[0] if request.op_names else "", (request.source, request.result)
+    return model.Subject(
+        op, formats[0].name, formats[1].name, *manner(request), manner(against) if against else None
+    )
+
+
+def identify(job: Job, op_identity: str, origins: Sequence[Origin]) -> model.Identity:
+    excuses = [(i.inputs, i.action, i.max_ulp, i.faults) for i in job.rules.all_issues]
+    analyses = [analysis.name for analysis in job.analyses]
+    return model.Identity(
+        op=op_identity,
+        target=checksum([*map(_target_identity, job.sides, origins)]),
+        tolerance=checksum([dataclasses.replace(job.rules.tolerance, source=""), analyses]),
+        known_issues=checksum(excuses),
+        inputs=checksum([describe_inputs(job.inputs), job.inputs.size]),
+    )
+
+
+def _target_identity(request: Request, origin: Origin) -> list[object]:
+    target, code = request.target, list[str]()
+    # What a library has loaded by now depends on the ops before, so `Identity.files` covers that.
+    if target.kind not in ("library", "callable"):
+        code = [*map(checksum, source_files(target.place).values()), *origin.files.values()]
+    machine = origin.cpu_features, origin.dispatch, origin.gpu
+    manner = request.layout, request.result.rounding
+    return [sorted(code), target.arrays, origin.function, origin.versions, *machine, *manner]
+
+
+def describe_inputs(source: InputSource) -> model.Inputs:
+    return model.Inputs(
+        **spanned(source.signature.source, source.axes),
+        kind=source.kind,
+        size=source.size,
+        seed=source.seed,
+        checksum=source.checksum,
+    )
+
+
+def spanned(fmt: Format, axes: Axes) -> dict[str, Any]:
+    """The fields of `model.Spanned`."""
+    ends = ([(fmt.hex(span.first), fmt.hex(span.last)) for span in axis] for axis in axes)
+    return dict(zip(("spans", "second_spans"), ends, strict=False))

@@ -1,0 +1,79 @@
+"""Turns options into a run's settings, for the command line and for the Python API alike."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fpcheck.analyses.registry import PROPERTIES
+from fpcheck.formats.format import ROUNDINGS
+from fpcheck.formats.names import find_format
+from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT, INPUTS, OPTIONS, TOLERANCE, names_in
+from fpcheck.results.model import Keywords
+from fpcheck.runs.selection import Selection
+from fpcheck.runs.settings import Settings, resolve_ops
+from fpcheck.spec.known_issues import load_known_issues
+from fpcheck.spec.op import Op
+from fpcheck.spec.profiles import ToleranceChoice, load_profile
+from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
+from fpcheck.spec.tolerance import MEASURES, Bound
+from fpcheck.spec.yaml_file import names
+
+_MOST_RECORDED_INPUTS = 256
+
+
+def make_settings(
+    ops: Sequence[str | Op], targets: Sequence[TargetName], options: Mapping[str, Any]
+) -> Settings:
+    """`options` has every option, with the type that `Option.kind` gives.
+
+    The one exception is `inputs`, which may also be a list of inputs as they are typed.
+    """
+
+    def listed(option: str, *default: str) -> list[str]:
+        return names(options[option] or [*default])
+
+    own_ops = tuple(op.name for spelling, op in resolve_ops(ops) if spelling != op.name)
+    measures = {name: options[name] for name in MEASURES if options[name] is not None}
+    inputs, issues, required = options["inputs"], options["known_issues"], listed("require")
+    properties = choose_from("property", [*PROPERTIES], required)
+    return Settings(
+        ops=ops,
+        excluded_ops=listed("skip_op"),
+        targets=list(dict.fromkeys(targets)),
+        formats=list(dict.fromkeys(map(find_format, listed("dtype", "float32")))),
+        to=list(dict.fromkeys(map(find_format, listed("to")))),
+        dispatch=listed("dispatch"),
+        layouts=choose_from("layout", LAYOUTS, listed("layout", "contiguous")),
+        roundings=choose_from("rounding", ROUNDINGS, listed("rounding", "nearest")),
+        properties=["all"] if "all" in map(str.lower, required) else properties,
+        selection=Selection(
+            range=options["range"],
+            bits=options["bits"],
+            file=inputs if isinstance(inputs, Path) else None,
+            listed=tuple(inputs) if isinstance(inputs, list) else None,
+            sample=options["sample"],
+            seed=options["seed"],
+        ),
+        tolerance=ToleranceChoice(
+            Bound(**measures) if measures else None,
+            load_profile(options["profile"], own_ops) if options["profile"] else None,
+            options["allow_flush"],
+        ),
+        issues=load_known_issues(issues, own_ops, PROPERTIES) if issues else (),
+        shards=DEFAULT_SHARDS if options["shards"] is None else options["shards"],
+        shard=options["shard"],
+        timeout=DEFAULT_TIMEOUT if options["timeout"] is None else options["timeout"],
+        fail_fast=options["fail_fast"],
+        keywords=_keywords(options),
+    )
+
+
+def _keywords(options: Mapping[str, Any]) -> Keywords:
+    """The keywords of `fpcheck.check` that give the same inputs, tolerance and known issues."""
+    found: Keywords = {}
+    for name in *names_in(INPUTS, TOLERANCE), "known_issues", "timeout":
+        value = options[name]
+        is_too_long = isinstance(value, list) and len(value) > _MOST_RECORDED_INPUTS
+        if not (value is None or value == OPTIONS[name].default or is_too_long):
+            found[name] = str(value) if isinstance(value, Path) else value
+    return found

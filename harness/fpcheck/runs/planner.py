@@ -1,0 +1,159 @@
+"""What the plans of `run` and `diff` share. A plan finds all bad input before anything is swept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from fpcheck.analyses.job import Job
+from fpcheck.analyses.rules import Rules
+from fpcheck.errors import (
+    FpcheckError,
+    HarnessError,
+    NothingToCheckError,
+    TargetError,
+    UnavailableError,
+)
+from fpcheck.inputs.source import InputSource
+from fpcheck.reference.base import Reference
+from fpcheck.reference.load import load_reference
+from fpcheck.results.model import Subject
+from fpcheck.runs.check import Check, identify, subject_of
+from fpcheck.runs.probing import LeftOut, describe, dispatched_targets
+from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import SLOW_LAYOUTS
+from fpcheck.runs.settings import Case, Settings
+from fpcheck.spec.known_issues import KnownIssue
+from fpcheck.targets.target import Origin, Request
+from fpcheck.workers import worker
+from fpcheck.workers.coordinator import FirstCall, check_alike
+from fpcheck.workers.executors import Executor
+from fpcheck.workers.process import WorkerGroup
+
+
+@dataclass(frozen=True)
+class Plan:
+    checks: list[Check]
+    left_out: list[str]
+
+
+class Planner(ABC):
+    """Each slow thing, such as a reference or a sample, is worked out once."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        executor: Executor,
+        progress: Progress,
+        makes_first_calls: bool = True,
+    ) -> None:
+        self.settings, self.executor, self._progress = settings, executor, progress
+        self._makes_first_calls, self.left_out = makes_first_calls, LeftOut()
+        self._references: dict[tuple[object, ...], Reference] = {}
+        self._sources: dict[tuple[object, ...], InputSource] = {}
+        self._latest: Request | None = None  # The one that is being planned.
+        self.cases = []
+        # Before the slow steps, so that a bad range is reported at once.
+        for case in settings.cases():
+            with self.left_out.unless(case.named):
+                self.inputs(case, settings.layouts[0])
+                self.cases.append(case)
+        self.validate()
+        self.targets = dispatched_targets(settings, executor)
+
+    @abstractmethod
+    def validate(self) -> None:
+        """Refuse settings that make no sense, before any worker is asked anything."""
+
+    @abstractmethod
+    def subjects(self) -> Iterator[Subject]:
+        """What the results would be about, if no target lacked anything."""
+
+    @abstractmethod
+    def plan(self) -> Plan: ...
+
+    def stopped_by(self, error: FpcheckError) -> list[Subject]:
+        """The subjects whose older results an error in planning outdates.
+
+        Those are the failing target's, and those of the user's others, which may be as broken.
+        """
+        if not self._latest:
+            return []
+        if isinstance(error, UnavailableError | NothingToCheckError):
+            return [each for each in self.subjects() if subject_of(self._latest) in each.sides]
+        broken = {str(t) for t in self.targets if t == self._latest.target or t.kind != "library"}
+        return [s for s in self.subjects() if any(side.target in broken for side in s.sides)]
+
+    def describe(self, request: Request, group: WorkerGroup) -> Origin:
+        self._latest = request
+        return describe(request, self.executor, group)
+
+    def inputs(self, case: Case, *layouts: str) -> InputSource:
+        slow = SLOW_LAYOUTS.intersection(layouts)
+        key = case.op and case.op.name, case.signature, slow
+        if key not in self._sources:
+            self._sources[key] = self.settings.selection.inputs(case.op, case.signature, slow)
+        return self._sources[key]
+
+    def reference(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> Reference:
+        """The reference of a case's op, with a profile's `special` results in place of its own."""
+        assert case.op
+        by_format = case.op.arguments > 1 or case.op.variant
+        key = case.op.name, by_format and case.signature, *special
+        if key not in self._references:
+            op = case.op.with_special(dict(special))
+            with self._progress.building(op.name) as on_progress:
+                self._references[key] = load_reference(op, case.source, on_progress)
+        return self._references[key]
+
+    def issues(self, request: Request, origin: Origin) -> list[KnownIssue]:
+        """The known issues that apply to a request. It notes those for a file of the same name."""
+        found, target = [], request.target
+        for issue in self.settings.issues if request.op_names else ():
+            if not issue.applies_to(
+                request.op_names[0], request.source, request.result, request.layout
+            ):
+                continue
+            if issue.is_about(target, origin.dispatch, origin.version):
+                found.append(issue)
+            elif issue.target and issue.target.is_namesake(target):
+                self.left_out.add(
+                    f"the known issues for {issue.target}, which in their folder is "
+                    f"{issue.target.python or issue.target.place}"
+                )
+        return found
+
+    def require_inputs(self, rules: Rules, inputs: InputSource, otherwise: str) -> None:
+        if rules.left_out.first_outside(inputs) is None:
+            raise NothingToCheckError(otherwise)
+
+    def check(
+        self, job: Job, op_identity: str, origins: Sequence[Origin], group: WorkerGroup
+    ) -> Check:
+        """A job's check. If it has a target of the user's, its sweep is begun."""
+        settings, identity = self.settings, identify(job, op_identity, origins)
+        check = Check(
+            job, origins, identity, group, settings.shards, settings.shard, settings.keywords
+        )
+        users = [request for request in job.sides if request.target.kind != "library"]
+        for request in (request for request in users if request.target.is_c):
+            self._latest, trial = request, job.rules.left_out.first_outside(job.inputs)
+            with suppress(TargetError):  # Then the sweep will meet that too.
+                self.executor.call(group, worker.check_spelling, request, trial)
+        if users and self._makes_first_calls and check.tasks:
+            return replace(check, first_call=self._first_call(check))
+        return check
+
+    def _first_call(self, check: Check) -> FirstCall:
+        """Begin a sweep, so that a wrong dtype or shape is found as bad usage.
+
+        The sweep goes on from here. A call made only for trial would hide a fault of the first call.
+        """
+        try:
+            origins, saved = self.executor.call(
+                check.group, worker.begin, check.job, check.tasks[0]
+            )
+        except HarnessError as error:
+            return error
+        check_alike(check.origins, origins)
+        return saved
