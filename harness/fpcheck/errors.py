@@ -1,11 +1,7 @@
 """The errors that fpcheck reports without a traceback, each with its exit status."""
 
 import difflib
-import signal
 from collections.abc import Iterable
-
-CONNECTION_CLOSED = 113  # The exit status of a child whose target closed its file descriptors.
-_SENT_FROM_OUTSIDE = "SIGKILL", "SIGTERM", "SIGHUP", "SIGINT"
 
 
 class FpcheckError(Exception):
@@ -74,16 +70,6 @@ class AuditError(HarnessError):
 
 class Interrupted(BaseException):
     """Ctrl-C or SIGTERM. Not an Exception, so that nothing takes it for a fault in users' code."""
-
-
-def death_of_child(status: int) -> FpcheckError:
-    """The error for a child process that ended with this exit status in the middle of a call."""
-    if status == CONNECTION_CLOSED:
-        return UsageError("the target closed file descriptors that it did not open")
-    if status >= 0:
-        return TargetError(f"died with status {status}")
-    name = {number.value: number.name for number in signal.Signals}.get(-status, -status)
-    return (TargetKilled if name in _SENT_FROM_OUTSIDE else TargetError)(f"died of {name}")
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:

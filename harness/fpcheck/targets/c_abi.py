@@ -7,19 +7,16 @@ call can offer both, and show which the function uses. Each trial is made in a f
 
 import ctypes
 import math
-import os
 import platform
 import re
-import resource
-import signal
 import struct
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32
+from fpcheck.processes.system import BAD_ADDRESS, run_in_fork
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.memory import aligned_bytes
 from fpcheck.targets.poison import POISON
@@ -30,7 +27,6 @@ _EITHER_WAY = ctypes.CFUNCTYPE(ctypes.c_double, *4 * [ctypes.c_size_t], *2 * [ct
 _LENGTH = 64
 _PATIENCE = 5.0  # Seconds. A trial that takes longer shows nothing.
 _NO, _YES = 100, 101  # Exit statuses.
-_BAD_ADDRESS = -signal.SIGSEGV, -signal.SIGBUS
 # The upper halves of some ordinary doubles. A function of a float ignores that half.
 _UPPER_HALVES = 0x3FE80001, 0x40035551
 
@@ -61,14 +57,14 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
         call(*registers, x, y)
         return not np.array_equal(before, np.concatenate(arrays))
 
-    with_arrays = _in_child(lambda: writes(pointers))
+    with_arrays = _trial(lambda: writes(pointers))
     if with_arrays not in (_NO, _YES):
         return  # It crashes at this input, which the sweep will find.
-    takes_pointers = with_arrays == _YES or _in_child(lambda: writes(nulls)) in _BAD_ADDRESS
+    takes_pointers = with_arrays == _YES or _trial(lambda: writes(nulls)) in BAD_ADDRESS
     if target.kind == "array function":
         # One that does nothing at all is left for the sweep to fail.
         if not takes_pointers and (
-            not in_float_register or _in_child(lambda: call(*nulls, other, other) != other) != _NO
+            not in_float_register or _trial(lambda: call(*nulls, other, other) != other) != _NO
         ):
             raise UsageError(
                 f"{target} neither reads nor writes its arrays. "
@@ -97,14 +93,14 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
     # On x86-64 a long double is returned on the x87 stack, and an empty one reads as NaN.
     if (
         platform.machine() == "x86_64"
-        and _in_child(lambda: not math.isnan(long_double(0.625, x, y))) == _YES
+        and _trial(lambda: not math.isnan(long_double(0.625, x, y))) == _YES
     ):
         raise UsageError(f"{target} returns a long double, which fpcheck cannot check")
     if source == FLOAT32:
         as_doubles = [(_as_double(upper << 32 | patterns[0]), y) for upper in _UPPER_HALVES]
-        if _in_child(lambda: changes_result(*as_doubles)) == _YES:
+        if _trial(lambda: changes_result(*as_doubles)) == _YES:
             raise UsageError(f"{target} takes a double, not a float; give --dtype float64")
-    if request.arguments == 1 and _in_child(lambda: changes_result((x, other))) == _YES:
+    if request.arguments == 1 and _trial(lambda: changes_result((x, other))) == _YES:
         raise UsageError(f"{target} takes two arguments, and is asked for an op of one")
 
 
@@ -113,17 +109,6 @@ def _as_double(bits: int) -> float:
     return float(struct.unpack("<d", struct.pack("<Q", bits))[0])
 
 
-def _in_child(question: Callable[[], bool]) -> int:
-    """`_YES` or `_NO`, or the exit status of a child that did not get as far as an answer."""
-    with warnings.catch_warnings(action="ignore"):  # Of threads, whose locks the timer deals with.
-        child = os.fork()
-    if not child:
-        try:
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            for number in signal.SIGALRM, signal.SIGSEGV, signal.SIGBUS:
-                signal.signal(number, signal.SIG_DFL)
-            signal.setitimer(signal.ITIMER_REAL, _PATIENCE)
-            os._exit(_YES if question() else _NO)
-        finally:
-            os._exit(1)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+def _trial(question: Callable[[], bool]) -> int:
+    """Return `_YES` or `_NO`, or the exit status of a fork that ended before it could answer."""
+    return run_in_fork(lambda: _YES if question() else _NO, _PATIENCE)

@@ -1,12 +1,9 @@
 """C functions: the system's libm, or a symbol of a shared library, scalar or over arrays."""
 
 import ctypes
-import os
 import platform
-import sys
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +13,13 @@ from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.library import load_kernels
 from fpcheck.native.machine import cpu_features
+from fpcheck.processes import system
 from fpcheck.spec.user_code import local_path
 from fpcheck.targets.c_abi import check_spelling, refuse_vector_function
 from fpcheck.targets.memory import aligned_bytes
 from fpcheck.targets.poison import POISON
 from fpcheck.targets.target import Function, Origin, Request
 
-SYSTEM_LIBM = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
 # glibc's `gamma` is lgamma, and `abs` is for integers. The predicates are macros in C.
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
 _C_NAMES |= {"minimum": "fminimum", "maximum": "fmaximum", "ieee_remainder": "remainder"}
@@ -31,16 +28,12 @@ _INTEGERS = 4  # A signature of `call_scalar_function`.
 _MARGIN = 128  # Bytes after the output, in which a stray write shows.
 
 
-class _SymbolInfo(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_char_p) for name in ("file", "base", "name", "address")]
-
-
 def load_libm(request: Request) -> Function:
     if request.op_names[0] == "remainder":
         raise UnavailableError("libm has no floored remainder; C's is --op ieee_remainder")
     name = _C_NAMES.get(request.op_names[0], request.op_names[0])
     symbol = name + "f" * (request.source == FLOAT32)
-    function = getattr(ctypes.CDLL(SYSTEM_LIBM), symbol, None)
+    function = getattr(ctypes.CDLL(system.MATH_LIBRARY), symbol, None)
     if function is None or request.source.is_integer or not _has_c_types(request):
         raise request.unavailable()
     library, version = platform.libc_ver()
@@ -61,12 +54,11 @@ def load_shared_library(request: Request) -> Function:
             f"type. One over arrays, {target}[], can have any"
         )
     try:
-        # Without deep binding, the library's calls to its own expf would go to the system's.
-        library = ctypes.CDLL(str(path), os.RTLD_LOCAL | getattr(os, "RTLD_DEEPBIND", 0))
+        library = system.open_library(path)
     except OSError as error:
         raise UsageError(f"cannot load {target}: {error}") from None
     function = getattr(library, target.symbol, None)
-    home = function and _file_that_defines(function)
+    home = function and system.file_that_defines(function)
     if not home or not home.samefile(path):
         elsewhere = f"; that name belongs to {home}" if home else ""
         raise UsageError(
@@ -83,12 +75,6 @@ def load_shared_library(request: Request) -> Function:
 
 def _address(function: Any) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
-
-
-def _file_that_defines(function: Any) -> Path:
-    info = _SymbolInfo()
-    ctypes.CDLL(None).dladdr(function, ctypes.byref(info))
-    return Path(os.fsdecode(info.file))
 
 
 def _has_c_types(request: Request) -> bool:

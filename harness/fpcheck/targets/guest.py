@@ -1,23 +1,25 @@
-"""A guest: a process that only runs one target, perhaps in a Python that has no fpcheck.
+"""The child's end of a guest: a process that only runs one target, perhaps in another Python.
 
-Arrays pass through shared memory.
+Arrays pass through slots of shared memory.
 """
 
 import mmap
 import pickle
 import sys
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import FpcheckError, OutOfMemory, UsageError
+from fpcheck.errors import UsageError
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.processes.lifetime import become_child, send_answer
+from fpcheck.processes.lifetime import THIS_PROCESS
 from fpcheck.targets.memory import View
 from fpcheck.targets.runner import ARRAYS, Runner, import_libraries
+from fpcheck.targets.target import ScalarForm
 
-# For two arguments and the result. Each has room for a strided block of float64.
+# The slots are for two arguments and the result. Each has room for a strided batch of float64.
 SLOTS, SLOT_BYTES = 3, 4 * 8 * BATCH_SIZE
 
 
@@ -26,42 +28,37 @@ def shared_slots(descriptor: int) -> Any:
 
 
 @lru_cache(8)
-def _runner(pickled: bytes) -> Runner:
-    _, request = pickle.loads(pickled)
+def _runner(pickled_request: bytes) -> Runner:
+    _, request = pickle.loads(pickled_request)
     return Runner(request)
 
 
-def _answer(slots: Any, question: str, subject: Any, *details: Any) -> Any:
-    if question == "paths":
-        return ARRAYS[subject]().paths()
-    if question == "import_libraries":
-        return import_libraries(subject)
-    runner = _runner(subject)
-    if question == "origin":
-        return runner.origin
-    if question != "call":
-        return getattr(runner, question)(*details)
-    views, poison, form = details
-    arguments = (View(*view).within(slot) for view, slot in zip(views, slots, strict=False))
-    results = runner(*arguments, poison=poison, form=form)
-    slots[-1, : results.nbytes] = results.reshape(-1).view(np.uint8)
-    return None
+class Server:
+    def __init__(self, slots_file: int) -> None:
+        THIS_PROCESS.role, THIS_PROCESS.has_one_target = "guest", True
+        self._slots = shared_slots(slots_file)
+        np.seterr(all="ignore")
 
-
-def serve(parent: int, channel: int, memory: int) -> None:
-    connection, slots = become_child("guest", parent, channel), shared_slots(memory)
-    np.seterr(all="ignore")
-    while True:
+    def answer(self, question: bytes) -> Any:
         try:
-            message = connection.recv()
-        except (EOFError, ConnectionError):
-            return
-        try:
-            answer = _answer(slots, *message)
-        except FpcheckError as error:
-            answer = error
+            match pickle.loads(question):
+                case "call", request, views, poison, form:
+                    return self._call(_runner(request), views, poison, form)
+                case "paths", arrays:
+                    return ARRAYS[arrays]().paths()
+                case "import_libraries", target:
+                    return import_libraries(target)
+                case "origin", request:
+                    return _runner(request).origin
+                case method, request, *arguments:
+                    return getattr(_runner(request), method)(*arguments)
         except ImportError as error:
-            answer = UsageError(f"{sys.executable} lacks a package: {error}")
-        except MemoryError:
-            answer = OutOfMemory("ran out of memory")
-        send_answer(connection, answer)
+            raise UsageError(f"{sys.executable} lacks a package: {error}") from None
+
+    def _call(self, runner: Runner, views: Sequence[Any], poison: int, form: ScalarForm) -> None:
+        """Call the target on the arguments in the first slots, and put its results in the last."""
+        arguments = (
+            View(*view).within(slot) for view, slot in zip(views, self._slots, strict=False)
+        )
+        results = runner(*arguments, poison=poison, form=form)
+        self._slots[-1, : results.nbytes] = results.reshape(-1).view(np.uint8)

@@ -4,7 +4,6 @@ An installed package counts as one whole, since which of its modules are loaded 
 run before.
 """
 
-import ctypes
 import hashlib
 import os
 import re
@@ -16,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from fpcheck.processes.system import loaded_libraries
 from fpcheck.spec.user_code import MIRROR_VARIABLE
 from fpcheck.storage import CacheEntry
 from fpcheck.targets.poison import numpy_core
@@ -25,33 +25,14 @@ _CODE = re.compile(r"\.(py|dylib|so(\.\d+)*)$")
 _MATH_LIBRARY = re.compile(r"/libm[.-][^/]*$")
 _STANDARD_LIBRARY = os.path.realpath(sysconfig.get_path("stdlib")) + "/"
 _FPCHECK = os.path.realpath(Path(__file__).parent.parent) + "/"
-_Visit = ctypes.CFUNCTYPE(
-    ctypes.c_int, ctypes.POINTER(ctypes.c_char_p), ctypes.c_size_t, ctypes.c_void_p
-)
 _WORTH_CACHING = 1 << 20  # Fewer bytes are as quick to read as the cache is.
-
-
-def _shared_libraries() -> set[str]:
-    if sys.platform == "darwin":
-        system = ctypes.CDLL(None)
-        system._dyld_get_image_name.restype = ctypes.c_char_p
-        images = map(system._dyld_get_image_name, range(system._dyld_image_count()))
-        return set(map(os.fsdecode, images))
-    names: list[bytes] = []
-
-    def visit(library: Any, *_: object) -> int:
-        names.append(library[1])  # Its name follows its address.
-        return 0
-
-    ctypes.PyDLL(None).dl_iterate_phdr(_Visit(visit), 0)
-    return {os.fsdecode(name) for name in names if b"/" in name}
 
 
 class _Watch:
     """Keeps account of what this process has loaded since it met its first target."""
 
     def __init__(self) -> None:
-        self._modules, self._libraries = set(sys.modules), _shared_libraries()
+        self._modules, self._libraries = set(sys.modules), loaded_libraries()
         # These were loaded for fpcheck's own use, but most targets compute with them.
         underneath = numpy_core().__file__, *filter(_MATH_LIBRARY.search, self._libraries)
         self._checksums: dict[str, str] = {}
@@ -62,7 +43,7 @@ class _Watch:
 
     def checksums(self) -> dict[str, str]:
         """Each file or package by its portable name, with its checksum when it was first seen."""
-        modules, libraries = sys.modules.keys() - self._modules, _shared_libraries()
+        modules, libraries = sys.modules.keys() - self._modules, loaded_libraries()
         files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in modules]
         files += [*libraries - self._libraries, *self._executed]
         self._add(file for file in files if isinstance(file, str))

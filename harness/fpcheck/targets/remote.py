@@ -1,144 +1,73 @@
-"""The host's side of a guest, which runs a target that cannot share this process."""
+"""The parent's end of a guest, which runs a target that cannot share this process."""
 
-import json
 import math
-import os
 import pickle
-import socket
-import subprocess
 import sys
 import threading
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
-from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import fpcheck
-from fpcheck.errors import DeviceFault, FpcheckError, OutOfMemory, UsageError, death_of_child
+from fpcheck.errors import UsageError
 from fpcheck.formats.format import Bits
-from fpcheck.processes.lifetime import (
-    DYING_SECONDS,
-    THIS_PROCESS,
-    child_environment,
-    library_variables,
-    shared_file,
-)
+from fpcheck.processes.child import Child
+from fpcheck.processes.lifetime import THIS_PROCESS, child_environment, library_variables
+from fpcheck.processes.system import shared_file
 from fpcheck.spec.target_name import TargetName
-from fpcheck.storage import cache_folder
-from fpcheck.targets.guest import SLOT_BYTES, SLOTS, shared_slots
+from fpcheck.targets import guest
 from fpcheck.targets.memory import View
 from fpcheck.targets.poison import POISON
 from fpcheck.targets.runner import shape_of
 from fpcheck.targets.target import Origin, Request, ScalarForm
 
-_SWITCHES = "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY"
-# It borrows single packages, since putting our folders on its path would show it all the others.
-_LAUNCHER = """
-import importlib.machinery, importlib.util, json, sys
-settings = json.loads(sys.argv[1])
-if sys.version_info < (3, 11):
-    sys.exit("fpcheck needs Python 3.11 or later, and this is " + sys.version.split()[0])
-sys.path[:] = settings["path"] or [entry for entry in sys.path if entry]
-for name, folder in settings["lent"]:
-    if name == "fpcheck" or not importlib.util.find_spec(name):
-        spec = importlib.machinery.PathFinder.find_spec(name, [folder])
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
-importlib.import_module("fpcheck.targets.guest").serve(*settings["serve"])
-"""
+_SIMD_VARIABLES = "NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY"
 
 
 class _Guest:
-    def __init__(self, python: str | None, arrays: str, switches: dict[str, str] | None) -> None:
-        """With no `switches`, those of our own environment hold."""
-        self._python, self._environment = (
-            python,
-            child_environment(True) | library_variables([arrays]),
-        )
-        self._environment["FPCHECK_CACHE"] = str(cache_folder())
-        if switches is not None:
-            kept = {name: text for name, text in self._environment.items() if name not in _SWITCHES}
-            self._environment = kept | switches
-        # torch does not install NumPy, which carries the bits.
-        self._lent = [fpcheck, *[np] * (arrays == "torch")]
-        self._process: subprocess.Popen[bytes] | None = None
-        self._memory = shared_file()
-        self._memory.truncate(SLOTS * SLOT_BYTES)
-        self.slots = shared_slots(self._memory.fileno())
+    """A guest process starts at the first question, and again at the first after it has ended."""
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        ours, theirs = socket.socketpair()
-        self._connection = Connection(ours.detach())
-        descriptors = (theirs.fileno(), self._memory.fileno())
-        settings = {
-            "path": None if self._python else [*map(str, sys.path)],
-            "lent": [
-                (package.__name__, str(Path(package.__path__[0]).parent)) for package in self._lent
-            ],
-            "serve": [os.getpid(), *descriptors],
-        }
-        command = [self._python or sys.executable, "-c", _LAUNCHER, json.dumps(settings)]
-        with theirs:
+    def __init__(self, python: str | None, arrays: str, simd: dict[str, str] | None) -> None:
+        """The variables in `simd` select a SIMD path. If it is None, this process's own do."""
+        self._python = python
+        self._environment = child_environment(for_users_code=True) | library_variables([arrays])
+        if simd is not None:
+            for name in _SIMD_VARIABLES:
+                self._environment.pop(name, None)
+            self._environment |= simd
+        self._lend = ["numpy"] if arrays == "torch" else []  # torch does not install NumPy.
+        self._child: Child | None = None
+        self._slots_file = shared_file()
+        self._slots_file.truncate(guest.SLOTS * guest.SLOT_BYTES)
+        self.slots = guest.shared_slots(self._slots_file.fileno())
+
+    def ask(self, *question: Any) -> Any:
+        """Return what `guest.Server.answer` gives for a question."""
+        if not self._child or self._child.is_stopped:
             try:
-                return subprocess.Popen(
-                    command,
-                    pass_fds=descriptors,
-                    env=self._environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=2,
+                # It stays in our process group, so what it starts is killed with a worker.
+                self._child = Child(
+                    guest.__name__,
+                    [self._slots_file.fileno()],
+                    environment=self._environment,
+                    python=self._python,
+                    lend=self._lend,
                 )
             except OSError as error:
-                raise UsageError(f"cannot run {command[0]}: {error.strerror}") from None
+                python = self._python or sys.executable
+                raise UsageError(f"cannot run {python}: {error.strerror}") from None
+        return self._child.ask(pickle.dumps(question))
 
-    def ask(self, question: str, subject: Any, *details: Any) -> Any:
-        self._process = self._process or self._start()
-        try:
-            self._connection.send_bytes(pickle.dumps((question, subject, *details)))
-            answer = self._connection.recv()
-        except (EOFError, ConnectionError):
-            raise death_of_child(self.stop(patience=DYING_SECONDS)) from None
-        except BaseException:  # Its answer would be taken for that to the next question.
-            self.stop()
-            raise
-        if isinstance(answer, OutOfMemory | DeviceFault):
-            self.stop()
-        if isinstance(answer, FpcheckError):
-            raise answer
-        return answer
-
-    def stop(self, patience: float = 0) -> int:
-        """End the process, and return its exit status. The next question starts another."""
-        process, self._process = self._process, None
-        if not process:
-            return 0
-        self._connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(patience)
-        process.kill()
-        return process.wait()
-
-
-@cache
-def _paths(python: str | None, arrays: str) -> dict[str, dict[str, str]]:
-    guest = _Guest(python, arrays, {})
-    try:
-        return dict(guest.ask("paths", arrays))
-    finally:
-        guest.stop()
-
-
-def simd_paths(target: TargetName) -> list[str]:
-    """Those of its array library that this CPU has."""
-    return list(_paths(target.python, target.arrays))
+    def stop(self) -> None:
+        if self._child:
+            self._child.stop()
+            self._child = None
 
 
 class _Guests(threading.local):
-    """Each thread has its own, since a guest answers one caller and dies with its thread."""
+    """Each thread has its own guests, since a guest answers one caller and dies with its thread."""
 
     def __init__(self) -> None:
         self.by_target: dict[TargetName, _Guest] = {}
@@ -147,14 +76,8 @@ class _Guests(threading.local):
 _guests = _Guests()
 
 
-def stop_guests() -> None:
-    """End this thread's guests, so that its next check loads their targets afresh."""
-    while _guests.by_target:
-        _guests.by_target.popitem()[1].stop()
-
-
 def needs_guest(target: TargetName) -> bool:
-    """Whether a target must run in a process of its own, and this is not one.
+    """Say whether a target must run in a process of its own, and this is not one.
 
     The loader gives a library the first one of each name that the process has loaded, and Python
     does the same with modules. So only a fresh process is sure to run the files that were named.
@@ -163,62 +86,81 @@ def needs_guest(target: TargetName) -> bool:
         return True
     if THIS_PROCESS.has_one_target or target.kind in ("library", "callable"):
         return False
-    return "/" in target.place or THIS_PROCESS.role != "caller"  # The caller's modules are its own.
+    # In the API, `module:function` means the module that the caller has imported.
+    return "/" in target.place or THIS_PROCESS.role != "caller"
 
 
 def guest_for(target: TargetName) -> _Guest:
+    """Return this thread's guest for a target."""
     if target not in _guests.by_target:
-        _guests.by_target[target] = _new_guest(target)
+        simd = None
+        if target.dispatch:
+            paths = _paths(target.python, target.arrays)
+            if target.dispatch not in paths:
+                raise UsageError(
+                    f"{target}: on this CPU {target.arrays} has no path {target.dispatch}; "
+                    f"choose from {', '.join(paths)}"
+                )
+            simd = paths[target.dispatch]
+        _guests.by_target[target] = _Guest(target.python, target.arrays, simd)
     return _guests.by_target[target]
 
 
-def _new_guest(target: TargetName) -> _Guest:
-    if not target.dispatch:
-        return _Guest(target.python, target.arrays, None)
-    paths = _paths(target.python, target.arrays)
-    if target.dispatch not in paths:
-        raise UsageError(
-            f"{target}: on this CPU {target.arrays} has no path {target.dispatch}; "
-            f"choose from {', '.join(paths)}"
-        )
-    return _Guest(target.python, target.arrays, paths[target.dispatch])
+def stop_guests() -> None:
+    """End this thread's guests, so that its next check loads their targets afresh."""
+    while _guests.by_target:
+        _, running = _guests.by_target.popitem()
+        running.stop()
+
+
+def simd_paths(target: TargetName) -> list[str]:
+    """Return the SIMD paths that a target's array library has on this CPU."""
+    return list(_paths(target.python, target.arrays))
+
+
+@cache
+def _paths(python: str | None, arrays: str) -> dict[str, dict[str, str]]:
+    unrestricted = _Guest(python, arrays, simd={})
+    try:
+        return dict(unrestricted.ask("paths", arrays))
+    finally:
+        unrestricted.stop()
 
 
 class RemoteRunner:
-    """Stands in for a `Runner`."""
+    """This has the methods of a `Runner`, and passes each call to one in a guest."""
 
     gpu = None
 
     def __init__(self, request: Request) -> None:
-        self._guest, self._unsigned = guest_for(request.target), request.result.unsigned
-        self._subject = pickle.dumps((uuid.uuid4().hex, request))  # So that it is loaded afresh.
-        self.origin: Origin = self._guest.ask("origin", self._subject)
+        self._guest = guest_for(request.target)
+        self._unsigned = request.result.unsigned
+        # The guest keeps a runner for each of these, so the random part makes it load a new one.
+        self._request = pickle.dumps((uuid.uuid4().hex, request))
+        self.input_memory = self._guest.slots  # An argument that is made there is not copied.
+        self.origin: Origin = self._guest.ask("origin", self._request)
         if request.target.dispatch not in (None, self.origin.dispatch):
             raise UsageError(
                 f"{request.target}: the library says that it runs {self.origin.dispatch}"
             )
 
-    @property
-    def input_memory(self) -> Any:
-        """Bytes for each argument. One that is made there need not be copied."""
-        return self._guest.slots
-
     def notes(self) -> list[str]:
-        return list(self._guest.ask("notes", self._subject))
+        return list(self._guest.ask("notes", self._request))
 
     def loaded_files(self) -> dict[str, str]:
-        return dict(self._guest.ask("loaded_files", self._subject))
+        return dict(self._guest.ask("loaded_files", self._request))
 
     def check_spelling(self, patterns: Sequence[int]) -> None:
-        self._guest.ask("check_spelling", self._subject, patterns)
+        self._guest.ask("check_spelling", self._request, patterns)
 
     def __call__(self, *arguments: Bits, poison: int = POISON, form: ScalarForm = "array") -> Bits:
-        slots, views, shape = self._guest.slots, [], shape_of(arguments)
+        slots, shape = self._guest.slots, shape_of(arguments)
+        views = []
         for slot, argument in zip(slots, arguments, strict=False):
             view, content = View.of(argument)
-            if not np.may_share_memory(slot, content):  # As one of `input_memory` does.
+            if not np.may_share_memory(slot, content):
                 slot[view.low : view.high] = content
             views.append(tuple(view))
-        self._guest.ask("call", self._subject, views, poison, form)
+        self._guest.ask("call", self._request, views, poison, form)
         results: Bits = slots[-1].view(self._unsigned)[: math.prod(shape)].reshape(shape)
         return results

@@ -1,24 +1,24 @@
-"""A worker process: it takes calls from its parent until that goes away."""
+"""The child's end of a worker process: it calls the functions that its parent sends."""
 
 import importlib
 import io
-import mmap
 import os
 import pickle
-import signal
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from fpcheck.errors import FpcheckError, HarnessError, OutOfMemory, TargetError
+from fpcheck.errors import FpcheckError, HarnessError, TargetError
 from fpcheck.fp_mode import mode_of
-from fpcheck.processes import heartbeat, journal
-from fpcheck.processes.lifetime import THIS_PROCESS, become_child, send_answer
+from fpcheck.processes import heartbeat, journal, system
+from fpcheck.processes.lifetime import THIS_PROCESS
 
-KEPT = ...  # As an argument, it stands for the last one that had a `token`.
+# A large argument has a `token`, and is sent once. In later calls this stands for it.
+KEPT = ...
 
 
-def perform(function: Callable[..., Any], arguments: list[Any]) -> Any:
+def perform(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """Call a function in this process. A target's error is told how far the work had got."""
     import numpy as np
 
     heartbeat.OURS.reset()
@@ -27,27 +27,27 @@ def perform(function: Callable[..., Any], arguments: list[Any]) -> Any:
         with np.errstate(all="ignore"):
             return function(*arguments)
     except TargetError as error:
-        error.position, error.saved = heartbeat.OURS.position, journal.OURS.latest()
-        error.side = heartbeat.OURS.side
+        error.position, error.side = heartbeat.OURS.note.position, heartbeat.OURS.note.side
+        error.saved = journal.OURS.latest()
         raise
     finally:
         heartbeat.OURS.reset()
 
 
-def serve(parent: int, channel: int, beat_file: int, journal_file: int, preload: list[str]) -> None:
-    connection = become_child("worker", parent, channel)
-    heartbeat.OURS.attach(mmap.mmap(beat_file, heartbeat.SIZE))
-    journal.OURS.attach(journal_file)
-    for module in "fpcheck.workers.worker", *preload:  # While the parent is still starting up.
-        importlib.import_module(module)
-    # mpmath imports gmpy2 if it can, which turns a target's SIGFPE into an abort of its own.
-    signal.signal(signal.SIGFPE, signal.SIG_DFL)
-    kept = None
-    while True:
-        try:
-            message = io.BytesIO(connection.recv_bytes())
-        except (EOFError, ConnectionError):
-            return
+class Server:
+    def __init__(self, heartbeat_file: int, journal_file: int, *preload: str) -> None:
+        THIS_PROCESS.role = "worker"
+        heartbeat.OURS.attach(heartbeat_file)
+        journal.OURS.attach(journal_file)
+        # These imports overlap with the parent's own start-up.
+        for module in "fpcheck.workers.worker", *preload:
+            importlib.import_module(module)
+        # mpmath imports gmpy2 if it can, which turns a target's SIGFPE into an abort of its own.
+        system.reset_signals("SIGFPE")
+        self._kept = None
+
+    def answer(self, question: bytes) -> Any:
+        message = io.BytesIO(question)
         try:
             # The variables come first, since unpickling the rest may import the user's libraries.
             variables, THIS_PROCESS.has_one_target = pickle.load(message)
@@ -55,13 +55,9 @@ def serve(parent: int, channel: int, beat_file: int, journal_file: int, preload:
             heartbeat.OURS.importing()
             with mode_of("unpickling"):
                 function, arguments = pickle.load(message)
-            kept = next((a for a in arguments if hasattr(a, "token")), kept)
-            answer = perform(function, [kept if a is KEPT else a for a in arguments])
-        except FpcheckError as error:
-            answer = error
-        except MemoryError:
-            answer = OutOfMemory("ran out of memory")
-            answer.saved = journal.OURS.latest()
+            self._kept = next((a for a in arguments if hasattr(a, "token")), self._kept)
+            return perform(function, [self._kept if a is KEPT else a for a in arguments])
+        except (FpcheckError, MemoryError):
+            raise
         except Exception:
-            answer = HarnessError(f"a worker failed:\n{traceback.format_exc()}")
-        send_answer(connection, answer)
+            raise HarnessError(f"a worker failed:\n{traceback.format_exc()}") from None

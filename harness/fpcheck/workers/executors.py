@@ -1,16 +1,14 @@
 """Where calls run: in this process, or in local workers. `cluster` adds Dask."""
 
-import os
 import queue
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from fpcheck.errors import DeviceFault, FpcheckError, HarnessError, OutOfMemory, UsageError
+from fpcheck.processes.system import usable_cores as usable_cores
 from fpcheck.workers.bootstrap import perform
 from fpcheck.workers.process import WorkerGroup, WorkerProcess
 
@@ -20,17 +18,6 @@ _SPOILT = (
     "the target {}, in this process. To go on after that, it must run in a worker: "
     "give a timeout, and a target that can be pickled"
 )
-
-
-def usable_cores() -> int:
-    """Heeds the affinity mask and a container's quota."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    with suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, -(-quota // period))
-    return cores
 
 
 class Executor(ABC):
@@ -74,7 +61,7 @@ class InlineExecutor(Executor):
     ) -> Future[Answer]:
         future: Future[Answer] = Future()
         try:
-            future.set_result(perform(function, list(arguments)))
+            future.set_result(perform(function, arguments))
         except (DeviceFault, OutOfMemory) as error:
             from fpcheck.targets.remote import needs_guest
 
