@@ -42,6 +42,15 @@ def test_a_file_that_patches_numpy_changes_neither_the_other_side_nor_the_caller
     assert np.abs(2) == 2
 
 
+def test_a_target_gets_its_own_helper_in_a_worker_that_has_imported_the_ops(monkeypatch):
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")  # The fpcheck command has no "." on its path either.
+    write("mine.py", "import fpcheck, helper\nop = fpcheck.Op('twice', helper.f, domain=(1, 2))")
+    write("helper.py", "def f(x): return 2 * x")
+    write("kernels/k.py", "def f(x):\n import helper\n return helper.f(x)")
+    write("kernels/helper.py", "def f(x): return 3 * x")
+    fpcheck("run", "--op", "mine:op", "--target", "kernels/k.py:f", *FEW, status=1)
+
+
 def with_linked_library(factor):
     return linked("k", f"x * {factor}")
 

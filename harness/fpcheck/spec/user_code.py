@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,27 +22,25 @@ MIRROR_VARIABLE = "FPCHECK_MIRROR"
 
 
 class Neighbours:
-    """Inside `with`, a file can import those beside it, and gets its own copies of them.
+    """Inside `with`, a file can import the files beside it, and gets its own copies of them.
 
-    So two builds that each have a helper.py stay apart, and an edited helper is read again.
+    So two ops that each have a helper.py stay apart, and an edited helper is read again. A target
+    needs this too, since its worker also loads the op.
     """
 
     def __init__(self, path: Path) -> None:
         self._folder = str(path.parent)
-        files = [Path(name).relative_to(path.parent) for name in source_files(str(path))][1:]
-        self._names = {
-            ".".join(file.parts[:length]).removesuffix(".py")
-            for file in files
-            if file.suffix == ".py"
-            and file.parts[0].removesuffix(".py") not in sys.stdlib_module_names
-            for length in range(1, len(file.parts) + 1)
-        }
-        self._modules: dict[str, ModuleType] = {}
+        self._names: set[str] = set()  # Those of the neighbours, and of their packages.
+        for file in source_files(str(path)).keys() - {str(path)}:
+            parts = Path(file).relative_to(path.parent).with_suffix("").parts
+            if file.endswith(".py") and parts[0] not in sys.stdlib_module_names:
+                self._names.update(accumulate(parts, "{}.{}".format))
+        self._set_aside: dict[str, ModuleType] = {}
 
     def _swap(self) -> None:
         outgoing = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
-        sys.modules.update(self._modules)
-        self._modules = outgoing
+        sys.modules.update(self._set_aside)
+        self._set_aside = outgoing
 
     def __enter__(self) -> None:
         self._swap()
@@ -62,33 +61,34 @@ class _WorkingFolder:
         self._folder = str(Path.cwd())
 
     def __enter__(self) -> None:
-        # Last, so that a stray file there cannot stand in for an installed package.
+        # It goes last, so that a stray file there cannot stand in for an installed package.
         sys.path.append(self._folder)
 
     def __exit__(self, *_: object) -> None:
-        del sys.path[~sys.path[::-1].index(self._folder)]
+        from_end = sys.path[::-1].index(self._folder)
+        del sys.path[-1 - from_end]
 
 
 def _after_standard_library() -> int:
-    """So that a file called math.py cannot stand in for Python's."""
-    return next(
-        (i + 1 for i, entry in enumerate(sys.path) if entry.endswith("lib-dynload")), len(sys.path)
-    )
+    """Return the first place on `sys.path` where a math.py cannot stand in for Python's."""
+    places = (i + 1 for i, entry in enumerate(sys.path) if entry.endswith("lib-dynload"))
+    return next(places, len(sys.path))
 
 
 def local_path(place: str) -> Path:
+    """Return where a user's file is on this machine, which on a cluster is in the mirror."""
     mirror = os.environ.get(MIRROR_VARIABLE, "")
     return Path(mirror + place if place.startswith("/") else place).resolve()
 
 
 def place_of(spelling: str) -> str:
-    """A module's name, or a file's absolute path."""
+    """Return the module's name, or the file's absolute path, from `place:name`."""
     place = spelling.rpartition(":")[0]
     return str(local_path(place)) if place.endswith(".py") else place
 
 
 def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
-    """The object, and what to call it within in case it imports something then."""
+    """Return the named object, and the context that lets it import its neighbours when called."""
     place, _, name = spelling.rpartition(":")
     if place.endswith(".py") and not local_path(place).is_file():
         raise UsageError(f"cannot load {spelling}: there is no file {place}")
@@ -98,7 +98,8 @@ def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
             path = local_path(place)
             module, context = _run_file(path, checksum(source_files(str(path))))
         else:
-            with (context := _WorkingFolder()):
+            context = _WorkingFolder()
+            with context:
                 module = importlib.import_module(place)
     except UsageError:
         raise
@@ -121,7 +122,8 @@ def _run_file(path: Path, version: str) -> tuple[ModuleType, AbstractContextMana
     # The file may be called exp.py or math.py, so it gets a name that nothing else has.
     name = f"_fpcheck_user_{version}"
     module = sys.modules[name] = ModuleType(name)
-    module.__file__, neighbours = str(path), Neighbours(path)
+    module.__file__ = str(path)
+    neighbours = Neighbours(path)
     importlib.invalidate_caches()
     with neighbours:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
@@ -129,12 +131,13 @@ def _run_file(path: Path, version: str) -> tuple[ModuleType, AbstractContextMana
 
 
 def source_files(place: str) -> dict[str, bytes]:
-    """A file or a module, with the files that it imports from its own tree.
+    """Return the content of a file or a module, and of the files that it imports from its tree.
 
     An installed package gives nothing, since its version stands for it.
     """
     if "/" in place or place.endswith(".py"):
-        folder, waiting = Path(place).absolute().parent, [Path(place).absolute()]
+        waiting = [Path(place).absolute()]
+        folder = waiting[0].parent
     else:
         folders = (Path(entry).absolute() for entry in (*sys.path, ""))
         homes = (f for f in folders if any(file.is_file() for file in _module_files(f, place)))
@@ -155,13 +158,15 @@ def _imported_files(path: Path, source: bytes, folder: Path) -> Iterator[Path]:
     with suppress(SyntaxError, ValueError, IndexError):  # Loading it will say what is wrong.
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
+                level = getattr(node, "level", 0)
+                package = getattr(node, "module", None) or ""
                 base = path.parents[level - 1] if level else folder
                 for alias in node.names:
                     yield from _module_files(base, f"{package}.{alias.name}".strip("."))
 
 
 def _module_files(folder: Path, module: str) -> Iterator[Path]:
+    """Yield every file of a folder that importing a module could run."""
     for part in module.split("."):
         yield from (folder / f"{part}{suffix}" for suffix in (".py", *EXTENSION_SUFFIXES))
         folder /= part
