@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 
 class FpcheckError(Exception):
-    """Base of every error that fpcheck raises on purpose."""
+    """The base of every error that fpcheck raises on purpose."""
 
     exit_status = 3
 
 
 class UsageError(FpcheckError):
-    """Bad usage or configuration."""
+    """The command, an option or a configuration file is wrong."""
 
     exit_status = 2
 
@@ -39,13 +39,13 @@ class WriteError(HarnessError):
 class TargetError(HarnessError):
     """The function under test raised, died or hung."""
 
-    position = -1  # What the worker had last said it was doing; negative if nothing.
-    side = 0  # Which of the job's targets it was calling.
-    saved: bytes | None = None  # What the worker had judged by then, if any of it failed.
+    position = -1  # Where in its inputs the failed call was; negative if that is not known.
+    side = 0  # Which of the job's targets failed.
+    saved: bytes | None = None  # The worker's last save in its journal, if it made one.
 
 
 class TargetRaised(TargetError):
-    """It raised an exception, and can be called again."""
+    """The target raised an exception, and can be called again."""
 
 
 class TargetHung(TargetError):
@@ -53,15 +53,15 @@ class TargetHung(TargetError):
 
 
 class TargetKilled(TargetError):
-    """Its process got one of the signals that an operator, a scheduler or the kernel sends."""
+    """The target's process got a signal that an operator, a scheduler or the kernel sends."""
 
 
 class OutOfMemory(TargetError):
-    """Its process could not allocate memory, which need not be the current input's fault."""
+    """The target's process ran out of memory, which need not be the current input's fault."""
 
 
 class DeviceFault(TargetError):
-    """It left the GPU unusable for the rest of its process."""
+    """The target left the GPU unusable for the rest of its process."""
 
 
 class AuditError(HarnessError):
@@ -69,11 +69,11 @@ class AuditError(HarnessError):
 
 
 class Interrupted(BaseException):
-    """Ctrl-C or SIGTERM. Not an Exception, so that nothing takes it for a fault in users' code."""
+    """Ctrl-C or SIGTERM came. This is no Exception, so nothing takes it for a target's fault."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
-    """The error for a misspelt name, with the nearest known ones."""
+    """Return the error for a misspelt name, with the nearest known ones."""
     names = sorted(known)
     close = difflib.get_close_matches(name.lower(), names, n=3)
     if close:

@@ -10,7 +10,7 @@ from functools import cache
 from fpcheck.errors import UsageError
 
 _C = ctypes.PyDLL(None)  # These calls are too short to be worth releasing the GIL.
-_get, _set = _C.fegetenv, _C.fesetenv
+_get_mode, _set_mode = _C.fegetenv, _C.fesetenv
 _SIZE = 64  # More than any platform's fenv_t.
 _ARM = {"up": 0x400000, "down": 0x800000, "zero": 0xC00000}
 _ROUNDING_CODES = {
@@ -31,17 +31,17 @@ class FloatingPointMode:
     def __init__(self) -> None:
         self.state = ctypes.create_string_buffer(_SIZE)
         with default_mode():
-            _get(self.state)
+            _get_mode(self.state)
 
     def __enter__(self) -> None:
-        _set(self.state)
+        _set_mode(self.state)
 
     def __exit__(self, *_: object) -> None:
-        _get(self.state)
-        _set(_DEFAULT)
+        _get_mode(self.state)
+        _set_mode(_DEFAULT)
 
     def with_rounding(self, rounding: str) -> "FloatingPointMode":
-        """A copy that rounds another way."""
+        """Return a copy of this mode that rounds another way."""
         copy = FloatingPointMode()
         copy.state.raw = self.state.raw
         with copy:
@@ -51,13 +51,17 @@ class FloatingPointMode:
         return copy
 
     def rounding(self) -> str:
+        """Return this mode's rounding direction, as three sums show it."""
         one, tiny = 1.0, sys.float_info.epsilon / 256
         with self:
-            moves = one + tiny != one, one - tiny != one, -one - tiny != -one
-        return "up" if moves[0] else "down" if moves[2] else "zero" if moves[1] else "nearest"
+            if one + tiny != one:
+                return "up"
+            if -one - tiny != -one:
+                return "down"
+            return "zero" if one - tiny != one else "nearest"
 
     def departures(self, rounding: str) -> list[str]:
-        """How this mode differs from the default one with that rounding."""
+        """List how this mode differs from the default one with that rounding."""
         smallest = sys.float_info.min
         with self:
             halved = smallest / 2
@@ -68,17 +72,17 @@ class FloatingPointMode:
 
 @cache
 def mode_of(place: str) -> FloatingPointMode:
-    """One for each library or module, since it sets its mode only when it is first loaded."""
+    """Return the mode of a library or module. It is kept, since one sets it only on loading."""
     return FloatingPointMode()
 
 
 @contextmanager
 def default_mode() -> Iterator[bytes]:
-    """Yields the state of the mode that was in force, and restores it afterwards."""
+    """Use the default mode inside `with`, and yield the state of the mode that it replaces."""
     before = ctypes.create_string_buffer(_SIZE)
-    _get(before)
-    _set(_DEFAULT)
+    _get_mode(before)
+    _set_mode(_DEFAULT)
     try:
         yield before.raw
     finally:
-        _set(before)
+        _set_mode(before)

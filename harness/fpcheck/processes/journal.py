@@ -12,11 +12,11 @@ from contextlib import suppress
 
 # A save is written beside the last one, and then one aligned word is switched to it. So a worker
 # that is killed in the middle of a save leaves the last one whole.
-_LATEST = struct.Struct("<II")  # Its offset, and its size; 0 if there is none.
+_LATEST = struct.Struct("<II")  # The last save's offset and size, which are 0 if there is none.
 
 
 class Journal(threading.local):
-    """Its file is shared with the parent. Without one, it is for a check in this thread."""
+    """A worker's journal is a file that its parent shares. Any other is this thread's memory."""
 
     def __init__(self) -> None:
         self._descriptor = -1
@@ -32,8 +32,8 @@ class Journal(threading.local):
     def save(self, parts: Sequence[memoryview]) -> None:
         latest_at, latest_size = _LATEST.unpack_from(self._memory)
         size = sum(part.nbytes for part in parts)
-        start = _LATEST.size if _LATEST.size + size <= latest_at else latest_at + latest_size
-        start = max(start, _LATEST.size)
+        fits_before = not latest_at or _LATEST.size + size <= latest_at
+        start = _LATEST.size if fits_before else latest_at + latest_size
         with suppress(OSError):  # With no room to grow, the last save stands.
             if start + size > len(self._memory):
                 self._grow(2 * (start + size))
@@ -55,13 +55,13 @@ class Journal(threading.local):
             self._memory = mmap.mmap(-1, size)
             self._memory[: len(earlier)] = earlier[:]
         else:
-            # Written out, since touching a hole in a file on a full disk is a SIGBUS.
+            # The zeros are written out, since touching a hole in a file on a full disk is a SIGBUS.
             os.pwrite(self._descriptor, bytes(size - len(earlier)), len(earlier))
             self._memory = mmap.mmap(self._descriptor, 0)
 
 
 def read_journal(descriptor: int) -> bytes | None:
-    """The last save of a worker that has died."""
+    """Return the last save of a worker that has died."""
     start, size = _LATEST.unpack(os.pread(descriptor, _LATEST.size, 0))
     return os.pread(descriptor, size, start) or None
 

@@ -13,7 +13,7 @@ from fpcheck.formats.format import Bits
 from fpcheck.targets.runner import ScalarFormRefused
 from fpcheck.targets.target import ScalarForm
 
-# One call of the target. What it returns lasts until the next.
+# This makes one call of the target. What it returns lasts until the next call.
 Call: TypeAlias = Callable[..., Bits]
 
 _UNIT_AXES, _FULL_AXES = (3, 1, 1, 1), (3, 7, 8, 9)
@@ -21,7 +21,7 @@ _VECTOR_LENGTH = 64  # A shorter array may never reach a library's vector loop.
 
 
 class Results(NamedTuple):
-    """Results for some of a block's inputs."""
+    """Results for some of a batch's inputs."""
 
     places: NDArray[np.intp]
     bits: Bits
@@ -37,7 +37,7 @@ class Results(NamedTuple):
 
 
 def edge_pairs_in_every_shape(call: Call, x: Bits, y: Bits, edges: Bits) -> dict[str, Results]:
-    """The results of a block's pairs of edge values, for each shape that the target takes.
+    """Return the results of a batch's pairs of edge values, for each shape that the target takes.
 
     A library's fast paths are for scalars such as 0.5 and 2, and go wrong at zeros and infinities.
     """
@@ -45,8 +45,8 @@ def edge_pairs_in_every_shape(call: Call, x: Bits, y: Bits, edges: Bits) -> dict
     for places, rows, columns in _edge_tables(x, y, edges):
         at = rows.searchsorted(x[places]), columns.searchsorted(y[places])
         for name, shape, form in _EDGE_SHAPES:
-            down = _lengthened(rows) if shape is _always_scalar_second else rows.copy()
-            across = columns.copy() if shape is _always_scalar_second else _lengthened(columns)
+            down = _lengthened(rows) if shape is _scalar_second else rows.copy()
+            across = columns.copy() if shape is _scalar_second else _lengthened(columns)
             table = np.empty((len(down), len(across)), np.uint64)
             with suppress(ScalarFormRefused):
                 shape(partial(call, form=form), down, across, table)
@@ -55,7 +55,7 @@ def edge_pairs_in_every_shape(call: Call, x: Bits, y: Bits, edges: Bits) -> dict
 
 
 def _edge_tables(x: Bits, y: Bits, edges: Bits) -> Iterator[tuple[NDArray[np.intp], Bits, Bits]]:
-    """The places of edge pairs, with values of x and of y whose every combination is among them."""
+    """Yield full tables of the edge pairs: their places, their values of x, and those of y."""
     places = np.flatnonzero(np.isin(x, edges))
     places = places[np.isin(y[places], edges)]
     rows_by_columns: dict[bytes, list[Any]] = {}
@@ -71,7 +71,7 @@ def _lengthened(values: Bits) -> Bits:
 
 
 def broadcast_pairs(call: Call, x: Bits, y: Bits, out: Bits) -> None:
-    """Fill `out`. The shapes form a Latin square, so each argument's values meet all four."""
+    """Put the pairs' results in `out`. The shapes form a Latin square, so all values meet each."""
     count = len(_SHAPES)
     for rows, columns, table in _tables(x, y, out):
         for i, j in product(range(min(count, len(rows))), range(min(count, len(columns)))):
@@ -80,7 +80,7 @@ def broadcast_pairs(call: Call, x: Bits, y: Bits, out: Bits) -> None:
 
 
 def _tables(x: Bits, y: Bits, out: Bits) -> Iterator[tuple[Bits, Bits, Bits]]:
-    """The pairs as values of x against values of y: all at once if they are that, else by row."""
+    """Yield the pairs as tables of x against y: one if they form one, else one for each x."""
     ends = [0, *np.flatnonzero(x[1:] != x[:-1]) + 1, len(x)]
     width = ends[1]
     if (np.diff(ends) == width).all() and (y.reshape(-1, width) == y[:width]).all():
@@ -94,14 +94,14 @@ def _scalar_first(call: Call, x: Bits, y: Bits, out: Bits) -> None:
         out[i] = call(x[i, ...].copy(), y.copy())
 
 
-def _scalar_second(call: Call, x: Bits, y: Bits, out: Bits) -> None:
-    if len(y) > 64 * len(x):  # That would be a call for every few results.
+def _scalar_second_if_cheap(call: Call, x: Bits, y: Bits, out: Bits) -> None:
+    if len(y) > 64 * len(x):  # A scalar y would cost a call for every few results.
         _scalar_first(call, x, y, out)
     else:
-        _always_scalar_second(call, x, y, out)
+        _scalar_second(call, x, y, out)
 
 
-def _always_scalar_second(call: Call, x: Bits, y: Bits, out: Bits) -> None:
+def _scalar_second(call: Call, x: Bits, y: Bits, out: Bits) -> None:
     _scalar_first(lambda b, a: call(a, b), y, x, out.T)
 
 
@@ -120,10 +120,10 @@ def _unit_axes(call: Call, x: Bits, y: Bits, out: Bits) -> None:
         part[:] = np.roll(results.reshape(height, width), -shift, 1)[: len(part), : part.shape[1]]
 
 
-_SHAPES = _scalar_first, _scalar_second, _column_against_row, _unit_axes
+_SHAPES = _scalar_first, _scalar_second_if_cheap, _column_against_row, _unit_axes
 _EDGE_SHAPES: list[tuple[str, Callable[[Call, Bits, Bits, Bits], None], ScalarForm]] = [
     *((f"{form} first", _scalar_first, form) for form in get_args(ScalarForm)),
-    *((f"{form} second", _always_scalar_second, form) for form in get_args(ScalarForm)),
+    *((f"{form} second", _scalar_second, form) for form in get_args(ScalarForm)),
     ("column against row", _column_against_row, "array"),
     ("unit axes", _unit_axes, "array"),
 ]

@@ -23,10 +23,12 @@ from fpcheck.targets.poison import POISON
 from fpcheck.targets.target import Request
 
 _VECTOR_NAME = re.compile(r"_ZGV\w+|Sleef_\w+?[fd](2|4|8|16|x)(_\w*)?")
+# This fills four integer registers and two floating-point ones.
 _EITHER_WAY = ctypes.CFUNCTYPE(ctypes.c_double, *4 * [ctypes.c_size_t], *2 * [ctypes.c_double])
+_LONG_DOUBLE = ctypes.CFUNCTYPE(ctypes.c_longdouble, ctypes.c_longdouble, *2 * [ctypes.c_double])
 _LENGTH = 64
 _PATIENCE = 5.0  # Seconds. A trial that takes longer shows nothing.
-_NO, _YES = 100, 101  # Exit statuses.
+_NO, _YES = 100, 101  # The exit statuses by which a trial answers.
 # The upper halves of some ordinary doubles. A function of a float ignores that half.
 _UPPER_HALVES = 0x3FE80001, 0x40035551
 
@@ -41,7 +43,8 @@ def refuse_vector_function(target: TargetName) -> None:
 
 def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> None:
     """Raise if the function is surely of another kind. `patterns` are an input of the run."""
-    target, source, call = request.target, request.source, _EITHER_WAY(address)
+    target, source = request.target, request.source
+    call = _EITHER_WAY(address)
     arrays = [aligned_bytes(8 * _LENGTH) for _ in range(request.arguments + 1)]
     for array, bits in zip(arrays, patterns, strict=False):
         array.view(source.unsigned)[:] = bits
@@ -62,7 +65,7 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
         return  # It crashes at this input, which the sweep will find.
     takes_pointers = with_arrays == _YES or _trial(lambda: writes(nulls)) in BAD_ADDRESS
     if target.kind == "array function":
-        # One that does nothing at all is left for the sweep to fail.
+        # A function that does nothing at all is left for the sweep to fail.
         if not takes_pointers and (
             not in_float_register or _trial(lambda: call(*nulls, other, other) != other) != _NO
         ):
@@ -78,7 +81,7 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
         )
 
     def changes_result(*others: tuple[float, float]) -> bool:
-        """Whether other registers give another result, while the same ones give the same."""
+        """Say whether other registers give another result, while the same ones give the same."""
         usual, again, *varied = (
             struct.pack("<d", call(*nulls, *floats))[: source.width // 8]
             for floats in ((x, y), (x, y), *others)
@@ -87,14 +90,10 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
 
     if not in_float_register:
         return
-    long_double = ctypes.CFUNCTYPE(
-        ctypes.c_longdouble, ctypes.c_longdouble, *2 * [ctypes.c_double]
-    )(address)
+    as_long_double = _LONG_DOUBLE(address)
     # On x86-64 a long double is returned on the x87 stack, and an empty one reads as NaN.
-    if (
-        platform.machine() == "x86_64"
-        and _trial(lambda: not math.isnan(long_double(0.625, x, y))) == _YES
-    ):
+    has_x87 = platform.machine() == "x86_64"
+    if has_x87 and _trial(lambda: not math.isnan(as_long_double(0.625, x, y))) == _YES:
         raise UsageError(f"{target} returns a long double, which fpcheck cannot check")
     if source == FLOAT32:
         as_doubles = [(_as_double(upper << 32 | patterns[0]), y) for upper in _UPPER_HALVES]
@@ -105,7 +104,7 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
 
 
 def _as_double(bits: int) -> float:
-    """The double that fills a register with these bits. A float lies in the lower half."""
+    """Return the double that fills a register with these bits. A float lies in the lower half."""
     return float(struct.unpack("<d", struct.pack("<Q", bits))[0])
 
 

@@ -24,7 +24,7 @@ from fpcheck.targets.target import Function, Origin, Request
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
 _C_NAMES |= {"minimum": "fminimum", "maximum": "fmaximum", "ieee_remainder": "remainder"}
 _ARRAY_LAYOUTS = "contiguous", "unaligned", "inplace", "shuffled", "tail", "ragged"
-_INTEGERS = 4  # A signature of `call_scalar_function`.
+_DOUBLE, _PREDICATE, _INTEGERS = 1, 2, 4  # The bits of a signature for `call_scalar_function`.
 _MARGIN = 128  # Bytes after the output, in which a stray write shows.
 
 
@@ -38,12 +38,11 @@ def load_libm(request: Request) -> Function:
         raise request.unavailable()
     library, version = platform.libc_ver()
     if library != "glibc":
-        return _wrap(request, function, Origin(symbol, {library or "libm": version}))
+        return _scalar(request, function, Origin(symbol, {library or "libm": version}))
     # glibc's scalar functions choose their code by these features alone.
     features = cpu_features(r"sse4\.1|avx2?|fma4?")
-    return _wrap(
-        request, function, Origin(symbol, {library: version}, "glibc", cpu_features=features)
-    )
+    origin = Origin(symbol, {library: version}, "glibc", cpu_features=features)
+    return _scalar(request, function, origin)
 
 
 def load_shared_library(request: Request) -> Function:
@@ -65,7 +64,7 @@ def load_shared_library(request: Request) -> Function:
             f"cannot load {target}: the file does not export {target.symbol}{elsewhere}. "
             'The function must not be static, and in C++ it needs extern "C"'
         )
-    wrap = _over_arrays if target.kind == "array function" else _wrap
+    wrap = _over_arrays if target.kind == "array function" else _scalar
     refuse_vector_function(target)
     return replace(
         wrap(request, function, Origin(target.symbol)),
@@ -82,48 +81,46 @@ def _has_c_types(request: Request) -> bool:
     return native and request.result.name in (request.source.name, BOOL.name)
 
 
-def _wrap(request: Request, function: Any, origin: Origin) -> Function:
-    address, integers = _address(function), request.source.is_integer
-    signature = (request.source == FLOAT64) | (request.result.name == BOOL.name) << 1
-    out = np.empty(BATCH_SIZE, np.int64 if integers else request.result.dtype)
-    out_at, dtype = out.ctypes.data, request.result.dtype
+def _scalar(request: Request, function: Any, origin: Origin) -> Function:
+    """Wrap a scalar C function in a compiled loop."""
+    address, dtype = _address(function), request.result.dtype
+    integers = request.source.is_integer
+    is_double, is_predicate = request.source == FLOAT64, request.result.name == BOOL.name
+    signature = _INTEGERS if integers else _DOUBLE * is_double | _PREDICATE * is_predicate
+    out = np.empty(BATCH_SIZE, np.int64 if integers else dtype)
+    out_at = out.ctypes.data
 
     def apply(*x: Any) -> Any:
         if integers:  # In a register, every width is passed as 64 bits.
             x = tuple(argument.astype(np.int64) for argument in x)
-        places = [argument.ctypes.data for argument in x]
-        load_kernels()["call_scalar_function"](
-            address,
-            _INTEGERS if integers else signature,
-            places[0],
-            places[-1],
-            out_at,
-            len(x[0]),
-        )
+        x_at = [argument.ctypes.data for argument in x]
+        loop = load_kernels()["call_scalar_function"]
+        loop(address, signature, x_at[0], x_at[-1], out_at, len(x[0]))
         return out[: len(x[0])].astype(dtype, copy=False)
 
     return Function(apply, origin, layouts=["contiguous"], allocates=False)
 
 
 def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
-    """void f(const T *x, [const T *y,] R *out, size_t n)"""
-    prototype = ctypes.CFUNCTYPE(
-        None, *[ctypes.c_void_p] * (request.arguments + 1), ctypes.c_size_t
-    )
-    call, dtype = prototype(_address(function)), request.result.dtype
-    memory, filler = aligned_bytes((BATCH_SIZE + 1) * dtype.itemsize + _MARGIN), bytearray([POISON])
-    memory = memory[dtype.itemsize * (request.layout == "unaligned") :]
+    """Wrap a C function of the form `void f(const T *x, [const T *y,] R *out, size_t n)`."""
+    pointers = [ctypes.c_void_p] * (request.arguments + 1)
+    call = ctypes.CFUNCTYPE(None, *pointers, ctypes.c_size_t)(_address(function))
+    dtype = request.result.dtype
+    poison = bytearray([POISON])
+    offset = dtype.itemsize if request.layout == "unaligned" else 0
+    memory = aligned_bytes((BATCH_SIZE + 1) * dtype.itemsize + _MARGIN)[offset:]
 
     def apply(*x: Any, in_place: bool = False) -> Any:
         size = len(x[0]) * dtype.itemsize
-        memory[: size + _MARGIN] = filler[0]
+        memory[: size + _MARGIN] = poison[0]
         out = memory[:size].view(dtype)
         if in_place:
-            out[:], x = x[0], (out, *x[1:])
+            out[:] = x[0]
+            x = (out, *x[1:])
         call(*(argument.ctypes.data for argument in x), out.ctypes.data, len(out))
-        if memory[size : size + _MARGIN].tobytes() != filler * _MARGIN:
+        if memory[size : size + _MARGIN].tobytes() != poison * _MARGIN:
             raise TargetError(f"wrote past the end of an output of {len(out)} elements")
         return out
 
     overwrite = partial(apply, in_place=True)
-    return Function(apply, origin, overwrite, _ARRAY_LAYOUTS, allocates=False, filler=filler)
+    return Function(apply, origin, overwrite, _ARRAY_LAYOUTS, allocates=False, output_poison=poison)

@@ -44,7 +44,7 @@ extern "C" __global__ void fpcheck_apply(
 
 
 def compile_function(request: Request, architecture: str) -> Compiled:
-    """This compiles the function into a kernel that applies it to arrays. It needs no GPU."""
+    """Compile the function into a kernel that applies it to arrays. This needs no GPU."""
     target, formats = request.target, (request.source.name, request.result.name)
     if not {*formats} <= _TYPES.keys():
         raise UsageError(f"{target}: a CUDA function takes one of {', '.join(_TYPES)}")
@@ -80,7 +80,7 @@ def compile_function(request: Request, architecture: str) -> Compiled:
 
 
 def _return_types(result: Format) -> list[str]:
-    """These are the C++ types whose values are stored in the result's format with no rounding."""
+    """Return the C++ types whose values are stored in the result's format with no rounding."""
     if not (result.is_integer or result.name == "bool"):
         return [_TYPES[result.name]]
     names = _INTEGERS[8 * result.dtype.itemsize]

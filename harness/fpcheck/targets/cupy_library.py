@@ -7,7 +7,7 @@ from typing import Any
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu
-from fpcheck.targets.target import Arrays, Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request, in_place
 
 
 class CupyArrays(Arrays):
@@ -41,16 +41,14 @@ class CupyArrays(Arrays):
     def load(self, request: Request) -> Function:
         working = request.working.dtype
         modules = map(importlib.import_module, ("cupy", "cupyx", "cupyx.scipy.special"))
-        for name, function in request.candidates(modules):  # noqa: B007
+        for name, function in request.candidates(modules):
             try:
                 returned = function(*request.arguments * [self._cupy.ones(1, working)]).dtype
                 self._cupy.ones(1, request.source.dtype).astype(request.result.dtype)
             except (TypeError, ValueError, KeyError):
                 continue
             if returned == request.working_result.dtype:
-                break
-        else:
-            raise request.unavailable()
-        has_out = isinstance(function, self._cupy.ufunc)
-        overwrite = (lambda *x: function(*x, out=x[0])) if has_out else None
-        return Function(request.with_casts(function), Origin(name, profile="cupy"), overwrite)
+                overwrite = in_place(function) if isinstance(function, self._cupy.ufunc) else None
+                origin = Origin(name, profile="cupy")
+                return Function(request.with_casts(function), origin, overwrite)
+        raise request.unavailable()

@@ -1,4 +1,4 @@
-"""This finds the GPUs, and does the few things that fpcheck asks of one.
+"""Finds the GPUs, and does the few things that fpcheck asks of one.
 
 Arrays and streams are CuPy's. Code is loaded and launched by the driver, through cuda.bindings.
 """
@@ -19,6 +19,7 @@ _CUDA_13, _OLDEST_FOR_CUDA_13 = 13000, 75
 
 
 def require(module: str, extra: str) -> ModuleType:
+    """Import an optional module, or say which of fpcheck's extras installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -27,7 +28,7 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def driver_problem() -> str | None:
-    """Needs no import and starts nothing, so that a machine without a GPU loses no time."""
+    """Say why there is no driver, if there is none. This is quick, as it starts nothing."""
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -36,16 +37,16 @@ def driver_problem() -> str | None:
 
 
 def visible_gpus() -> list[str]:
-    """This gives what CUDA_VISIBLE_DEVICES must be for each GPU to use. It raises if none works.
+    """Return what CUDA_VISIBLE_DEVICES must be for each GPU to use. Raise if none works.
 
     Only GPUs of the first one's model are used, since a result describes one kind of hardware.
     """
-    gpus = _models_of_gpus()
-    return [gpu for gpu, model in gpus if model == gpus[0][1]]
+    (first, first_model), *others = _models_of_gpus()
+    return [first, *(gpu for gpu, model in others if model == first_model)]
 
 
 def passed_over_gpus() -> str | None:
-    """This says in one sentence which GPUs `visible_gpus` leaves out, if it leaves out any."""
+    """Say in one sentence which GPUs `visible_gpus` leaves out, if it leaves out any."""
     (_, first), *others = _models_of_gpus()
     if not (unlike := [f"GPU {gpu} ({model})" for gpu, model in others if model != first]):
         return None
@@ -56,7 +57,7 @@ def passed_over_gpus() -> str | None:
 
 
 def _models_of_gpus() -> list[tuple[str, str]]:
-    """This gives each GPU's entry in CUDA_VISIBLE_DEVICES, with the name of its model."""
+    """Return each GPU's entry in CUDA_VISIBLE_DEVICES, with the name of its model."""
     if problem := driver_problem():
         raise UsageError(problem)
     cupy = require("cupy", "gpu")
@@ -78,7 +79,7 @@ def _model(cupy: ModuleType, index: int) -> str:
 
 
 def _needs_cuda_12(cupy: ModuleType) -> bool:
-    """This says whether CuPy is for CUDA 13, and the driver or the GPU is too old for that."""
+    """Say whether CuPy is for CUDA 13, and the driver or the GPU is too old for that."""
     try:
         return bool(cupy.cuda.driver.get_build_version() >= _CUDA_13) and (
             0 < cupy.cuda.runtime.driverGetVersion() < _CUDA_13
@@ -89,7 +90,7 @@ def _needs_cuda_12(cupy: ModuleType) -> bool:
 
 
 class Gpu:
-    """This is CuPy's current device."""
+    """CuPy's current device."""
 
     def __init__(self) -> None:
         visible_gpus()
@@ -101,7 +102,7 @@ class Gpu:
         self._kernels: dict[tuple[bytes, str], Any] = {}
 
     def free_bytes(self) -> int:
-        """The memory that any library could get. What CuPy's pool holds is not part of it."""
+        """Return the memory that any library could get, which leaves out CuPy's pool."""
         return int(self.xp.cuda.Device().mem_info[0])
 
     def address(self, array: Any) -> int:
@@ -114,7 +115,7 @@ class Gpu:
         self.xp.cuda.Device().synchronize()
 
     def kernel(self, code: bytes, name: str) -> Any:
-        """This loads PTX or a cubin as it is. CuPy would add -ftz=true to what it compiled."""
+        """Load PTX or a cubin as it is. CuPy would add -ftz=true to what it compiled."""
         if code not in self._modules:
             self._modules[code] = self._call("cuModuleLoadData", code + b"\0")
         if (code, name) not in self._kernels:
@@ -123,7 +124,7 @@ class Gpu:
         return self._kernels[code, name]
 
     def launch(self, code: bytes, kernel: str, groups: int, threads: int, *arguments: Any) -> None:
-        """This starts a kernel on CuPy's current stream, and does not wait for it.
+        """Start a kernel on CuPy's current stream, and do not wait for it.
 
         A CuPy array is passed as its address, and a NumPy scalar or record by value.
         """
@@ -132,7 +133,8 @@ class Gpu:
             for x in arguments
         ]
         addresses = np.array([value.ctypes.data for value in values], np.uintp)
-        shape, shared_bytes = (int(groups), 1, 1, int(threads), 1, 1), 0
+        shape = int(groups), 1, 1, int(threads), 1, 1
+        shared_bytes = 0
         stream = self.xp.cuda.get_current_stream().ptr
         function = self.kernel(code, kernel)
         self._call(
@@ -140,7 +142,7 @@ class Gpu:
         )
 
     def _call(self, function: str, *arguments: Any) -> Any:
-        """This calls the driver, and raises what CuPy would for a failure."""
+        """Call the driver, and raise what CuPy would for a failure."""
         runtime = self.xp.cuda.runtime
         runtime.setDevice(runtime.getDevice())  # A thread has no context until it does this.
         status, *results = getattr(self._driver, function)(*arguments)

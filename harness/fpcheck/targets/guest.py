@@ -34,6 +34,8 @@ def _runner(pickled_request: bytes) -> Runner:
 
 
 class Server:
+    """A guest's server, for `child.serve`. Each question is a name, and then its arguments."""
+
     def __init__(self, slots_file: int) -> None:
         THIS_PROCESS.role, THIS_PROCESS.has_one_target = "guest", True
         self._slots = shared_slots(slots_file)

@@ -14,6 +14,7 @@ from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu, require
 from fpcheck.targets.target import Arrays, Function, Origin, Request, refuse_broken_gpu
 
+_MODULES = "jax.numpy", "jax.scipy.special", "jax.nn", "jax.lax"
 _XLA_ALIGNMENT = 256  # On a GPU, XLA refuses a buffer that is less well aligned.
 
 
@@ -30,7 +31,7 @@ def _unless_set(variable: str, text: str) -> Iterator[None]:
 
 
 class JaxArrays(Arrays):
-    # It has no views, and copies what is not aligned.
+    # JAX has no views, and copies what is not aligned.
     layouts = "contiguous", "shuffled", "tail", "ragged", "broadcast"
 
     def __init__(self, on_gpu: bool) -> None:
@@ -75,17 +76,14 @@ class JaxArrays(Arrays):
 
     def load(self, request: Request) -> Function:
         jax, working = self._jax, request.working.dtype
-        modules = map(
-            importlib.import_module, ("jax.numpy", "jax.scipy.special", "jax.nn", "jax.lax")
-        )
+        modules = map(importlib.import_module, _MODULES)
         found = self._renamed().get(request.op_names[0]) or next(request.candidates(modules), None)
         if not found:
             raise request.unavailable()
         name, function = found
         try:
-            returned = jax.eval_shape(
-                function, *request.arguments * [jax.ShapeDtypeStruct((1,), working)]
-            ).dtype
+            arguments = request.arguments * [jax.ShapeDtypeStruct((1,), working)]
+            returned = jax.eval_shape(function, *arguments).dtype
             compiled = jax.jit(request.with_casts(function))
             if request.is_cast:  # Whether XLA has a format shows only now.
                 compiled(jax.device_put(np.zeros(1, request.source.dtype), self._device))
@@ -97,13 +95,12 @@ class JaxArrays(Arrays):
         return Function(compiled, Origin(name, profile=request.target.place))
 
     def _renamed(self) -> dict[str, tuple[str, Callable[..., Any]]]:
+        """Return the full name and the function of each op that JAX knows by another name."""
         jax = self._jax
         gelu = partial(jax.nn.gelu, approximate=False)
+        broadcast = jax.numpy.broadcast_arrays
         return {
-            "trunc_divide": (
-                "jax.lax.div",
-                lambda *x: jax.lax.div(*jax.numpy.broadcast_arrays(*x)),
-            ),
+            "trunc_divide": ("jax.lax.div", lambda *x: jax.lax.div(*broadcast(*x))),
             "round": ("jax.lax.round", jax.lax.round),
             "gelu": ("jax.nn.gelu (exact)", gelu),
             "gelu_tanh": ("jax.nn.gelu", jax.nn.gelu),

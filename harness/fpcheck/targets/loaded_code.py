@@ -32,7 +32,8 @@ class _Watch:
     """Keeps account of what this process has loaded since it met its first target."""
 
     def __init__(self) -> None:
-        self._modules, self._libraries = set(sys.modules), loaded_libraries()
+        self._modules = set(sys.modules)
+        self._libraries = loaded_libraries()
         # These were loaded for fpcheck's own use, but most targets compute with them.
         underneath = numpy_core().__file__, *filter(_MATH_LIBRARY.search, self._libraries)
         self._checksums: dict[str, str] = {}
@@ -42,8 +43,9 @@ class _Watch:
         self._is_hooked = False
 
     def checksums(self) -> dict[str, str]:
-        """Each file or package by its portable name, with its checksum when it was first seen."""
-        modules, libraries = sys.modules.keys() - self._modules, loaded_libraries()
+        """Return the checksum that each file or package had when it was first seen, by name."""
+        modules = sys.modules.keys() - self._modules
+        libraries = loaded_libraries()
         files = [getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in modules]
         files += [*libraries - self._libraries, *self._executed]
         self._add(file for file in files if isinstance(file, str))
@@ -53,19 +55,20 @@ class _Watch:
         return dict(self._checksums)
 
     def _add(self, files: Iterable[str]) -> None:
-        for unit in set(map(_unit, files)):
-            is_pythons = unit.startswith(_STANDARD_LIBRARY) and not _INSTALLED.match(unit)
-            if not (is_pythons or f"{unit}/".startswith(_FPCHECK)) and Path(unit).exists():
-                name = _portable_name(unit)
-                self._checksums[name] = self._checksums.get(name) or _checksum_of(unit)
+        for path in set(map(_package_or_file, files)):
+            is_pythons = path.startswith(_STANDARD_LIBRARY) and not _INSTALLED.match(path)
+            if not (is_pythons or f"{path}/".startswith(_FPCHECK)) and Path(path).exists():
+                name = _portable_name(path)
+                self._checksums[name] = self._checksums.get(name) or _checksum_of(path)
 
     @contextmanager
     def reading_from(self, folder: Path) -> Iterator[None]:
         """Inside `with`, any file that is read from that folder counts, be it source or data."""
         if not self._is_hooked:
             sys.addaudithook(self._on_event)
+            self._is_hooked = True
         opened: list[str] = []
-        self._opened, self._is_hooked = opened, True
+        self._opened = opened
         try:
             yield
         finally:
@@ -88,8 +91,8 @@ class _Watch:
                 self._opened.append(os.fspath(path))
 
 
-def _unit(file: str) -> str:
-    """The installed package that holds a file, or else the file."""
+def _package_or_file(file: str) -> str:
+    """Return the installed package that holds a file, or else the file."""
     path = os.path.abspath(file)  # noqa: PTH100
     installed = _INSTALLED.match(path)
     return installed[0] if installed else os.path.realpath(file)
@@ -99,7 +102,7 @@ watch = cache(_Watch)
 
 
 def _portable_name(path: str) -> str:
-    """A path as results store it: from the working folder or the user's home, where it can be."""
+    """Return a path as results store it: from the working folder or from home, if it can be."""
     if Path(path).is_relative_to(Path.cwd()):
         return str(Path(path).relative_to(Path.cwd()))
     plain = Path(path.removeprefix(os.environ.get(MIRROR_VARIABLE, "")))
@@ -107,19 +110,18 @@ def _portable_name(path: str) -> str:
 
 
 def checksums_now(names: Iterable[str]) -> dict[str, str]:
-    """The checksum of each file or package that has one of these portable names."""
+    """Return the checksum of each file or package that has one of these portable names."""
     found = {}
     for name in names:
         path = Path(name).expanduser()
         mirrored = Path(os.environ.get(MIRROR_VARIABLE, "") + str(path))
-        found[name] = _checksum_of(
-            str(mirrored if path.is_absolute() and mirrored.exists() else path)
-        )
+        is_mirrored = path.is_absolute() and mirrored.exists()
+        found[name] = _checksum_of(str(mirrored if is_mirrored else path))
     return found
 
 
 def _checksum_of(path: str) -> str:
-    """A checksum of a file's bytes, or of those of a package's code."""
+    """Return a checksum of a file's bytes, or of those of a package's code."""
     with suppress(OSError):
         files = sorted(_code_files(path)) if Path(path).is_dir() else [path]
         stats = [os.stat(file) for file in files]  # noqa: PTH116
@@ -128,16 +130,17 @@ def _checksum_of(path: str) -> str:
         stamps = [(stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats]
         entry = CacheEntry("checksum", [path, repr(stamps)])
         if (stored := entry.read()) is None:
-            entry.write(stored := _read_checksum(files).encode())
+            stored = _read_checksum(files).encode()
+            entry.write(stored)
         return stored.decode()
     return "unreadable"
 
 
 def _code_files(folder: str) -> Iterator[str]:
     for entry in os.scandir(folder):
-        if not entry.is_dir():
-            yield from [entry.path] * bool(_CODE.search(entry.name))
-        elif entry.name not in ("__pycache__", "tests", "include"):
+        if not entry.is_dir() and _CODE.search(entry.name):
+            yield entry.path
+        elif entry.is_dir() and entry.name not in ("__pycache__", "tests", "include"):
             yield from _code_files(entry.path)
 
 

@@ -14,30 +14,30 @@ def aligned_bytes(size: int) -> NDArray[np.uint8]:
 
 
 def aligned_copy(array: NDArray[Any], offset: int = 0) -> NDArray[Any]:
-    """`offset` elements past an aligned place."""
+    """Return a copy that starts `offset` elements past an aligned address."""
     copy = aligned_bytes(array.nbytes + offset * array.itemsize).view(array.dtype)[offset:]
     copy[:] = array
     return copy
 
 
 class View(NamedTuple):
-    """How an array lies in memory that is aligned. Places are in bytes."""
+    """A view says how an array lies in memory, in bytes from an aligned address."""
 
     dtype: str
     shape: tuple[int, ...]
     strides: tuple[int, ...]
-    low: int
-    start: int
-    high: int
+    low: int  # The lowest byte that the array uses.
+    start: int  # Its first element, which is above `low` if a stride is negative.
+    high: int  # The byte after its highest.
 
     @classmethod
     def of(cls, array: NDArray[Any]) -> tuple["View", NDArray[np.uint8]]:
-        """With the bytes from `low` to `high`."""
+        """Return an array's view, and its bytes from `low` to `high`."""
         address = array.__array_interface__["data"][0]
-        reach = [
-            (length - 1) * stride for length, stride in zip(array.shape, array.strides, strict=True)
-        ]
-        before, size = -sum(min(r, 0) for r in reach), sum(map(abs, reach)) + array.itemsize
+        axes = zip(array.shape, array.strides, strict=True)
+        reach = [(length - 1) * stride for length, stride in axes]
+        before = -sum(min(r, 0) for r in reach)
+        size = sum(map(abs, reach)) + array.itemsize
         low = (address - before) % ALIGNMENT
         view = cls(array.dtype.str, array.shape, array.strides, low, low + before, low + size)
         if array.flags.c_contiguous:
@@ -47,7 +47,7 @@ class View(NamedTuple):
         return view, flat.view(np.uint8)
 
     def within(self, memory: Any, xp: Any = np) -> Any:
-        """`memory` is an array of bytes, of NumPy's or CuPy's."""
+        """Return the array that lies this way in `memory`, a NumPy or CuPy array of bytes."""
         if xp is np:
             return np.ndarray(self.shape, self.dtype, memory, self.start, self.strides)
         return xp.ndarray(self.shape, self.dtype, memory.data + self.start, self.strides)

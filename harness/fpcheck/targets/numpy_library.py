@@ -12,9 +12,9 @@ import numpy as np
 from fpcheck.formats.format import Format
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.targets.poison import POISON
-from fpcheck.targets.target import Arrays, Function, Origin, Request
+from fpcheck.targets.target import Arrays, Function, Origin, Request, in_place
 
-# NumPy's names for these two have changed between releases.
+# NumPy's names for the AVX2 and AVX-512 paths have changed between releases.
 _PATH_NAMES = {"X86_V3": "avx2", "X86_V4": "avx512", "AVX512_SKX": "avx512"}
 
 
@@ -50,9 +50,8 @@ class NumpyArrays(Arrays):
             libraries = [*homes & {"ml_dtypes"}, package]
             versions = {library: sys.modules[library].__version__ for library in libraries}
             features = *_simd().get("baseline", ()), *_simd().get("found", ())
-            origin = Origin(
-                name, versions, "numpy" if package == "numpy" else None, cpu_features=features
-            )
+            profile = "numpy" if package == "numpy" else None
+            origin = Origin(name, versions, profile, cpu_features=features)
             return _function(function, request, origin)
         raise request.unavailable()
 
@@ -68,11 +67,12 @@ def _modules() -> Iterator[ModuleType]:
 
 @cache
 def _simd() -> dict[str, Any]:
-    """By NumPy's own account, which heeds NPY_DISABLE_CPU_FEATURES."""
+    """Return the CPU features that NumPy says it uses, which heeds NPY_DISABLE_CPU_FEATURES."""
     return dict(np.show_config("dicts")["SIMD Extensions"])
 
 
 def _function(function: Callable[..., Any], request: Request, origin: Origin) -> Function:
+    """Wrap a function. A plain ufunc is given an output array, so that it allocates nothing."""
     casts = request.working_result.name != request.result.name or request.working != request.source
     if casts or not isinstance(function, np.ufunc):
         return Function(request.with_casts(function), origin)
@@ -85,4 +85,4 @@ def _function(function: Callable[..., Any], request: Request, origin: Origin) ->
         memory[: size * len(x[0])].fill(POISON)
         return function(*x, out=out[: len(x[0])])
 
-    return Function(apply, origin, lambda *x: function(*x, out=x[0]), allocates=False)
+    return Function(apply, origin, in_place(function), allocates=False)

@@ -21,9 +21,9 @@ class NvrtcError(UsageError):
 
 
 def compile_source(source: str, name: str, flags: Sequence[str]) -> Compiled:
-    """This adds no flag but the folders of the toolkit's headers and of the standard ones.
+    """Compile a source with these flags, and the folders of the toolkit's and standard headers.
 
-    Those come last, so a header in a folder that the caller names is found first.
+    Those folders come last, so a header in a folder that the caller names is found first.
     """
     nvrtc = require("cuda.bindings.nvrtc", "gpu")
     folders = [*_toolkit_headers(), STANDARD_HEADERS]

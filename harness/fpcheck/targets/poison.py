@@ -2,7 +2,7 @@
 
 Otherwise a fresh array holds an earlier call's results, which are often right for this one too.
 glibc fills whatever goes through `malloc`. NumPy gets a hook as well, because it keeps small
-blocks for itself, and for systems with another C library.
+blocks of memory for itself, and for systems with another C library.
 """
 
 import ctypes
@@ -29,9 +29,8 @@ _PERTURB_ON = 0x100  # glibc fills with the complement of the low byte, and take
 _mallopt = _C.mallopt if hasattr(_C, "gnu_get_libc_version") else None
 _USUAL_PERTURB = int(os.environ.get("MALLOC_PERTURB_") or 0)
 _LARGEST_CACHED = 2048  # NumPy and glibc keep freed blocks of about 1 KiB for reuse, unfilled.
-_find_word = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_size_t)(
-    ("wmemchr", _C)
-)
+_Search = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint32, ctypes.c_size_t)
+_find_word = _Search(("wmemchr", _C))
 
 _Allocate = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
 _SET_HANDLER, _DEFAULT_HANDLER = 304, 306  # Places in NumPy's C API, which never move.
@@ -62,7 +61,7 @@ _keep_forever = _python_api("Py_IncRef", None, ctypes.py_object)
 
 
 def numpy_core() -> Any:
-    """NumPy's main extension module, whose package was renamed in 2.0."""
+    """Return NumPy's main extension module, whose package was renamed in 2.0."""
     modules = sys.modules
     return modules.get("numpy._core._multiarray_umath") or modules["numpy.core._multiarray_umath"]
 
@@ -73,17 +72,20 @@ _set_handler = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(_API[_SET_H
 
 @cache
 def _filling_handler(byte: int) -> Any:
+    """Return a copy of NumPy's memory handler whose `malloc` fills with a byte."""
     default = ctypes.py_object.from_address(_API[_DEFAULT_HANDLER]).value
-    handler = _Handler.from_buffer_copy(
-        _Handler.from_address(_open_capsule(default, _CAPSULE_NAME))
-    )
-    most_filled, allocate = _LARGEST_CACHED if _mallopt else sys.maxsize, _Allocate(handler.malloc)
-    callback = _Allocate(
-        lambda byte, size: (
-            (address := allocate(0, size)) and ctypes.memset(address, byte, min(size, most_filled))
-        )
-    )
-    if THIS_PROCESS.role == "guest":  # It may have no llvmlite, and it handles no signal.
+    original = _Handler.from_address(_open_capsule(default, _CAPSULE_NAME))
+    handler = _Handler.from_buffer_copy(original)
+    most_filled = _LARGEST_CACHED if _mallopt else sys.maxsize
+    allocate = _Allocate(handler.malloc)
+
+    def allocate_filled(byte: int, size: int) -> Any:
+        address = allocate(0, size)
+        return address and ctypes.memset(address, byte, min(size, most_filled))
+
+    callback = _Allocate(allocate_filled)
+    # Ctrl-C would break a Python callback, but a guest handles no signal, and may lack llvmlite.
+    if THIS_PROCESS.role == "guest":
         handler.malloc = ctypes.cast(callback, ctypes.c_void_p)
     else:
         from fpcheck.native.allocator import filling_allocator
@@ -98,7 +100,8 @@ class PoisonedHeap:
     """Inside `with`, the host's memory is filled with a byte as it is allocated."""
 
     def __init__(self, byte: int) -> None:
-        self._handler, self._perturb = _filling_handler(byte), _PERTURB_ON | byte ^ 0xFF
+        self._handler = _filling_handler(byte)
+        self._perturb = _PERTURB_ON | byte ^ 0xFF
 
     def __enter__(self) -> None:
         self._earlier_handler = _set_handler(self._handler)
@@ -112,8 +115,8 @@ class PoisonedHeap:
 
 
 def filled_with(byte: int, bits: Bits) -> NDArray[np.bool_] | None:
-    """Which results consist of that byte; None if none does."""
+    """Return which results consist of that byte; None if none does."""
     if bits.itemsize == 4 and not _find_word(bits.ctypes.data, byte * 0x01010101, bits.size):
-        return None  # That search is three times as quick as NumPy's.
+        return None  # `wmemchr` is three times as quick as NumPy's.
     found = np.equal(bits, int.from_bytes(bytes([byte]) * bits.itemsize))
     return found if found.any() else None

@@ -18,7 +18,7 @@ from fpcheck.targets.target import Function, Origin, Request
 
 def load(request: Request) -> Function:
     target = request.target
-    function, context = (target.function, nullcontext()) if target.function else _imported(target)
+    function, context = _function_and_context(target)
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
 
@@ -47,13 +47,14 @@ def load(request: Request) -> Function:
     return Function(apply, origin, overwrite if has_out else None)
 
 
-def _imported(target: TargetName) -> tuple[Any, AbstractContextManager[None]]:
+def _function_and_context(target: TargetName) -> tuple[Any, AbstractContextManager[None]]:
+    if target.function:
+        return target.function, nullcontext()
     folder = local_path(target.place).parent if target.place.endswith(".py") else Path.cwd()
     with nullcontext() if THIS_PROCESS.role == "caller" else watch().reading_from(folder):
         return load_object(f"{target.place}:{target.symbol}")
 
 
 def _wrong_count(request: Request) -> UnavailableError:
-    return UnavailableError(
-        f"{request.target} must take {('one array', 'two arrays')[request.arguments - 1]}"
-    )
+    arrays = "one array" if request.arguments == 1 else "two arrays"
+    return UnavailableError(f"{request.target} must take {arrays}")

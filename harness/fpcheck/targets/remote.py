@@ -128,7 +128,7 @@ def _paths(python: str | None, arrays: str) -> dict[str, dict[str, str]]:
 
 
 class RemoteRunner:
-    """This has the methods of a `Runner`, and passes each call to one in a guest."""
+    """A remote runner has the methods of a `Runner`, and passes each call to one in a guest."""
 
     gpu = None
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -40,6 +40,8 @@ from fpcheck.targets.poison import NAN_POISON, POISON, PoisonedHeap
 from fpcheck.targets.target import Arrays, Function, Request, ScalarForm, is_number
 from fpcheck.targets.torch_library import TorchArrays
 
+Adapter: TypeAlias = Callable[[Request], Function]
+
 ARRAYS: dict[str, Callable[[], Arrays]] = {
     "numpy": NumpyArrays,
     "cupy": CupyArrays,
@@ -48,7 +50,7 @@ ARRAYS: dict[str, Callable[[], Arrays]] = {
     "jax": partial(JaxArrays, on_gpu=False),
     "jax-cuda": partial(JaxArrays, on_gpu=True),
 }
-# Each is a module of this package, and its function from `Request` to `Function`.
+# Each kind of target has a module of this package, and an adapter in it.
 _ADAPTERS = {
     "libm": ("c_library", "load_libm"),
     "shared library": ("c_library", "load_shared_library"),
@@ -57,8 +59,8 @@ _ADAPTERS = {
     "callable": ("python_function", "load"),
     "cuda": ("cuda_source", "load"),
 }
-_NOTHING = nullcontext()
-# How torch and XLA say it, with errors of their own.
+_NO_CONTEXT = nullcontext()
+# torch and XLA raise errors of their own in place of MemoryError, with these messages.
 _OUT_OF_MEMORY = "CUDA out of memory|can't allocate memory|RESOURCE_EXHAUSTED"
 # A library may take another path for `2 ** x` than for `pow(2, x)`.
 _OPERATORS = {
@@ -103,23 +105,31 @@ def _mode_of(name: TargetName) -> FloatingPointMode:
     return mode
 
 
-def _adapter(name: TargetName) -> Callable[[Request], Function] | None:
-    """None if the array library has the function itself."""
-    found = _ADAPTERS.get(name.place if name.kind == "library" else name.kind)
-    return found and getattr(importlib.import_module(f"{__package__}.{found[0]}"), found[1])
+def _adapter(name: TargetName) -> Adapter | None:
+    """Import and return a target's adapter; None if its array library has the function itself."""
+    kind = name.place if name.kind == "library" else name.kind
+    if kind not in _ADAPTERS:
+        return None
+    module, function = _ADAPTERS[kind]
+    adapter: Adapter = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    return adapter
 
 
 class Runner:
+    """A target that is loaded in this process."""
+
     def __init__(self, request: Request) -> None:
         self._request, name = request, request.target
-        self._mode, self._process = _mode_of(name), os.getpid()
+        self._mode = _mode_of(name)
+        self._pid = os.getpid()
         self._child_returned = mmap.mmap(-1, 1)  # Shared with any child that the target forks.
         with self._mode, np.errstate(all="ignore"):
             self.gpu = gpu.current_gpu() if name.on_gpu else None
             self._arrays = ARRAYS[name.arrays]()
+            load = _adapter(name) or self._arrays.load
             try:
-                with self._arrays.settings(request, None) or nullcontext():
-                    self._function = function = (_adapter(name) or self._arrays.load)(request)
+                with self._arrays.settings(request, None) or _NO_CONTEXT:
+                    self._function = function = load(request)
             finally:
                 self._end_if_forked()
         self._apply = function.apply
@@ -150,22 +160,21 @@ class Runner:
             )
             self._apply = function.overwrite or function.apply
         if not possible:
-            # Only this one can depend on the op.
+            # Only the inplace layout can depend on the op.
             by_op = layout == "inplace" and request.op_names
             subject = f"{request.op_names[0]} on " if by_op else ""
             raise InexpressibleError(f"{subject}{request.target} cannot take the {layout} layout")
 
     def notes(self) -> list[str]:
-        """What the target has done to its process."""
+        """Return sentences on what the target has done to its process."""
         modes = self._mode.departures(self._request.result.rounding)
-        forked = "The target forked, and let the child return to fpcheck, which ended it."
-        return [
-            *(f"The target switched on {mode}." for mode in modes),
-            *[forked] * self._child_returned[0],
-        ]
+        notes = [f"The target switched on {mode}." for mode in modes]
+        if self._child_returned[0]:
+            notes.append("The target forked, and let the child return to fpcheck, which ended it.")
+        return notes
 
     def loaded_files(self) -> dict[str, str]:
-        """The libraries, modules and installed packages loaded so far, with their checksums."""
+        """Return the checksums of the libraries, modules and packages loaded so far."""
         return {} if THIS_PROCESS.role == "caller" else watch().checksums()
 
     def check_spelling(self, patterns: Sequence[int]) -> None:
@@ -174,14 +183,14 @@ class Runner:
                 self._function.check_spelling(patterns)
 
     def __call__(self, *arguments: Any, poison: int = POISON, form: ScalarForm = "array") -> Any:
-        """From patterns to patterns. The result lasts one call.
+        """Call the target on bit patterns, and return its own, which last until the next call.
 
         A GPU target's results stay on the device if its arguments are there.
         """
         name, result = self._request.target, self._request.result
         apply = self._apply if form != "operator" else self._operator()
-        if filler := self._function.filler:
-            filler[0] = poison
+        if self._function.output_poison:
+            self._function.output_poison[0] = poison
         try:
             dtype, output = self._call(apply, arguments, poison, form)
         except UsageError as error:
@@ -210,27 +219,28 @@ class Runner:
         self, apply: Callable[..., Any], arguments: Sequence[Any], poison: int, form: ScalarForm
     ) -> tuple[str, Any]:
         arrays, source = self._arrays, self._request.source
-        if not (self.gpu or self._heaps or form != "array"):  # Each microsecond here is a percent.
+        # The plainest call has a short path, since each microsecond here is a percent of a run.
+        if form == "array" and not self.gpu and not self._heaps:
             with self._mode:
                 output = apply(*[arrays.wrap(bits, source) for bits in arguments])
             self._end_if_forked()
             return arrays.unwrap(output)
 
-        copies = self.gpu and isinstance(arguments[0], np.ndarray)
-        if form != "array":  # Outside the target's mode, which may flush a subnormal on the way.
+        is_from_host = self.gpu and isinstance(arguments[0], np.ndarray)
+        if form != "array":  # Numbers are made before the target's mode, which may flush them.
             arguments = [bits if bits.ndim else source.value(int(bits)) for bits in arguments]
-        if copies:
+        if is_from_host:
             arguments = [bits if is_number(bits) else self._to_device(bits) for bits in arguments]
-        settings = arrays.settings(self._request, poison) or _NOTHING
+        settings = arrays.settings(self._request, poison) or _NO_CONTEXT
         try:
-            with self._mode, settings, self._heaps.get(poison, _NOTHING):
+            with self._mode, settings, self._heaps.get(poison, _NO_CONTEXT):
                 wrapped = [a if is_number(a) else arrays.wrap(a, source) for a in arguments]
                 dtype, output = arrays.unwrap(apply(*wrapped))
         finally:
             self._end_if_forked()
         if self.gpu:
             self.gpu.synchronize()  # It may use any stream, and a fault shows only now.
-            return dtype, self.gpu.to_host(output) if copies else output
+            return dtype, self.gpu.to_host(output) if is_from_host else output
         return dtype, output
 
     def _operator(self) -> Callable[..., Any]:
@@ -242,10 +252,10 @@ class Runner:
 
     def _to_device(self, array: Bits) -> Any:
         assert self.gpu
-        xp, (view, content) = self.gpu.xp, View.of(array)
-        memory = xp.empty(view.high, np.uint8)
-        memory[view.low :] = xp.asarray(content)
-        return view.within(memory, xp)
+        view, content = View.of(array)
+        memory = self.gpu.xp.empty(view.high, np.uint8)
+        memory[view.low :] = self.gpu.xp.asarray(content)
+        return view.within(memory, self.gpu.xp)
 
     def _failure(self, error: BaseException, form: ScalarForm) -> FpcheckError:
         if isinstance(error, MemoryError) or re.search(_OUT_OF_MEMORY, str(error)):
@@ -256,22 +266,21 @@ class Runner:
             except Exception as lasting:
                 return DeviceFault(f"faulted on the GPU ({lasting})")
         # A user's function was promised arrays, so it may refuse a number in any way.
-        refusals = TypeError, AttributeError, NotImplementedError
-        if form != "array" and (
-            self._request.target.kind != "library" or isinstance(error, refusals)
-        ):
+        is_refusal = isinstance(error, TypeError | AttributeError | NotImplementedError)
+        if form != "array" and (is_refusal or self._request.target.kind != "library"):
             return ScalarFormRefused()
         hint = " (see --arrays)" if "ndarray" in str(error) else ""
         hint = hint if form == "array" else " on a Python number"
         return TargetRaised(f"raised {type(error).__name__}{hint}: {error}")
 
     def _end_if_forked(self) -> None:
-        """A child of the target's that went on from here would answer for its parent too."""
-        if os.getpid() != self._process:
+        """End this process if the target forked it, since it would answer for its parent too."""
+        if os.getpid() != self._pid:
             self._child_returned[0] = 1
             os._exit(0)
 
 
 def shape_of(arguments: Sequence[Any]) -> tuple[int, ...]:
+    """Return the shape that one or two arguments broadcast to."""
     first, last = arguments[0].shape, arguments[-1].shape
     return tuple(first) if first == last else np.broadcast_shapes(first, last)

@@ -1,4 +1,4 @@
-"""What an adapter is asked for, and what it gives."""
+"""An adapter is given a `Request`, and returns a `Function`."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from fpcheck.spec.target_name import LAYOUTS, TargetName
 ScalarForm: TypeAlias = Literal["array", "number", "operator"]
 # In every array library `round` takes halves to even, which is C's `rint`. The op is C's `round`.
 _FALSE_FRIENDS = {"round"}
-_GPU_TROUBLE = r"(?i)CUDA[ _](error|driver|runtime)|out of memory|RESOURCE_EXHAUSTED|nvrtc|ptxas"
+_GPU_ERRORS = r"(?i)CUDA[ _](error|driver|runtime)|out of memory|RESOURCE_EXHAUSTED|nvrtc|ptxas"
 
 
 @dataclass(frozen=True)
@@ -76,12 +76,17 @@ class Request:
 
 def refuse_broken_gpu(request: Request, error: Exception) -> None:
     """Raise if a library's error at a trial call is about the GPU, and not about the op."""
-    if request.target.on_gpu and re.search(_GPU_TROUBLE, str(error)):
+    if request.target.on_gpu and re.search(_GPU_ERRORS, str(error)):
         raise UsageError(f"{type(error).__name__}: {error}") from None
 
 
+def in_place(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that makes a library's function write into its first argument."""
+    return lambda *x: function(*x, out=x[0])
+
+
 def is_number(argument: Any) -> bool:
-    """Whether an argument is one of Python's own numbers, and no array."""
+    """Say whether an argument is one of Python's own numbers, and no array."""
     return type(argument) in (int, float)
 
 
@@ -92,7 +97,7 @@ class Origin:
     function: str
     # The first is the library that holds the function, which a known issue's `versions` is about.
     versions: dict[str, str] = field(default_factory=dict)
-    profile: str | None = None  # That of its published bounds.
+    profile: str | None = None  # The profile that has its published bounds.
     cpu: str = ""
     cpu_features: tuple[str, ...] = ()
     gpu: str | None = None
@@ -106,13 +111,15 @@ class Origin:
 
 @dataclass(frozen=True)
 class Function:
-    apply: Callable[..., Any]  # Arrays of the target's library in; anything at all out.
+    """A loaded target, as its adapter presents it."""
+
+    apply: Callable[..., Any]  # It takes arrays of the target's library, and may return anything.
     origin: Origin
-    overwrite: Callable[..., Any] | None = None  # The same, into its first argument.
+    overwrite: Callable[..., Any] | None = None  # As `apply`, but into its first argument.
     layouts: Collection[str] = LAYOUTS
     allocates: bool = True  # Whether it makes its own output.
     # For a function that writes to our array: the byte that the array is filled with before a call.
-    filler: bytearray | None = None
+    output_poison: bytearray | None = None
     # Given the patterns of one input, it raises if the function is not what its spelling says.
     check_spelling: Callable[[Sequence[int]], None] | None = None
 
@@ -127,20 +134,20 @@ class Arrays(Protocol):
     layouts: Collection[str] = LAYOUTS
 
     def paths(self) -> dict[str, dict[str, str]]:
-        """The SIMD paths up to the one in use, each with the variables that select it."""
+        """Return the SIMD paths up to the one in use, each with the variables that select it."""
         return {}
 
     def settings(self, request: Request, poison: int | None) -> AbstractContextManager[Any] | None:
-        """What the library must do during a call, and not after it.
+        """Return a context that holds the library's settings for one call, if it needs any.
 
-        If its memory is not the C library's, it should fill that with the byte `poison`.
+        A library that does not allocate with `malloc` should fill its memory with `poison`.
         """
         return None
 
     def wrap(self, bits: Any, fmt: Format) -> Any: ...
 
     def unwrap(self, output: Any) -> tuple[str, Any]:
-        """The output's dtype, and a NumPy or CuPy array of any type with the same bits."""
+        """Return the output's dtype, and a NumPy or CuPy array of any type with the same bits."""
 
     def load(self, request: Request) -> Function:
-        """The library's own function."""
+        """Return the library's own function for the op."""

@@ -10,7 +10,15 @@ from fpcheck.formats.format import Format
 from fpcheck.spec.target_name import LAYOUTS
 from fpcheck.targets.gpu import current_gpu, require
 from fpcheck.targets.poison import POISON, PoisonedHeap
-from fpcheck.targets.target import Arrays, Function, Origin, Request, is_number, refuse_broken_gpu
+from fpcheck.targets.target import (
+    Arrays,
+    Function,
+    Origin,
+    Request,
+    in_place,
+    is_number,
+    refuse_broken_gpu,
+)
 
 _PATHS = "default", "avx2", "avx512"
 
@@ -39,18 +47,20 @@ class TorchArrays(Arrays):
 
     @cached_property
     def _uses_poisoned_heap(self) -> bool:
-        """On a GPU, and on some CPUs, torch hands out again the memory that it has freed."""
-        for size in () if self._gpu else 3 * (8, 1 << 16):
+        """Say whether torch allocates with `malloc`. On a GPU, and on some CPUs, it does not."""
+        if self._gpu:
+            return False
+        for size in 3 * (8, 1 << 16):
             with PoisonedHeap(POISON):
                 fresh = self._torch.empty(size, dtype=self._torch.uint8)
             if (fresh != POISON).any():
                 return False
             fresh.zero_()
-        return not self._gpu
+        return True
 
     @contextmanager
     def _filling_with_nan(self) -> Iterator[None]:
-        """torch fills `empty` only as a part of its deterministic mode."""
+        """Inside `with`, torch is in its deterministic mode, where `empty` fills with NaN."""
         core = self._torch._C
         enabled = core._get_deterministic_algorithms()
         warn_only = core._get_deterministic_algorithms_warn_only()
@@ -61,7 +71,7 @@ class TorchArrays(Arrays):
             core._set_deterministic_algorithms(enabled, warn_only=warn_only)
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
-        # By way of integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
+        # The bits go as integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
         integers = self._torch.from_dlpack(bits.view(f"i{bits.itemsize}"))
         return integers.view(getattr(self._torch, fmt.name))
 
@@ -91,26 +101,24 @@ class TorchArrays(Arrays):
             ones = request.arguments * [torch.ones(1, dtype=working, device=self._device)]
             if function(*ones).dtype != returns:
                 raise request.unavailable()
-        except RuntimeError as error:  # Which NotImplementedError is.
+        except RuntimeError as error:  # This takes in NotImplementedError.
             refuse_broken_gpu(request, error)
             raise request.unavailable() from None
-
-        def overwrite(*x: Any) -> Any:
-            return function(*x, out=x[0])
-
         try:
-            overwrite(*(one.clone() for one in ones))
-            has_out = True
+            in_place(function)(*(one.clone() for one in ones))
+            overwrite = in_place(function)
         except (TypeError, RuntimeError):
-            has_out = False
-        return Function(
-            lambda *x: function(*(a if is_number(a) else a.to(working) for a in x)).to(result),
-            Origin(name, profile="torch"),
-            overwrite if has_out else None,
-        )
+            overwrite = None
+
+        def apply(*x: Any) -> Any:
+            return function(*(a if is_number(a) else a.to(working) for a in x)).to(result)
+
+        return Function(apply, Origin(name, profile="torch"), overwrite)
 
     def _renamed(self) -> dict[str, tuple[str, Callable[..., Any]]]:
+        """Return the full name and the function of each op that torch knows by another name."""
         torch, aten = self._torch, self._torch.ops.aten
+        gelu, ones_like = torch.nn.functional.gelu, torch.ones_like
         bessel = {
             name: (f"torch.special.bessel_{name}", getattr(torch.special, f"bessel_{name}"))
             for name in ("j0", "j1", "y0", "y1")
@@ -119,16 +127,7 @@ class TorchArrays(Arrays):
             "equal": ("torch.eq", torch.eq),
             "trunc_divide": ("torch.div (trunc)", partial(torch.div, rounding_mode="trunc")),
             "rint": ("torch.round", torch.round),
-            "gelu_tanh": (
-                "torch.nn.functional.gelu (tanh)",
-                lambda x: torch.nn.functional.gelu(x, approximate="tanh"),
-            ),
-            "gelu_grad": (
-                "aten.gelu_backward",
-                lambda x: aten.gelu_backward(torch.ones_like(x), x),
-            ),
-            "silu_grad": (
-                "aten.silu_backward",
-                lambda x: aten.silu_backward(torch.ones_like(x), x),
-            ),
+            "gelu_tanh": ("torch.nn.functional.gelu (tanh)", lambda x: gelu(x, approximate="tanh")),
+            "gelu_grad": ("aten.gelu_backward", lambda x: aten.gelu_backward(ones_like(x), x)),
+            "silu_grad": ("aten.silu_backward", lambda x: aten.silu_backward(ones_like(x), x)),
         }

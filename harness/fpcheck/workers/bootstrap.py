@@ -35,6 +35,8 @@ def perform(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
 
 
 class Server:
+    """A worker's server, for `child.serve`. Each question is a pickled call."""
+
     def __init__(self, heartbeat_file: int, journal_file: int, *preload: str) -> None:
         THIS_PROCESS.role = "worker"
         heartbeat.OURS.attach(heartbeat_file)

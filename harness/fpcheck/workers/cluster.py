@@ -22,7 +22,7 @@ _GPU = {"GPU": 1}
 
 
 @dataclass(frozen=True)
-class _Luggage:
+class _UserFiles:
     """The user's files by absolute path, and the working folder."""
 
     files: Mapping[str, bytes]
@@ -30,38 +30,41 @@ class _Luggage:
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
-class _Guest:
-    """One run's worker process on a node, in a mirror of the user's files."""
+class _MirroredWorker:
+    """One run's worker process for one Dask thread, in a copy of the user's files."""
 
-    def __init__(self, luggage: _Luggage) -> None:
+    def __init__(self, user_files: _UserFiles) -> None:
         self.mirror = tempfile.TemporaryDirectory(prefix="fpcheck-")
-        Path(self.mirror.name + luggage.folder).mkdir(parents=True, exist_ok=True)
-        for name, content in luggage.files.items():
-            Path(self.mirror.name + name).parent.mkdir(parents=True, exist_ok=True)
-            Path(self.mirror.name + name).write_bytes(content)
-        self.worker = WorkerProcess(self.mirror.name + luggage.folder)
+        folder = self.mirror.name + user_files.folder
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for name, content in user_files.files.items():
+            copy = Path(self.mirror.name + name)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+        self.process = WorkerProcess(folder)
 
 
-_guests: dict[tuple[str, int], _Guest] = {}
+_workers: dict[tuple[str, int], _MirroredWorker] = {}  # By the run's token and the thread.
 
 
 def _run_on_node(
-    luggage: _Luggage, group: WorkerGroup, function: Callable[..., Any], *arguments: Any
+    user_files: _UserFiles, group: WorkerGroup, function: Callable[..., Any], *arguments: Any
 ) -> Any:
-    key = luggage.token, threading.get_ident()
-    if key not in _guests:
-        _guests[key] = _Guest(luggage)
-        # Dask drops the luggage when its client goes away, even by `kill -9`.
-        weakref.finalize(luggage, _leave_node, luggage.token)
-    variables = {MIRROR_VARIABLE: _guests[key].mirror.name}
-    return _guests[key].worker.call(group, variables, function, *arguments)
+    key = user_files.token, threading.get_ident()
+    if key not in _workers:
+        _workers[key] = _MirroredWorker(user_files)
+        # Dask drops a client's data when the client goes away, even by `kill -9`.
+        weakref.finalize(user_files, _leave_node, user_files.token)
+    variables = {MIRROR_VARIABLE: _workers[key].mirror.name}
+    return _workers[key].process.call(group, variables, function, *arguments)
 
 
 def _leave_node(token: str) -> None:
-    for key in [key for key in list(_guests) if key[0] == token]:
-        if guest := _guests.pop(key, None):
-            guest.worker.kill()
-            guest.mirror.cleanup()
+    """Kill one run's workers on this node, and delete their mirrors."""
+    for run, thread in list(_workers):
+        if run == token and (worker := _workers.pop((run, thread), None)):
+            worker.process.kill()
+            worker.mirror.cleanup()
 
 
 def _itself(thing: Any) -> Any:
@@ -76,7 +79,7 @@ class ClusterExecutor(Executor):
             self._client.wait_for_workers(1, timeout=_PATIENCE)
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot use the Dask scheduler at {address}: {error}") from None
-        self._luggage = _Luggage(files, str(Path.cwd()))
+        self._user_files = _UserFiles(files, str(Path.cwd()))
         self._held: dict[str, Any] = {}
         self._running: list[Future[Any]] = []
         self._last_seen = time.monotonic()
@@ -85,7 +88,7 @@ class ClusterExecutor(Executor):
         return list(self._client.scheduler_info(n_workers=-1)["workers"].values())
 
     def capacity(self, group: WorkerGroup) -> int:
-        """Twice what can run, so that a node always has its next call at hand."""
+        """Return twice what can run, so that a node always has its next call at hand."""
         nodes = self._nodes()
         if not group.on_gpu:
             return 2 * max(sum(node["nthreads"] for node in nodes), 1)
@@ -97,15 +100,15 @@ class ClusterExecutor(Executor):
         self, group: WorkerGroup, function: Callable[..., Answer], *arguments: Any
     ) -> Future[Answer]:
         if group.on_gpu:
-            self.capacity(group)
+            self.capacity(group)  # This raises if no node has a GPU.
         executor = self._client.get_executor(pure=False, resources=_GPU if group.on_gpu else None)
-        luggage, *sent = map(self._on_cluster, (self._luggage, *arguments))
-        future: Future[Answer] = executor.submit(_run_on_node, luggage, group, function, *sent)
+        user_files, *sent = map(self._on_cluster, (self._user_files, *arguments))
+        future: Future[Answer] = executor.submit(_run_on_node, user_files, group, function, *sent)
         self._running = [other for other in self._running if not other.done()] + [future]
         return future
 
     def _on_cluster(self, thing: Any) -> Any:
-        """What is large travels once, as a task, which Dask can redo if the node with it dies."""
+        """Send a large argument once, as a Dask task, which is redone if its node dies."""
         if token := getattr(thing, "token", None):
             if token not in self._held:
                 self._held[token] = self._client.submit(_itself, thing, key=f"fpcheck-{token}")
@@ -125,6 +128,6 @@ class ClusterExecutor(Executor):
     def __exit__(self, *_: object) -> None:
         self.abandon()
         try:
-            self._client.run(_leave_node, self._luggage.token, on_error="ignore")
+            self._client.run(_leave_node, self._user_files.token, on_error="ignore")
         finally:
             self._client.close()

@@ -1,11 +1,11 @@
-"""Where calls run: in this process, or in local workers. `cluster` adds Dask."""
+"""Executors run calls in this process or in local workers. `cluster` has the one for Dask."""
 
 import queue
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from fpcheck.errors import DeviceFault, FpcheckError, HarnessError, OutOfMemory, UsageError
 from fpcheck.processes.system import usable_cores as usable_cores
@@ -13,8 +13,8 @@ from fpcheck.workers.bootstrap import perform
 from fpcheck.workers.process import WorkerGroup, WorkerProcess
 
 Answer = TypeVar("Answer")
-# Any input that was tried next would fail too, so none can be blamed.
-_SPOILT = (
+# After a GPU fault or a failed allocation, any input would fail, so none can be blamed.
+_CANNOT_GO_ON = (
     "the target {}, in this process. To go on after that, it must run in a worker: "
     "give a timeout, and a target that can be pickled"
 )
@@ -23,7 +23,7 @@ _SPOILT = (
 class Executor(ABC):
     @abstractmethod
     def capacity(self, group: WorkerGroup) -> int:
-        """How many calls may be under way at once."""
+        """Return how many calls may be under way at once."""
 
     @abstractmethod
     def submit(
@@ -34,14 +34,14 @@ class Executor(ABC):
         return self.submit(group, function, *arguments).result()
 
     def unused_gpus(self) -> str | None:
-        """A sentence on any GPUs that calls on a GPU do not use."""
+        """Return a sentence that names the GPUs which are left unused, if there are any."""
         return None
 
     def abandon(self) -> None:  # noqa: B027
         """Stop the calls that are under way."""
 
     def check_alive(self) -> None:  # noqa: B027
-        """Called now and then during a wait. Raises if no call can ever finish."""
+        """Raise if no call can ever finish. A caller that is waiting asks this now and then."""
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +51,7 @@ class Executor(ABC):
 
 
 class InlineExecutor(Executor):
-    """The quickest for a small check, but a target that dies or hangs takes the caller with it."""
+    """Runs calls in this process. That is quick, but a target's death or hang is the caller's."""
 
     def capacity(self, group: WorkerGroup) -> int:
         return 1
@@ -66,7 +66,7 @@ class InlineExecutor(Executor):
             from fpcheck.targets.remote import needs_guest
 
             in_guest = all(map(needs_guest, group.targets))
-            future.set_exception(error if in_guest else HarnessError(_SPOILT.format(error)))
+            future.set_exception(error if in_guest else HarnessError(_CANNOT_GO_ON.format(error)))
         except FpcheckError as error:
             future.set_exception(error)
         return future
@@ -77,13 +77,20 @@ class InlineExecutor(Executor):
         stop_guests()
 
 
-def _survey_gpus() -> tuple[list[str], str | None]:
+class _Gpus(NamedTuple):
+    usable: list[str]
+    passed_over: str | None
+
+
+def _survey_gpus() -> _Gpus:
     from fpcheck.targets.gpu import passed_over_gpus, visible_gpus
 
-    return visible_gpus(), passed_over_gpus()
+    return _Gpus(visible_gpus(), passed_over_gpus())
 
 
 class LocalExecutor(Executor):
+    """Runs calls in up to `size` worker processes, each with a thread that waits for it."""
+
     def __init__(
         self,
         size: int | None = None,
@@ -108,27 +115,23 @@ class LocalExecutor(Executor):
             self._free.put(slot)
 
     @cached_property
-    def _gpu_survey(self) -> tuple[list[str], str | None]:
+    def _gpus(self) -> _Gpus:
         from fpcheck.targets.gpu import driver_problem
 
         if problem := driver_problem():
             raise UsageError(problem)
         return self.call(WorkerGroup(()), _survey_gpus)
 
-    @property
-    def _gpus(self) -> list[str]:
-        return self._gpu_survey[0]
-
     def unused_gpus(self) -> str | None:
-        return self._gpu_survey[1]
+        return self._gpus.passed_over
 
     def capacity(self, group: WorkerGroup) -> int:
-        return min(self._size, len(self._gpus)) if group.on_gpu else self._size
+        return min(self._size, len(self._gpus.usable)) if group.on_gpu else self._size
 
     def submit(
         self, group: WorkerGroup, function: Callable[..., Answer], *arguments: Any
     ) -> Future[Answer]:
-        gpus = self._gpus if group.on_gpu else []
+        gpus = self._gpus.usable if group.on_gpu else []
         future = self._threads.submit(self._run, group, gpus, function, arguments)
         self._running = {other for other in self._running if not other.done()} | {future}
         return future
