@@ -7,30 +7,28 @@ call can offer both, and show which the function uses. Each trial is made in a f
 
 import ctypes
 import math
-import os
 import platform
 import re
-import resource
-import signal
 import struct
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32
+from fpcheck.processes.system import BAD_ADDRESS, run_in_fork
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.memory import aligned_bytes
 from fpcheck.targets.poison import POISON
 from fpcheck.targets.target import Request
 
 _VECTOR_NAME = re.compile(r"_ZGV\w+|Sleef_\w+?[fd](2|4|8|16|x)(_\w*)?")
+# This fills four integer registers and two floating-point ones.
 _EITHER_WAY = ctypes.CFUNCTYPE(ctypes.c_double, *4 * [ctypes.c_size_t], *2 * [ctypes.c_double])
+_LONG_DOUBLE = ctypes.CFUNCTYPE(ctypes.c_longdouble, ctypes.c_longdouble, *2 * [ctypes.c_double])
 _LENGTH = 64
 _PATIENCE = 5.0  # Seconds. A trial that takes longer shows nothing.
-_NO, _YES = 100, 101  # Exit statuses.
-_BAD_ADDRESS = -signal.SIGSEGV, -signal.SIGBUS
+_NO, _YES = 100, 101  # The exit statuses by which a trial answers.
 # The upper halves of some ordinary doubles. A function of a float ignores that half.
 _UPPER_HALVES = 0x3FE80001, 0x40035551
 
@@ -45,7 +43,8 @@ def refuse_vector_function(target: TargetName) -> None:
 
 def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> None:
     """Raise if the function is surely of another kind. `patterns` are an input of the run."""
-    target, source, call = request.target, request.source, _EITHER_WAY(address)
+    target, source = request.target, request.source
+    call = _EITHER_WAY(address)
     arrays = [aligned_bytes(8 * _LENGTH) for _ in range(request.arguments + 1)]
     for array, bits in zip(arrays, patterns, strict=False):
         array.view(source.unsigned)[:] = bits
@@ -61,14 +60,14 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
         call(*registers, x, y)
         return not np.array_equal(before, np.concatenate(arrays))
 
-    with_arrays = _in_child(lambda: writes(pointers))
+    with_arrays = _trial(lambda: writes(pointers))
     if with_arrays not in (_NO, _YES):
         return  # It crashes at this input, which the sweep will find.
-    takes_pointers = with_arrays == _YES or _in_child(lambda: writes(nulls)) in _BAD_ADDRESS
+    takes_pointers = with_arrays == _YES or _trial(lambda: writes(nulls)) in BAD_ADDRESS
     if target.kind == "array function":
-        # One that does nothing at all is left for the sweep to fail.
+        # A function that does nothing at all is left for the sweep to fail.
         if not takes_pointers and (
-            not in_float_register or _in_child(lambda: call(*nulls, other, other) != other) != _NO
+            not in_float_register or _trial(lambda: call(*nulls, other, other) != other) != _NO
         ):
             raise UsageError(
                 f"{target} neither reads nor writes its arrays. "
@@ -82,7 +81,7 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
         )
 
     def changes_result(*others: tuple[float, float]) -> bool:
-        """Whether other registers give another result, while the same ones give the same."""
+        """Say whether other registers give another result, while the same ones give the same."""
         usual, again, *varied = (
             struct.pack("<d", call(*nulls, *floats))[: source.width // 8]
             for floats in ((x, y), (x, y), *others)
@@ -91,39 +90,24 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
 
     if not in_float_register:
         return
-    long_double = ctypes.CFUNCTYPE(
-        ctypes.c_longdouble, ctypes.c_longdouble, *2 * [ctypes.c_double]
-    )(address)
+    as_long_double = _LONG_DOUBLE(address)
     # On x86-64 a long double is returned on the x87 stack, and an empty one reads as NaN.
-    if (
-        platform.machine() == "x86_64"
-        and _in_child(lambda: not math.isnan(long_double(0.625, x, y))) == _YES
-    ):
+    has_x87 = platform.machine() == "x86_64"
+    if has_x87 and _trial(lambda: not math.isnan(as_long_double(0.625, x, y))) == _YES:
         raise UsageError(f"{target} returns a long double, which fpcheck cannot check")
     if source == FLOAT32:
         as_doubles = [(_as_double(upper << 32 | patterns[0]), y) for upper in _UPPER_HALVES]
-        if _in_child(lambda: changes_result(*as_doubles)) == _YES:
+        if _trial(lambda: changes_result(*as_doubles)) == _YES:
             raise UsageError(f"{target} takes a double, not a float; give --dtype float64")
-    if request.arguments == 1 and _in_child(lambda: changes_result((x, other))) == _YES:
+    if request.arguments == 1 and _trial(lambda: changes_result((x, other))) == _YES:
         raise UsageError(f"{target} takes two arguments, and is asked for an op of one")
 
 
 def _as_double(bits: int) -> float:
-    """The double that fills a register with these bits. A float lies in the lower half."""
+    """Return the double that fills a register with these bits. A float lies in the lower half."""
     return float(struct.unpack("<d", struct.pack("<Q", bits))[0])
 
 
-def _in_child(question: Callable[[], bool]) -> int:
-    """`_YES` or `_NO`, or the exit status of a child that did not get as far as an answer."""
-    with warnings.catch_warnings(action="ignore"):  # Of threads, whose locks the timer deals with.
-        child = os.fork()
-    if not child:
-        try:
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            for number in signal.SIGALRM, signal.SIGSEGV, signal.SIGBUS:
-                signal.signal(number, signal.SIG_DFL)
-            signal.setitimer(signal.ITIMER_REAL, _PATIENCE)
-            os._exit(_YES if question() else _NO)
-        finally:
-            os._exit(1)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+def _trial(question: Callable[[], bool]) -> int:
+    """Return `_YES` or `_NO`, or the exit status of a fork that ended before it could answer."""
+    return run_in_fork(lambda: _YES if question() else _NO, _PATIENCE)
