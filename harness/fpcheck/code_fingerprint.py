@@ -1,33 +1,19 @@
-"""Describes code so fully that any change to it gives another cache key, or says that it cannot.
+"""Fingerprints code as text that changes whenever the code, or anything that it reaches, does.
 
-Only kinds of object that are known to show all their state are described. Anything else, such as
-a C object, the hidden store of `functools.cache` or a call of `open`, leaves the whole without a
-description.
+Only kinds of object that are known to show all their state are described. Code that reaches any
+other, such as a C object, the hidden store of `functools.cache` or `open`, has no fingerprint.
 """
 
 import builtins
 import dataclasses
 import opcode
 import sys
+import types
 from collections import deque, namedtuple
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, partial
-from types import (
-    BuiltinFunctionType,
-    ClassMethodDescriptorType,
-    CodeType,
-    FunctionType,
-    GetSetDescriptorType,
-    MappingProxyType,
-    MemberDescriptorType,
-    MethodDescriptorType,
-    MethodType,
-    ModuleType,
-    SimpleNamespace,
-    WrapperDescriptorType,
-)
 from typing import Any
 
 import mpmath
@@ -39,7 +25,7 @@ _PURE_LIBRARIES = frozenset(
     | {"bisect", "_bisect", "fractions", "statistics", "dataclasses", "abc", "collections"}
     | {"mpmath", "numpy"}
 )
-# The exceptions, which read files or chance, or look up a name that the code does not spell out.
+# Names in those libraries that read files or randomness, or look up a name that is not spelt out.
 _IMPURE_NAMES = frozenset(
     {"open", "input", "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap"}
     | {"open_memmap", "DataSource", "datetime64", "rand", "randmatrix", "random", "id", "hash"}
@@ -54,10 +40,10 @@ _BOOKKEEPING = frozenset(
 )
 _LITERALS = (bool, int, float, complex, str, bytes, bytearray, range, Fraction)
 _C_ATTRIBUTES = (
-    ClassMethodDescriptorType,
-    GetSetDescriptorType,
-    MethodDescriptorType,
-    WrapperDescriptorType,
+    types.ClassMethodDescriptorType,
+    types.GetSetDescriptorType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
 )
 _TUPLE_FIELD = type(vars(namedtuple("Single", "field"))["field"])
 _IMPORT = opcode.opmap["IMPORT_NAME"]
@@ -70,17 +56,12 @@ class _Indescribable(Exception):
 def describe(thing: Any) -> list[str] | None:
     """A function or a value as text, with everything that it reaches; None if that is not possible.
 
-    Two things with the same description behave alike, given the same Python, mpmath and NumPy.
+    Two things with the same fingerprint behave alike, given the same Python, mpmath and NumPy.
     """
     try:
-        return list(_Walk().lines(thing))
+        return list(_Describer().lines(thing))
     except _Indescribable:
         return None
-
-
-def exact_text(value: Any) -> str:
-    """A `repr` that keeps every bit of an mpmath number."""
-    return repr(tuple(map(int, value._mpf_)) if isinstance(value, mpmath.mpf) else value)
 
 
 def referents(function: Any) -> list[Any]:
@@ -88,15 +69,15 @@ def referents(function: Any) -> list[Any]:
     return [*_closure(function), *map(function.__globals__.get, _names(function.__code__))]
 
 
-class _Walk:
+class _Describer:
     """Visits objects breadth first. Each gives one line, which says how many parts it has."""
 
     def __init__(self) -> None:
         # The objects are held, so that no id is used again.
         self._seen: dict[int, tuple[int, Any]] = {}
         self._names: set[str] = set()  # Every name in the code that has been visited.
-        # A module is too large to describe, so only the attributes that some code names are. Each
-        # of these is the attributes of one namespace, and the names that have been looked up in it.
+        # A module is too large to describe whole, so only the attributes that some code names are
+        # described. Each entry holds one namespace's attributes, and the names looked up so far.
         self._namespaces: list[tuple[Any, set[str]]] = []
 
     def lines(self, root: Any) -> Iterator[str]:
@@ -109,9 +90,9 @@ class _Walk:
                 yield f"object {self._seen[id(thing)][0]}"
             else:
                 # Whether equal constants are one object depends on how their code was loaded.
-                if type(thing) not in (tuple, frozenset, CodeType):
+                if type(thing) not in (tuple, frozenset, types.CodeType):
                     self._seen[id(thing)] = len(self._seen), thing
-                label, parts = self._open(thing)
+                label, parts = self._parts(thing)
                 yield f"{label} of {len(parts)}"
                 waiting += parts
             if not waiting:
@@ -128,31 +109,31 @@ class _Walk:
         self._namespaces.append((vars(owner), set()))
         return label, []
 
-    def _open(self, thing: Any) -> tuple[str, list[Any]]:
-        """What kind of thing it is, and the objects that it consists of."""
+    def _parts(self, thing: Any) -> tuple[str, list[Any]]:
+        """A label for the kind of thing, and the objects that it consists of."""
         kind = type(thing)
         if kind in (tuple, list):
             return kind.__name__, list(thing)
         if kind in (set, frozenset):
             return kind.__name__, sorted(thing, key=repr)
-        if kind in (dict, MappingProxyType):
+        if kind in (dict, types.MappingProxyType):
             return "dict", list(thing.items())
         if kind is np.ndarray or isinstance(thing, np.number | np.bool_):
             content = thing.tolist() if thing.dtype.hasobject else thing.tobytes()
             return f"{kind.__name__} {thing.dtype} {thing.shape}", [content]
-        if kind is CodeType:
-            return self._open_code(thing)
-        if kind is FunctionType:
-            return self._open_function(thing)
-        if kind is ModuleType or thing is mpmath:  # From 1.4, mpmath has a class of its own.
-            return self._open_module(thing)
+        if kind is types.CodeType:
+            return self._code_parts(thing)
+        if kind is types.FunctionType:
+            return self._function_parts(thing)
+        if kind is types.ModuleType or thing is mpmath:  # From 1.4, mpmath has a class of its own.
+            return self._module_parts(thing)
         if isinstance(thing, type):
-            return self._open_class(thing)
+            return self._class_parts(thing)
         if thing is mpmath.mp:
             return self._namespace("mpmath.mp", thing)
-        return _open_callable(thing) or _open_instance(thing)
+        return _callable_parts(thing) or _instance_parts(thing)
 
-    def _open_code(self, code: CodeType) -> tuple[str, list[Any]]:
+    def _code_parts(self, code: types.CodeType) -> tuple[str, list[Any]]:
         if _IMPORT in code.co_code[::2] or _IMPURE_NAMES.intersection(code.co_names):
             raise _Indescribable
         self._names.update(code.co_names)
@@ -160,7 +141,7 @@ class _Walk:
         parts = [code.co_code, code.co_exceptiontable, code.co_consts]
         return f"code {signature} {code.co_names}", parts
 
-    def _open_function(self, function: Any) -> tuple[str, list[Any]]:
+    def _function_parts(self, function: Any) -> tuple[str, list[Any]]:
         # `__module__` would not do, since `functools.wraps` copies it.
         home, code = function.__globals__.get("__name__"), function.__code__
         if _is_library(home):
@@ -174,21 +155,22 @@ class _Walk:
         state = function.__defaults__, function.__kwdefaults__, tuple(vars(function).items())
         return "function", [code, *state, *_closure(function), *named]
 
-    def _open_module(self, module: ModuleType) -> tuple[str, list[Any]]:
+    def _module_parts(self, module: types.ModuleType) -> tuple[str, list[Any]]:
         if _is_library(module.__name__):
             return self._namespace(_library_name(module.__name__, ""), module)
         if "__getattr__" in vars(module):
             raise _Indescribable
         return self._namespace("module", module)
 
-    def _open_class(self, kind: type) -> tuple[str, list[Any]]:
-        if _is_library(kind.__module__) or kind in (SimpleNamespace, mpmath.mpf, mpmath.mpc):
+    def _class_parts(self, kind: type) -> tuple[str, list[Any]]:
+        if _is_library(kind.__module__) or kind in (types.SimpleNamespace, mpmath.mpf, mpmath.mpc):
             return self._namespace(_library_name(kind.__module__, kind.__qualname__), kind)
         attributes = [item for item in vars(kind).items() if item[0] not in _BOOKKEEPING]
         return f"class {kind.__name__}", [type(kind), kind.__bases__, *attributes]
 
 
 def _literal(thing: Any) -> str | None:
+    """The text of a value that has no parts; None for anything else."""
     kind = type(thing)
     if kind is float and thing != thing:
         return "-nan" if np.signbit(thing) else "nan"
@@ -201,10 +183,10 @@ def _literal(thing: Any) -> str | None:
     return None
 
 
-def _open_callable(thing: Any) -> tuple[str, list[Any]] | None:
-    """Wrappers of functions, and the functions of a library that are written in C."""
+def _callable_parts(thing: Any) -> tuple[str, list[Any]] | None:
+    """The label and parts of a function's wrapper or a library's C function; else None."""
     kind = type(thing)
-    if kind is MethodType:
+    if kind is types.MethodType:
         return "method", [thing.__func__, thing.__self__]
     if kind is partial:
         return "partial", [thing.func, thing.args, thing.keywords, tuple(vars(thing).items())]
@@ -214,7 +196,7 @@ def _open_callable(thing: Any) -> tuple[str, list[Any]] | None:
         return "property", [thing.fget]
     if kind is cached_property:
         return "cached property", [thing.func]
-    if kind is MemberDescriptorType:
+    if kind is types.MemberDescriptorType:
         return f"slot {thing.__name__}", []
     if kind is _TUPLE_FIELD:
         return f"field {thing.__reduce__()[1][0]}", []
@@ -224,8 +206,8 @@ def _open_callable(thing: Any) -> tuple[str, list[Any]] | None:
         return f"jitted {sorted(thing.targetoptions.items())}", [thing.py_func, thing.locals]
     if kind in _C_ATTRIBUTES:
         return _library_name(thing.__objclass__.__module__, thing.__qualname__), []
-    if kind is BuiltinFunctionType:
-        if thing.__self__ is None or type(thing.__self__) is ModuleType:
+    if kind is types.BuiltinFunctionType:
+        if thing.__self__ is None or type(thing.__self__) is types.ModuleType:
             return _library_name(thing.__module__, thing.__name__), []
         return f"method {thing.__name__}", [thing.__self__]
     if kind in (np.ufunc, type(np.where)) and vars(np).get(name := thing.__name__) is thing:
@@ -233,23 +215,23 @@ def _open_callable(thing: Any) -> tuple[str, list[Any]] | None:
     return None
 
 
-def _open_instance(thing: Any) -> tuple[str, list[Any]]:
-    """An object whose state is all in its attributes, its slots and its items."""
+def _instance_parts(thing: Any) -> tuple[str, list[Any]]:
+    """The label and parts of an object whose state is all in its attributes, slots and items."""
     kind = type(thing)
     if kind is mpmath.mpc:
         return "mpc", [thing.real, thing.imag]
     if dataclasses.is_dataclass(thing) and kind.__module__.startswith("fpcheck."):
         return kind.__name__, [getattr(thing, field.name) for field in dataclasses.fields(thing)]
     # A base that is written in C may hold more. Describing the class refuses all but a library's.
-    open_bases = object, SimpleNamespace, tuple
-    if any(_is_library(base.__module__) for base in kind.__mro__ if base not in open_bases):
+    transparent_bases = object, types.SimpleNamespace, tuple
+    if any(_is_library(base.__module__) for base in kind.__mro__ if base not in transparent_bases):
         raise _Indescribable
     parts = [kind, tuple(getattr(thing, "__dict__", {}).items())]
     if isinstance(thing, tuple):
         parts.append(tuple(thing))
     for base in kind.__mro__:
         for name, slot in vars(base).items():
-            if type(slot) is MemberDescriptorType and name not in _BOOKKEEPING:
+            if type(slot) is types.MemberDescriptorType and name not in _BOOKKEEPING:
                 with suppress(AttributeError):  # It has not been set.
                     parts.append((name, slot.__get__(thing)))
     return "instance", parts
@@ -262,7 +244,7 @@ def _is_library(module: str | None) -> bool:
 
 
 def _library_name(module: str | None, name: str) -> str:
-    """The name of something in a library, if that is all there is to know about it."""
+    """The name that describes something in a library. Raises _Indescribable if it is impure."""
     path = [*(module or "").split("."), *name.split(".")]
     pure = path[0] in _PURE_LIBRARIES or name == "SimpleNamespace"
     if not pure or _IMPURE_NAMES.intersection(path):
@@ -280,8 +262,8 @@ def _closure(function: Any) -> list[Any]:
     return values
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def _names(code: types.CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
-        if isinstance(constant, CodeType):
+        if isinstance(constant, types.CodeType):
             yield from _names(constant)

@@ -1,1 +1,1 @@
-"""What the answer should be: from mpmath itself, and from tables that are fitted to it."""
+"""An op's correct values: exact ones from mpmath, and estimates from tables fitted to it."""

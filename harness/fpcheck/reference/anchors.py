@@ -1,7 +1,7 @@
-"""Finds the exact part of a piece.
+"""Finds a piece's anchor: a simple function, held exactly, to which a remainder is added.
 
-Where an op hugs a simple function (1, x, x/3), millions of inputs lie a hair from a float or from
-a midpoint. Holding that function exactly, and the remainder apart, tells which side they are on.
+Where an op is very close to 1, x or x/3, millions of its values are very close to a float or to a
+rounding midpoint. The sign of the remainder then tells which way each of them rounds.
 """
 
 from collections.abc import Sequence
@@ -14,12 +14,14 @@ from fpcheck.reference.exact import Value
 
 # The bits allowed in the coefficient of 1, x and x^2. Each product with a float32 fits a float64.
 _COEFFICIENT_BITS = (25, 12, 5)
-# Further off than this, a plain polynomial's own error (2^-46) is no trouble.
+# An anchor is within 2^_NEAR of the op. Further off, a plain polynomial's error (2^-46) will do.
 _NEAR = -36
 _DIVISORS = range(3, 26, 2)
 
 
 class Anchor(NamedTuple):
+    """The function (constant + linear x + quadratic x^2) / divisor. It is false if it is zero."""
+
     constant: float = 0.0
     linear: float = 0.0
     quadratic: float = 0.0
@@ -29,7 +31,7 @@ class Anchor(NamedTuple):
         return bool(self.constant or self.linear or self.quadratic)
 
     def at(self, x: Any) -> Any:
-        """Exact for a float; with a divisor, to mpmath's current precision. For an array, rough."""
+        """The value at x. At one float it is exact or, with a divisor, at mpmath's precision."""
         if self.divisor != 1:
             return (mpmath.mpf(x) if isinstance(x, float) else x) * self.linear / self.divisor
         if not (self.linear or self.quadratic):
@@ -38,16 +40,19 @@ class Anchor(NamedTuple):
 
 
 def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
-    """From the op's values near both ends of a piece. Call it at the working precision."""
-    candidates = [affine] if (affine := _affine(ends)) else []
+    """The anchor nearest to two (x, value) pairs, or zero. Call it at the working precision."""
+    affine = _affine_anchor(ends)
+    candidates = [affine] if affine else []
     for power, bits in enumerate(_COEFFICIENT_BITS):
         for x, value in ends:
             ratio = value / x**power
-            if _is_near(ratio, coefficient := _shorten(ratio, bits), _NEAR):
+            coefficient = _round_to_bits(ratio, bits)
+            if _is_near(ratio, coefficient, _NEAR):
                 candidates.append(Anchor(**{Anchor._fields[power]: coefficient}))
 
-    if not any(candidate.linear for candidate in candidates):
-        candidates += _fractions([value / x for x, value in ends])[:1]
+    has_linear = any(candidate.linear for candidate in candidates)
+    if not has_linear and (fraction := _fraction_anchor([value / x for x, value in ends])):
+        candidates.append(fraction)
 
     def distance(anchor: Anchor) -> Value:
         return max(abs(value - anchor.at(x)) for x, value in ends)
@@ -55,30 +60,29 @@ def find_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor:
     return min(candidates, key=distance, default=Anchor())
 
 
-def _fractions(slopes: Sequence[Value]) -> list[Anchor]:
-    """Anchors p x / q, with the smallest q first."""
-    if not _is_near(slopes[0], slopes[1], _NEAR // 2):
-        return []
-    return [
-        Anchor(linear=top, divisor=divisor)
-        for divisor, slope in product(_DIVISORS, slopes)
-        if _is_near(slope * divisor, top := _shorten(slope * divisor, _COEFFICIENT_BITS[1]), _NEAR)
-    ]
+def _fraction_anchor(slopes: Sequence[Value]) -> Anchor | None:
+    """The anchor p x / q with the smallest odd q that is near one of two slopes, if they agree."""
+    if _is_near(slopes[0], slopes[1], _NEAR // 2):
+        for divisor, slope in product(_DIVISORS, slopes):
+            numerator = _round_to_bits(slope * divisor, _COEFFICIENT_BITS[1])
+            if _is_near(slope * divisor, numerator, _NEAR):
+                return Anchor(linear=numerator, divisor=divisor)
+    return None
 
 
-def _affine(ends: Sequence[tuple[float, Value]]) -> Anchor | None:
-    """a + b x, for ops such as x + 1, which put half their results exactly on a midpoint."""
+def _affine_anchor(ends: Sequence[tuple[float, Value]]) -> Anchor | None:
+    """The anchor a + b x, if one fits. Ops such as x + 1 put many results exactly on a midpoint."""
     (x0, y0), (x1, y1) = ends
-    slope = _shorten((y1 - y0) / (x1 - x0), _COEFFICIENT_BITS[1])
-    anchor = Anchor(_shorten(y0 - slope * x0, _COEFFICIENT_BITS[0]), slope)
+    slope = _round_to_bits((y1 - y0) / (x1 - x0), _COEFFICIENT_BITS[1])
+    anchor = Anchor(_round_to_bits(y0 - slope * x0, _COEFFICIENT_BITS[0]), slope)
     if not (anchor.constant and slope and all(_is_near(y, anchor.at(x), -60) for x, y in ends)):
         return None
     # The sum is exact if its two terms' bits span at most 53 places.
-    finest = min(_last_place(anchor.constant), _last_place(slope) + mpmath.mag(x0) - 24)
+    finest = min(_lowest_bit(anchor.constant), _lowest_bit(slope) + mpmath.mag(x0) - 24)
     return anchor if max(mpmath.mag(y0), mpmath.mag(y1)) - finest <= 52 else None
 
 
-def _shorten(value: Value, bits: int) -> float:
+def _round_to_bits(value: Value, bits: int) -> float:
     return float(mpmath.fadd(value, 0, prec=bits))
 
 
@@ -86,5 +90,6 @@ def _is_near(value: Value, target: float, exponent: int) -> bool:
     return bool(abs(value - target) <= mpmath.ldexp(abs(value), exponent))
 
 
-def _last_place(value: float) -> int:
+def _lowest_bit(value: float) -> int:
+    """The binary exponent of the lowest bit that is set."""
     return int(mpmath.mpf(value).man_exp[1])

@@ -2,7 +2,7 @@
 
 A comparison that has different outcomes at two nodes is bisected. One that has the same outcome at
 every node may still change twice between two of them, as `(x - a)**2 < 1e-9` does. So the gap
-between its two sides is interpolated, like the op itself, and must keep clear of zero.
+between its two operands is interpolated, like the op itself, and must keep clear of zero.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,14 +26,14 @@ from fpcheck.spec.op import Op
 # A comparison that changes its outcome more often than this among the nodes is erratic.
 _MOST_CHANGES = 2
 # An operand that varies by more bits than this among the nodes is looked at by its logarithm too.
-_STEEP = 16
-# The search of a declared span, which has no fit to stop it, ends after so many cuts.
+_STEEP_BITS = 16
+# A span under a Wave or a Formula has no limit on fits to end its search, so its cuts have one.
 _MOST_CUTS = 64
-_FAR = 2**900  # Exponents are cut off here, so that a float64 holds them.
+_MAX_EXPONENT = 2**900  # Exponents are clamped to this, so that a float64 holds them.
 _SQUARES = np.arange(TERMS) ** 2
 
 
-class Sample(NamedTuple):
+class TracedValue(NamedTuple):
     value: Value
     trace: Trace
 
@@ -43,17 +43,18 @@ class Branches:
 
     def __init__(self, op: Op, recorder: Recorder, point_of: Callable[[int], Point]) -> None:
         self._op, self._recorder, self._point_of = op, recorder, point_of
-        self._samples: dict[tuple[int, int], Sample] = {}
+        self._samples: dict[tuple[int, int], TracedValue] = {}
 
-    def sample(self, bits: int, precision: int) -> Sample:
+    def sample(self, bits: int, precision: int) -> TracedValue:
+        """The op's value at an input, with the comparisons that it made. Both are cached."""
         if (bits, precision) not in self._samples:
             trace: Trace = {}
             traced = self._recorder.tracing(self._op.exact, trace)
             value = evaluate(self._op, self._point_of(bits), precision, traced)
-            self._samples[bits, precision] = Sample(value, trace)
+            self._samples[bits, precision] = TracedValue(value, trace)
         return self._samples[bits, precision]
 
-    def cut(self, points: Sequence[int], precision: int, declared: bool = False) -> int | None:
+    def find_cut(self, points: list[int], precision: int, declared: bool = False) -> int | None:
         """The input after which to cut a span, given its nodes; None if it has just one branch.
 
         An erratic comparison is followed until the span is short enough to resolve it. It is passed
@@ -63,30 +64,30 @@ class Branches:
         traces = [self.sample(bits, precision).trace for bits in points]
         in_doubt = False
         for site, first in traces[0].items():
-            made = [trace[site] for trace in traces if site in trace]
-            if len(made) < len(points):  # An earlier comparison has sent some nodes elsewhere.
-                continue
+            comparisons = [trace[site] for trace in traces if site in trace]
+            if len(comparisons) < len(points):
+                continue  # An earlier comparison has sent some nodes elsewhere.
             lenient = declared or first.may_be_noise
-            changes = [i for i, (a, b) in enumerate(pairwise(made)) if a.outcome != b.outcome]
+            outcomes = [comparison.outcome for comparison in comparisons]
+            changes = [i for i, (a, b) in enumerate(pairwise(outcomes)) if a != b]
             if changes:
                 if lenient and len(changes) > _MOST_CHANGES:
                     continue
-                if not self._follows_precision(site, points, precision):
+                if not self._depends_on_precision(site, points, precision):
                     i = changes[len(changes) // 2]
                     return self._bisect(site, points[i], points[i + 1], precision)
-            elif not in_doubt and _may_change_between(points, made, lenient):
-                in_doubt = not self._follows_precision(site, points, precision)
+            elif not in_doubt and _may_change_between(points, comparisons, lenient):
+                in_doubt = not self._depends_on_precision(site, points, precision)
         return (points[0] + points[-1]) // 2 if in_doubt else None
 
     def witnesses(self, span: Span, precision: int) -> list[int]:
-        """Inputs at the ends and in the middle of each branch, if a declared span has several."""
+        """The inputs to audit in a span: each branch's ends and middle; none if it has only one."""
         if not self.sample(span.first, precision).trace:  # Then no input makes a comparison.
             return []
-        parts = [span]
-        branches = []
-        for part in parts:
+        parts, branches = [span], []
+        for part in parts:  # The list grows as parts are cut.
             may_cut = part.size > 1 and len(parts) < 2 * _MOST_CUTS
-            last = self.cut(nodes(part), precision, declared=True) if may_cut else None
+            last = self.find_cut(nodes(part), precision, declared=True) if may_cut else None
             if last is None:
                 branches.append(part)
             else:
@@ -100,24 +101,24 @@ class Branches:
             comparison = self.sample(bits, precision).trace.get(site)
             return None if comparison is None else comparison.outcome
 
-        return last_alike(low, high, outcome)
+        return bisect_change(low, high, outcome)
 
-    def _follows_precision(self, site: Site, points: Sequence[int], precision: int) -> bool:
+    def _depends_on_precision(self, site: Site, points: Sequence[int], precision: int) -> bool:
         """Whether a comparison is with rounding noise or with `mp.eps`, and so is no branch."""
 
         def moves(bits: int) -> bool:
             rough = self.sample(bits, precision).trace[site]
             fine = self.sample(bits, audit_precision(precision)).trace.get(site)
-            return fine is None or any(
-                abs(a - b) > mpmath.ldexp(abs(b), -20)
-                for a, b in zip(rough[:2], fine[:2], strict=True)
-            )
+            if fine is None:
+                return True
+            operands = (rough.left, fine.left), (rough.right, fine.right)
+            return any(abs(a - b) > mpmath.ldexp(abs(b), -20) for a, b in operands)
 
         # Noise can vanish at a single node, as it does at a power of two.
         return sum(map(moves, (points[0], points[len(points) // 2], points[-1]))) >= 2
 
 
-def last_alike(low: int, high: int, kind: Callable[[int], Any]) -> int:
+def bisect_change(low: int, high: int, kind: Callable[[int], Any]) -> int:
     """An input of the same kind as `low` whose successor is not. `high` must be of another."""
     expected = kind(low)
     while high - low > 1:
@@ -126,59 +127,58 @@ def last_alike(low: int, high: int, kind: Callable[[int], Any]) -> int:
     return low
 
 
-def _may_change_between(points: Sequence[int], made: Sequence[Comparison], lenient: bool) -> bool:
+def _may_change_between(points: list[int], comparisons: list[Comparison], lenient: bool) -> bool:
     """Whether a comparison that has one outcome at every node may have another between two."""
-    if all(c.is_of_argument and c.right._mpf_ == made[0].right._mpf_ for c in made):
+    if all(c.is_of_argument and c.right._mpf_ == comparisons[0].right._mpf_ for c in comparisons):
         return False  # The commonest kind, x against a constant.
-    if len({(c.left._mpf_, c.right._mpf_) for c in made}) == 1:
+    if len({(c.left._mpf_, c.right._mpf_) for c in comparisons}) == 1:
         return False  # Two constants, as under sqrt(2).
-    gaps = _Numbers.of([mpf_sub(c.left._mpf_, c.right._mpf_, 53) for c in made])
+    gaps = _WideFloats.of([mpf_sub(c.left._mpf_, c.right._mpf_, 53) for c in comparisons])
     if not gaps.fractions.any():  # An infinity or a NaN counts as 0 here.
         return False
-    view, steep = gaps.scaled(), False
-    lefts = _Numbers.of([c.left._mpf_ for c in made])
-    rights = _Numbers.of([c.right._mpf_ for c in made])
+    margins, steep = gaps.scaled(), False
+    lefts = _WideFloats.of([c.left._mpf_ for c in comparisons])
+    rights = _WideFloats.of([c.right._mpf_ for c in comparisons])
     if (lefts.fractions * rights.fractions > 0).all():
-        ratios = lefts.logarithms() - rights.logarithms()
-        steep = bool(np.ptp(ratios) > _STEEP)
+        log_ratios = lefts.logarithms() - rights.logarithms()
+        steep = bool(np.ptp(log_ratios) > _STEEP_BITS)
         # The logarithm of their ratio shows a narrow peak whose flanks the gap would not.
         if steep:
-            if (turns := _turns_at_zero(points, ratios)) is not None:
+            if (turns := _turns_at_zero(points, log_ratios)) is not None:
                 return turns
-            view = ratios
+            margins = log_ratios
     turns = _turns_at_zero(points, gaps.scaled())
     if turns is False and not steep:
         return False
     if gaps.fractions.all() and not steep:
         logarithms = gaps.logarithms()
-        if _resolved(points, logarithms - logarithms.mean()):
+        if _converged_series(points, logarithms - logarithms.mean()):
             return False  # The exponential of something smooth has no zero.
     if turns or lenient:
         return bool(turns)
     # The nodes do not resolve the gap. Steps, as of floor(x), and a slight ripple are harmless.
-    steps = np.diff(view)
+    steps = np.diff(margins)
     monotonic = (steps >= 0).all() or (steps <= 0).all()
-    return not (monotonic or 4 * np.ptp(view) < np.abs(view).min())
+    return not (monotonic or 4 * np.ptp(margins) < np.abs(margins).min())
 
 
-class _Numbers(NamedTuple):
+class _WideFloats(NamedTuple):
     """Numbers of any size, as fraction * 2^exponent."""
 
     fractions: Doubles
     exponents: Doubles
 
     @classmethod
-    def of(cls, numbers: Sequence[tuple[int, int, int, int]]) -> "_Numbers":
-        """From mpmath's tuples of sign, mantissa, exponent and length."""
-        fractions = [
-            (-1) ** sign * int(man) / (1 << length) if man else 0.0
-            for sign, man, _, length in numbers
-        ]
-        exponents = [max(-_FAR, min(exp + length, _FAR)) for _, _, exp, length in numbers]
-        return cls(np.array(fractions), np.array([*map(float, exponents)]))
+    def of(cls, numbers: Sequence[tuple[int, int, int, int]]) -> "_WideFloats":
+        """Convert mpmath's tuples of sign, mantissa, exponent and length."""
+        fractions, exponents = [], []
+        for sign, mantissa, exponent, length in numbers:
+            fractions.append((-1) ** sign * int(mantissa) / (1 << length) if mantissa else 0.0)
+            exponents.append(float(max(-_MAX_EXPONENT, min(exponent + length, _MAX_EXPONENT))))
+        return cls(np.array(fractions), np.array(exponents))
 
     def scaled(self) -> Doubles:
-        """In units in which the largest is about 1."""
+        """The numbers as float64, scaled by a power of two so that the largest is about 1."""
         top = self.exponents[self.fractions != 0].max()
         shifts = (self.exponents - top).clip(-1000, 0).astype(int)
         return np.asarray(np.ldexp(self.fractions, shifts))
@@ -187,8 +187,8 @@ class _Numbers(NamedTuple):
         return np.asarray(np.log2(np.abs(self.fractions)) + self.exponents)
 
 
-def _resolved(points: Sequence[int], values: Doubles) -> tuple[Doubles, float] | None:
-    """The Chebyshev series through the values and a bound on its error, unless it is too rough."""
+def _converged_series(points: Sequence[int], values: Doubles) -> tuple[Doubles, float] | None:
+    """The Chebyshev series through the values, and its error; None if over 2^-20 of them."""
     series, size = chebyshev_series(points, values), np.abs(values).max()
     error = 2 * np.abs(series[-2:]).sum() + size * 2.0**-46
     return (series, error) if error <= size * 2.0**-20 else None
@@ -196,7 +196,7 @@ def _resolved(points: Sequence[int], values: Doubles) -> tuple[Doubles, float] |
 
 def _turns_at_zero(points: Sequence[int], gaps: Doubles) -> bool | None:
     """Whether gaps of one sign have an extremum at or past zero; None if the nodes cannot tell."""
-    if (resolved := _resolved(points, gaps)) is None:
+    if (resolved := _converged_series(points, gaps)) is None:
         return None
     series, error = resolved
     sizes = np.abs(series)

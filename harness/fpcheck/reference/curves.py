@@ -14,12 +14,10 @@ from fpcheck.reference.exact import Value
 
 _ROUNDOFF = 2.0**-53
 _ORDERS = np.arange(TERMS)
-_NODES = (1 - np.cos(np.pi * _ORDERS / (TERMS - 1))) / 2
+_NODES = (1 - np.cos(np.pi * _ORDERS / (TERMS - 1))) / 2  # On [0, 1].
+# Row k holds the coefficients of 1, t, t^2 and so on in the k-th Chebyshev polynomial.
 _TO_POWERS = np.array(
-    [
-        np.pad(chebyshev.cheb2poly(row[: k + 1]), (0, TERMS - 1 - k))
-        for k, row in enumerate(np.eye(TERMS))
-    ]
+    [np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, TERMS - 1 - k)) for k in range(TERMS)]
 )
 _FIFTH_ORDER = np.array([math.comb(k, 5) for k in range(TERMS)])
 # Term k meets 2k + 1 roundings in Horner's rule and 2k through t. Twelve more cover the values'
@@ -29,7 +27,7 @@ _ROUNDINGS = np.where(_ORDERS, 4 * _ORDERS + 13, 2) * _ROUNDOFF
 
 
 class Curve(NamedTuple):
-    """See `records.CURVE`."""
+    """A polynomial in t = (bits - centre) * inverse_radius, laid out as `records.CURVE`."""
 
     coefficients: Doubles
     terms: int = 0
@@ -56,7 +54,7 @@ def nodes(span: Span) -> list[int]:
 
 
 def chebyshev_series(bits: Sequence[int], values: Doubles) -> Doubles:
-    """The coefficients of the polynomial through the values at some nodes."""
+    """The Chebyshev coefficients of the polynomial through the values at the nodes `bits`."""
     centre, inverse_radius = (bits[0] + bits[-1]) / 2, 2 / (bits[-1] - bits[0])
     t = (np.array(bits) - centre) * inverse_radius
     basis = np.cos(np.outer(np.arccos(t.clip(-1, 1)), _ORDERS[: len(t)]))
@@ -64,7 +62,7 @@ def chebyshev_series(bits: Sequence[int], values: Doubles) -> Doubles:
 
 
 def fit_curve(bits: Sequence[int], values: Sequence[Value]) -> Curve | None:
-    """None if the series has not converged. Call it at the working precision."""
+    """The curve through the nodes, or None if it has not converged. Use the working precision."""
     centre, inverse_radius = (bits[0] + bits[-1]) / 2, 2 / (bits[-1] - bits[0])
     middle = values[len(values) // 2]
     variation = np.array([float(value - middle) for value in values])

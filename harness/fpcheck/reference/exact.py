@@ -10,6 +10,7 @@ import mpmath
 
 from fpcheck.errors import HarnessError, UsageError
 from fpcheck.formats.format import Real
+from fpcheck.spec.budget import TooMuchWork, modest_sizes
 from fpcheck.spec.op import Expression, Op, same_input
 
 # An mpf that is finite and not zero, or a float that is NaN, infinite or a signed zero.
@@ -20,7 +21,8 @@ WORKING_PRECISION = 192
 AUDIT_PRECISION = 1024
 PRECISION_CAP = 2048
 
-# Every threshold (a midpoint, or a result plus a tolerance) is a number of at most this many bits.
+# A number of at most this many bits is called short. Every threshold that a value is judged
+# against (a midpoint, or a result plus a tolerance) is short.
 _SHORT_BITS = 80
 # An op may differ from a short number by a power of its argument: sin(x) / x from 1 by x^2 / 6.
 # Powers up to this one are resolved, however small or large the argument is.
@@ -34,34 +36,47 @@ _EXPONENTIAL = 1 << 16
 _DOMAIN_ERRORS = (ValueError, ZeroDivisionError)
 
 
-class Side(NamedTuple):
-    """Where an op lies beside a limit that it approaches too closely for any precision."""
+class Asymptote(NamedTuple):
+    """A function that an op approaches too closely for any precision to show the difference."""
 
-    sign: Callable[[], int]  # It may be dear to find, and is 0 if the op has reached the limit.
-    limit: Callable[[Any], Any]  # Its value at an mpmath number.
+    remainder_sign: Callable[[], int]  # The sign of op - asymptote, or 0. It may be slow to find.
+    at: Callable[[Any], Any]  # The asymptote's value at an mpmath number.
 
 
 def evaluate(op: Op, x: Point, precision: int, expression: Expression | None = None) -> Value:
-    """The op's expression, or another that belongs to it."""
+    """The value of `expression`, by default the op's own, at x. A domain error gives NaN."""
     with mpmath.workprec(precision):
         try:
-            return _normalise((expression or op.exact)(*map(mpmath.mpf, x)))
+            return _as_value((expression or op.exact)(*map(mpmath.mpf, x)))
         except _DOMAIN_ERRORS:
             return math.nan
         except Exception as error:
             if isinstance(error, TypeError) and re.search("complex|mpc", str(error)):
                 return math.nan
             raise UsageError(
-                f"op {op.name}: at {_named(x)} its expression raised "
+                f"op {op.name}: at {_arguments_text(x)} its expression raised "
                 f"{type(error).__name__}: {error}"
             ) from error
 
 
-def _named(x: Point) -> str:
+def probe(op: Op, x: Point) -> Value:
+    """`evaluate`, but raising UsageError at once where mpmath would never finish."""
+    try:
+        with modest_sizes():
+            return evaluate(op, x, WORKING_PRECISION)
+    except TooMuchWork:
+        raise UsageError(
+            f"op {op.name}: at {', '.join(f'{value:.9g}' for value in x)} its expression takes a "
+            "function of a number too large for mpmath, as exp(exp(x)) does. Give a "
+            "domain=(low, high) that ends where the op has overflowed or underflowed"
+        ) from None
+
+
+def _arguments_text(x: Point) -> str:
     return ", ".join(f"{name} = {value!r}" for name, value in zip("xy", x, strict=False))
 
 
-def _normalise(result: Any) -> Value:
+def _as_value(result: Any) -> Value:
     if isinstance(result, float) and result == 0:
         return result
     value = +mpmath.mpmathify(result)
@@ -73,25 +88,25 @@ def _normalise(result: Any) -> Value:
 
 
 def special_value(op: Op, *x: float) -> Value | None:
-    """What the op declares for this input, if anything. NaN stands in where it is unspecified."""
+    """The op's declared result at x; NaN if x is unspecified; None if the expression decides."""
     if callable(op.special):
         result = op.special(*x)
     else:
         result = next((y for key, y in op.special_cases if same_input(key, x[0])), None)
     if result is not None:
         with mpmath.workprec(AUDIT_PRECISION):
-            return _normalise(result() if callable(result) else result)
+            return _as_value(result() if callable(result) else result)
     low, high = op.domain or (-math.inf, math.inf)
     left_to_expression = callable(op.special) or all(map(math.isfinite, x))
     return None if left_to_expression and all(low <= value <= high for value in x) else math.nan
 
 
-def reach_of(x: Point) -> int:
-    """How many binades the arguments lie from 1, taken together."""
+def binades_from_one(x: Point) -> int:
+    """How many binades each argument lies from 1, summed over the arguments."""
     return sum(abs(math.frexp(argument)[1]) for argument in x)
 
 
-def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> Real:
+def exact_value(op: Op, x: Point, precision: int, asymptote: Asymptote | None = None) -> Real:
     """A value that lies on the same side of every threshold as the op's true value.
 
     Precision doubles until the value stands clear of the nearest short number. At the cap, a
@@ -102,32 +117,33 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
     if op.rational and all(map(math.isfinite, x)):
         rational = op.exact(*map(Fraction, x))
         return rational if isinstance(rational, float) else Fraction(rational) or 0.0
-    reach = reach_of(x)
-    cap = max(PRECISION_CAP, 2 * precision, 2 * HIGHEST_POWER * reach)  # Half the bits are trusted.
-    value, at_top = evaluate(op, x, precision), None
-    if reach // 2 + _SHORT_BITS > precision and not _is_saturated(x, value, side):
+    binades = binades_from_one(x)
+    # The cap is twice the bits that the highest power needs, because only half are trusted.
+    cap = max(PRECISION_CAP, 2 * precision, 2 * HIGHEST_POWER * binades)
+    value, value_at_cap = evaluate(op, x, precision), None
+    if binades // 2 + _SHORT_BITS > precision and not _is_saturated(x, value, asymptote):
         # Two precisions that both lose x in 1 + x would agree on a wrong value.
-        precision = reach // 2 + _SHORT_BITS
+        precision = binades // 2 + _SHORT_BITS
     while True:
         precision *= 2
         rough, value = value, evaluate(op, x, precision)
         at_cap = precision >= cap
-        if not at_cap and at_top is None and _is_exact(rough, value, side):
+        if not at_cap and value_at_cap is None and _is_unchanged(rough, value, asymptote):
             # If it is still the same at the cap, the precisions between have nothing to add.
-            at_top = evaluate(op, x, max(cap, 3 * PRECISION_CAP // 2))
-            at_cap = _is_exact(value, at_top, side)
+            value_at_cap = evaluate(op, x, max(cap, 3 * PRECISION_CAP // 2))
+            at_cap = _is_unchanged(value, value_at_cap, asymptote)
         if isinstance(value, float) or isinstance(rough, float):
             # Cancellation can give a zero, an infinity or a NaN, so these must last to the cap.
             if not at_cap:
                 continue
-            if value == 0 and side and not side.limit(mpmath.mpf(x[0])) and (sign := side.sign()):
+            tends_to_zero = value == 0 and asymptote and not asymptote.at(mpmath.mpf(x[0]))
+            if tends_to_zero and asymptote and (sign := asymptote.remainder_sign()):
                 return sign * Fraction(2) ** _SMALLEST
             return to_real(value)
         size = mpmath.mag(value)
-        # Noise would shrink with the precision.
-        if not _SMALLEST < size < _LARGEST and (
-            at_cap or 8 * abs(size - mpmath.mag(rough)) < abs(size)
-        ):
+        out_of_range = not _SMALLEST < size < _LARGEST
+        # A value that was only rounding noise would change its exponent with the precision.
+        if out_of_range and (at_cap or 8 * abs(size - mpmath.mag(rough)) < abs(size)):
             return to_real(value)
         with mpmath.workprec(precision):
             noise = abs(value - rough) + mpmath.ldexp(abs(value), -precision // 2)
@@ -135,42 +151,43 @@ def exact_value(op: Op, x: Point, precision: int, side: Side | None = None) -> R
             if abs(value - short) > mpmath.ldexp(noise, 20):
                 return to_real(value)
             stable = mpmath.ldexp(noise, _SHORT_BITS) < abs(value)
-            on_limit = side is not None and side.limit(mpmath.mpf(x[0])) == short
-        if stable and side and on_limit and (sign := side.sign()):
+            on_asymptote = asymptote is not None and asymptote.at(mpmath.mpf(x[0])) == short
+        if stable and asymptote and on_asymptote and (sign := asymptote.remainder_sign()):
             limit = Fraction(to_real(short))
             return limit + sign * abs(limit) / (1 << 4 * _SHORT_BITS)
         if at_cap and stable:
             return to_real(short)
         if at_cap:
             raise HarnessError(
-                f"op {op.name}: at {_named(x)} its expression has not settled at {precision} bits; "
-                "rewrite it so that it does not cancel"
+                f"op {op.name}: at {_arguments_text(x)} its expression has not settled at "
+                f"{precision} bits; rewrite it so that it does not cancel"
             )
 
 
-def _is_saturated(x: Point, value: Value, side: Side | None) -> bool:
-    """Whether a value is exponentially large or small, or on the limit that the op approaches.
+def _is_saturated(x: Point, value: Value, asymptote: Asymptote | None) -> bool:
+    """Whether a value is exponentially large or small, or lies on the op's asymptote.
 
-    No lost bits explain such a value, and mpmath is slow to compute it to more.
+    No lost bits explain such a value, and mpmath is slow to compute more of its bits.
     """
     if isinstance(value, float):
         return False
     if abs(mpmath.mag(value)) > _EXPONENTIAL:
         return True
     with mpmath.workprec(_SHORT_BITS):
-        return side is not None and bool(side.limit(mpmath.mpf(x[0])) == +value)
+        return asymptote is not None and bool(asymptote.at(mpmath.mpf(x[0])) == +value)
 
 
-def _is_exact(rough: Value, fine: Value, side: Side | None) -> bool:
-    """Whether two precisions gave the very same float, or short number that has no known side."""
+def _is_unchanged(rough: Value, fine: Value, asymptote: Asymptote | None) -> bool:
+    """Whether two precisions gave the same float or, with no asymptote, the same short number."""
     if isinstance(rough, float) and isinstance(fine, float):
         return repr(rough) == repr(fine)
     if isinstance(rough, float) or isinstance(fine, float):
         return False
-    return side is None and rough._mpf_ == fine._mpf_ and fine.bc <= _SHORT_BITS
+    return asymptote is None and rough._mpf_ == fine._mpf_ and fine.bc <= _SHORT_BITS
 
 
 def to_real(value: Value) -> Real:
+    """The value as a Fraction, clamped far outside every format's range. A float is kept."""
     if isinstance(value, float):
         return value
     negative, mantissa, exponent, length = value._mpf_

@@ -1,4 +1,4 @@
-"""All that decides an op's reference: the key of its cached table, and its identity in results."""
+"""An op's fingerprint, which is the key of its cached table and its identity in results."""
 
 import uuid
 from collections.abc import Iterable
@@ -8,10 +8,9 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.code_fingerprint import describe, exact_text
+from fpcheck.code_fingerprint import describe
 from fpcheck.formats.format import FLOAT32
-from fpcheck.reference.exact import Point, Value, special_value
-from fpcheck.reference.probes import probe
+from fpcheck.reference.exact import Point, Value, probe, special_value
 from fpcheck.reference.unfit import is_unfit
 from fpcheck.spec.op import Op
 
@@ -21,37 +20,40 @@ _LONG_EXPONENT = 1 << 14_000
 
 
 def fingerprint(op: Op) -> list[str] | None:
-    """The op's code, all that the code refers to, and its values at a few inputs.
+    """Lines of text for the op's code, all that it refers to, and its values at a few inputs.
 
     It is None if the code reaches something that cannot be described, such as a file.
     """
     probes = [(x, 3.0)[: op.arguments] for size in _PROBES for x in (size, -size)]
-    # First, so that whatever the expression keeps between calls is filled in alike every time.
-    values = [] if op.rational else _values(op, probes)
-    # A variant that applies has already taken the op's place.
+    # The values come first, so that any cache of the expression's is filled alike every time.
+    values = [] if op.rational else _value_texts(op, probes)
+    # The variant is left out, because one that applies has already taken the op's place.
     described = describe(replace(op, variant=None))
     return described and [mpmath.__version__, *values, *described]
 
 
 def fingerprint_of_table(op: Op, pieces: NDArray[np.void], decides: bool) -> list[str]:
-    """What stands for an op that has no fingerprint, once its table has been built afresh.
+    """A substitute fingerprint for an op that has none, made from its freshly built table.
 
-    That is the table, if it `decides` the run's inputs and has no gap. Otherwise nothing can show
-    that two runs had the same op, so the answer is one that no other run will get.
+    The table serves only if it `decides` the run's inputs and has no unfit piece. Otherwise nothing
+    can show that two runs had the same op, so the result is random and matches no other run's.
     """
     declarations = describe(replace(op, variant=None, exact=abs))
     if not (decides and declarations and len(pieces)) or is_unfit(pieces).any():
         return [uuid.uuid4().hex]
-    ends = [(FLOAT32.value(bits),) for ends in pieces[["first", "last"]].tolist() for bits in ends]
-    return [mpmath.__version__, *declarations, pieces.tobytes().hex(), *_values(op, ends)]
+    ends = [(FLOAT32.value(bits),) for span in pieces[["first", "last"]].tolist() for bits in span]
+    return [mpmath.__version__, *declarations, pieces.tobytes().hex(), *_value_texts(op, ends)]
 
 
-def _values(op: Op, points: Iterable[Point]) -> list[str]:
+def _value_texts(op: Op, points: Iterable[Point]) -> list[str]:
     ordinary = (x for x in points if special_value(op, *x) is None)
-    return [_text(probe(op, x)) for x in ordinary]
+    return [_exact_text(probe(op, x)) for x in ordinary]
 
 
-def _text(value: Value) -> str:
-    if isinstance(value, float) or abs(mpmath.mag(value)) < _LONG_EXPONENT:
-        return exact_text(value)
+def _exact_text(value: Value) -> str:
+    """The value as text that keeps every bit."""
+    if isinstance(value, float):
+        return repr(value)
+    if abs(mpmath.mag(value)) < _LONG_EXPONENT:
+        return repr(tuple(map(int, value._mpf_)))
     return " ".join(map(hex, value._mpf_))

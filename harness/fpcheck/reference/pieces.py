@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import mpmath
 
+from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import POLYNOMIAL, STICKY
 from fpcheck.reference.anchors import Anchor
 from fpcheck.reference.curves import Curve, constant_curve
@@ -19,7 +20,7 @@ _NO_CURVE = constant_curve(0.0)
 
 
 class Piece(NamedTuple):
-    """See `records.PIECE`."""
+    """An op's estimate over consecutive float32 inputs, laid out as `records.PIECE`."""
 
     first: int
     last: int
@@ -38,18 +39,22 @@ class Piece(NamedTuple):
     turn_tail: float = 0.0
 
     @property
+    def span(self) -> Span:
+        return Span(self.first, self.last)
+
+    @property
     def anchor(self) -> Anchor:
         return Anchor(self.constant, self.linear, self.quadratic, self.divisor)
 
     @property
-    def side(self) -> float | None:
-        """The remainder, if it is exactly 0 or has only a sign."""
+    def flat_remainder(self) -> float | None:
+        """The remainder if it is a constant with no error (0, or STICKY with a sign), else None."""
         flat = self.kind == POLYNOMIAL and self.curve.terms == 1 and self.curve.bound == 0
         return float(self.curve.coefficients[0]) if flat else None
 
 
 def stand_in(value: Value) -> float | None:
-    """The float64 that represents a value which is out of the ordinary; None for the rest."""
+    """The float that stands for a zero, infinite, NaN, huge or tiny value; None for any other."""
     if isinstance(value, float):
         return value
     negative, _, exponent, length = value._mpf_
@@ -63,7 +68,7 @@ def audit_precision(working: int) -> int:
     return max(AUDIT_PRECISION, 2 * working)
 
 
-def side_of(value: Value, anchor: Value, working: int) -> int:
+def remainder_sign(value: Value, anchor: Value, working: int) -> int:
     """The sign of value - anchor, for a value at the audit's precision; 0 if noise hides it."""
     precision = audit_precision(working)
     with mpmath.workprec(precision):
@@ -73,7 +78,7 @@ def side_of(value: Value, anchor: Value, working: int) -> int:
 
 
 def agrees(op: Op, value: Value, estimate: tuple[Value, float, float], working: int) -> bool:
-    """Whether an estimate holds for a value that was computed at the audit's precision."""
+    """Whether (anchor, remainder, bound) holds for a value computed at the audit's precision."""
     anchor, remainder, bound = estimate
     total = anchor + remainder if remainder else anchor
     same_sign = math.copysign(1, total) == math.copysign(1, stand_in(value) or value)
@@ -85,6 +90,6 @@ def agrees(op: Op, value: Value, estimate: tuple[Value, float, float], working: 
         return same_sign or (value == 0 and total != 0) or (total == 0 and not op.signed_zeros)
     with mpmath.workprec(audit_precision(working)):
         if abs(remainder) == STICKY:
-            opposite = side_of(value, anchor, working) * remainder < 0
+            opposite = remainder_sign(value, anchor, working) * remainder < 0
             return not opposite and abs(value - anchor) <= abs(anchor) * 2.0 ** (NEGLIGIBLE + 4)
         return bool(abs(value - anchor - remainder) <= bound + abs(total) * 2.0**-300)

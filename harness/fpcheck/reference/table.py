@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,49 +13,53 @@ from fpcheck.errors import AuditError, UsageError
 from fpcheck.formats.format import FLOAT32, Bits, Real
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import ESTIMATE, POLYNOMIAL, STICKY
+from fpcheck.native.library import Kernels
 from fpcheck.reference.anchors import Anchor
 from fpcheck.reference.base import Reference
 from fpcheck.reference.branches import Branches
 from fpcheck.reference.exact import (
     HIGHEST_POWER,
     WORKING_PRECISION,
-    Side,
+    Asymptote,
+    binades_from_one,
     evaluate,
     exact_value,
-    reach_of,
     special_value,
 )
 from fpcheck.reference.pieces import agrees, audit_precision
-from fpcheck.reference.sides import side_at
+from fpcheck.reference.remainder_signs import sign_at
 from fpcheck.reference.unfit import Why, no_table_fits
 from fpcheck.spec.comparisons import Recorder
+from fpcheck.spec.op import Op
 
 _SMALLEST = FLOAT32.value(1)
-# The smallest inputs have a piece each, and only a longer piece knows the side of its anchor.
+# The smallest inputs have a piece each, and only a longer piece knows its remainder's sign.
 _NEAREST_ZERO = FLOAT32.value(64)
-# Beyond the table, the side is looked at again after every so many binades.
+# Beyond the table, the remainder's sign is found afresh after each stretch of this many binades.
 _STRETCH = 128
 
 
 class _Hints(NamedTuple):
-    """What a piece tells of an exact value in or beyond it."""
+    """What a piece knows that helps mpmath to find an exact value in it or beyond it."""
 
     precision: int
     cancels: bool
     anchor: Anchor
-    side: int  # The sign of a remainder that is negligible, and otherwise 0.
+    sign: int  # The sign of a remainder that is negligible, and otherwise 0.
 
 
 class Table(Reference):
     """Estimates for every float32 input, and so for every narrower one."""
 
+    def __init__(self, op: Op, pieces: NDArray[np.void], kernels: Kernels) -> None:
+        super().__init__(op, pieces, kernels)
+        self._lasts = pieces["last"].astype(np.uint32)
+        self._known_hints: dict[int, _Hints] = {}  # By the piece's index.
+        self._known_signs: dict[tuple[float, int], int] = {}  # By edge and number of stretches.
+
     @cached_property
     def _work(self) -> NDArray[np.void]:
         return self.new_workspace()
-
-    @cached_property
-    def _lasts(self) -> Bits:
-        return self.pieces["last"].astype(np.uint32)
 
     def estimate(self, *arguments: Bits) -> NDArray[np.void]:
         bits = np.ascontiguousarray(arguments[0], np.uint32)
@@ -65,7 +69,7 @@ class Table(Reference):
         return estimates
 
     def refined(self, bits: Bits) -> NDArray[np.void]:
-        """The op's dearer estimates of float32 patterns."""
+        """The estimates that the op's slower `refine` gives for float32 patterns."""
         assert self.op.refine
         estimates = np.zeros(len(bits), ESTIMATE)
         try:
@@ -81,94 +85,88 @@ class Table(Reference):
         return estimates
 
     def exact(self, *arguments: float, thorough: bool = False) -> Real:
-        """At the precision that the fit found the op to need."""
+        """The exact value, starting from the precision that the fit found the op to need."""
         (x,) = arguments
-        if self.op.rational:
-            return exact_value(self.op, arguments, WORKING_PRECISION)
-        if not math.isfinite(x):
+        if self.op.rational or not math.isfinite(x):
             return exact_value(self.op, arguments, WORKING_PRECISION)
         beyond = abs(x) > FLOAT32.largest or 0 < abs(x) < _SMALLEST
         edge = math.copysign(FLOAT32.largest if abs(x) > 1 else _NEAREST_ZERO, x)
         nearest = np.float32(edge if beyond else x)
         bits = int(nearest.view(np.uint32))
-        hints = self._hints(self._index(bits))
+        hints = self._hints(bits)
         if hints.cancels and special_value(self.op, x) is None:
             raise no_table_fits(self.op, self.pieces, bits)
-        side = None
-        if beyond and hints.side:
-            side = Side(partial(self._side_outside, x, edge, hints), hints.anchor.at)
+        asymptote = None
+        if beyond and hints.sign:
+            asymptote = Asymptote(partial(self._sign_beyond, x, edge, hints), hints.anchor.at)
         elif not beyond:
             # x lies between two float32, which may be on different branches.
-            step = int(abs(x) > abs(float(nearest))) - int(abs(x) < abs(float(nearest)))
-            other = self._hints(self._index(bits + step))
-            sided = hints if hints.side else other
-            if sided.side:
-                sign = partial(self._side_between, x, sided, hints.side, other.side)
-                side = Side(sign, sided.anchor.at)
+            step = int(np.sign(abs(x) - abs(float(nearest))))
+            other = self._hints(bits + step)
+            signed = hints if hints.sign else other
+            if signed.sign:
+                sign = partial(self._sign_between, x, signed, hints.sign, other.sign)
+                asymptote = Asymptote(sign, signed.anchor.at)
         precision = _precision_at(x, hints.precision)
-        return exact_value(
-            self.op, arguments, audit_precision(precision) if thorough else precision, side
-        )
+        if thorough:
+            precision = audit_precision(precision)
+        return exact_value(self.op, arguments, precision, asymptote)
 
-    def _side_outside(self, x: float, edge: float, hints: _Hints) -> int:
-        """A power of x that is negligible in the table may be the largest term beyond its edge."""
-        stretch = (reach_of((x,)) - 1) // _STRETCH
-        ends = (self._side_beyond(edge, count) for count in (max(stretch - 1, 0), stretch))
-        return self._side_between(x, hints, *ends)
+    def _sign_beyond(self, x: float, edge: float, hints: _Hints) -> int:
+        """The remainder's sign beyond the table, where a power of x that was negligible may win."""
+        stretch = (binades_from_one((x,)) - 1) // _STRETCH
+        before = self._sign_after_stretches(edge, max(stretch - 1, 0))
+        return self._sign_between(x, hints, before, self._sign_after_stretches(edge, stretch))
 
-    def _side_between(self, x: float, hints: _Hints, before: int, after: int) -> int:
-        """The side at x, from those at a place on either side of it."""
-        return before if before == after else self._side_at(x, hints, lambda: before or after)
+    def _sign_between(self, x: float, hints: _Hints, before: int, after: int) -> int:
+        """The remainder's sign at x, given its signs at a point before x and at one after."""
+        return before if before == after else self._sign_at(x, hints, lambda: before or after)
 
-    def _side_at(self, x: float, hints: _Hints, inherited: Callable[[], int]) -> int:
-        working = max(_precision_at(x, hints.precision), HIGHEST_POWER * reach_of((x,)))
-        return side_at(self.op, x, hints.anchor, working, inherited)
+    def _sign_at(self, x: float, hints: _Hints, inherited: Callable[[], int]) -> int:
+        working = max(_precision_at(x, hints.precision), HIGHEST_POWER * binades_from_one((x,)))
+        return sign_at(self.op, x, hints.anchor, working, inherited)
 
-    @cached_property
-    def _hints(self) -> Callable[[int], _Hints]:
-        """From the index of a piece."""
-
-        def read(index: int) -> _Hints:
+    def _hints(self, bits: int) -> _Hints:
+        """The hints of the piece that holds a float32 pattern."""
+        index = int(self._lasts.searchsorted(np.uint32(bits)))
+        if index not in self._known_hints:
             piece = self.pieces[index]
-            remainder, tabled = piece["curve"]["coefficients"][0], piece["kind"] == POLYNOMIAL
-            return _Hints(
+            remainder, fitted = piece["curve"]["coefficients"][0], piece["kind"] == POLYNOMIAL
+            self._known_hints[index] = _Hints(
                 precision=int(piece["precision"]),
-                cancels=bool(tabled and piece["formula"] == Why.CANCELS),
+                cancels=bool(fitted and piece["formula"] == Why.CANCELS),
                 anchor=Anchor(*(float(piece[name]) for name in Anchor._fields)),
-                side=int(np.sign(remainder)) if tabled and abs(remainder) == STICKY else 0,
+                sign=int(np.sign(remainder)) if fitted and abs(remainder) == STICKY else 0,
             )
+        return self._known_hints[index]
 
-        return cache(read)
-
-    @cached_property
-    def _side_beyond(self) -> Callable[[float, int], int]:
-        """From an edge of the table and a number of stretches, to the side at the end of those."""
-
-        @cache
-        def side(edge: float, stretches: int) -> int:
-            hints = self._hints(self._index(FLOAT32.round(edge)))
-            if not stretches:
-                return hints.side
-            reach = (stretches + 1) * _STRETCH
-            exponent = min(reach, 1023) if abs(edge) > 1 else max(-reach, -1074)
+    def _sign_after_stretches(self, edge: float, stretches: int) -> int:
+        """The remainder's sign this many stretches beyond an edge of the table."""
+        hints = self._hints(int(np.float32(edge).view(np.uint32)))
+        if not stretches:
+            return hints.sign
+        if (edge, stretches) not in self._known_signs:
+            binades = (stretches + 1) * _STRETCH
+            exponent = min(binades, 1023) if abs(edge) > 1 else max(-binades, -1074)
             x = math.copysign(math.ldexp(1, exponent), edge)
             low, high = self.op.domain or (x, x)
             x = min(max(x, low), high)
-            return self._side_at(x, hints, partial(side, edge, stretches - 1))
-
-        return side
+            inherited = partial(self._sign_after_stretches, edge, stretches - 1)
+            self._known_signs[edge, stretches] = self._sign_at(x, hints, inherited)
+        return self._known_signs[edge, stretches]
 
     def audit(self, *arguments: Bits) -> None:
         (bits,) = arguments
-        kinds = [self.estimate(bits), *([self.refined(bits)] if self.op.refine else [])]
+        estimates = [self.estimate(bits)]
+        if self.op.refine:
+            estimates.append(self.refined(bits))
         for place, pattern in enumerate(bits.tolist()):
-            x, working = FLOAT32.value(pattern), self._hints(self._index(pattern)).precision
+            x, working = FLOAT32.value(pattern), self._hints(pattern).precision
             if (value := special_value(self.op, x)) is None:
                 value = evaluate(self.op, (x,), audit_precision(working))
-            for anchor, remainder, bound in (estimates[place].tolist() for estimates in kinds):
-                if bound < math.inf and not agrees(
-                    self.op, value, (anchor, remainder, bound), working
-                ):
+            for column in estimates:
+                anchor, remainder, bound = estimate = column[place].tolist()
+                if bound < math.inf and not agrees(self.op, value, estimate, working):
                     raise AuditError(
                         f"audit failed: {self.op.name}({x!r}) is {value}, but its estimate is "
                         f"{anchor + remainder!r} within {bound:.2g}. If the op is yours, declare "
@@ -176,7 +174,7 @@ class Table(Reference):
                     )
 
     def audit_declared_pieces(self) -> None:
-        """The fit has audited its own pieces. Waves and formulas are only the op's word so far."""
+        """Audit the pieces of Waves and Formulas. The others were audited as they were fitted."""
         choose = random.Random(0).randint
         ends = self.pieces[self.pieces["kind"] != POLYNOMIAL][["first", "last"]].tolist()
         inputs = [bits for a, b in ends for bits in (a, choose(a, b), choose(a, b))]
@@ -186,11 +184,9 @@ class Table(Reference):
                 inputs += branches.witnesses(span, WORKING_PRECISION)
         self.audit(np.array(inputs, np.uint32))
 
-    def _index(self, bits: int) -> int:
-        return int(self._lasts.searchsorted(np.uint32(bits)))
 
-
-def _precision_at(x: float, tabled: int) -> int:
-    """Where the op cancels, that grows with the exponent, and float64's go eight times as far."""
-    cancels = tabled > WORKING_PRECISION
-    return math.ceil(tabled * max(1, reach_of((x,)) / 128)) if cancels else tabled
+def _precision_at(x: float, table_precision: int) -> int:
+    """The precision for x. An op that cancels needs more the further x is beyond the table."""
+    if table_precision <= WORKING_PRECISION:
+        return table_precision
+    return math.ceil(table_precision * max(1, binades_from_one((x,)) / 128))

@@ -1,4 +1,4 @@
-"""The inputs that no table fits. mpmath judges a few of them, and a run with many is refused."""
+"""Pieces for inputs that no table fits. mpmath judges a few; a run with many is refused."""
 
 import math
 from enum import IntEnum
@@ -16,13 +16,15 @@ from fpcheck.reference.exact import PRECISION_CAP, WORKING_PRECISION
 from fpcheck.reference.pieces import Piece
 from fpcheck.spec.op import Op
 
-# mpmath judges so many inputs in some seconds. It is more than all of a 16-bit format, and less
-# than one block of a sweep.
+# mpmath judges this many inputs in seconds. It is more than all of a 16-bit format, and less
+# than one batch.
 FEW_INPUTS = 100_000
 _SLIGHT_GAP = 1 << 22  # Half a binade.
 
 
 class Why(IntEnum):
+    """The reason that no table fits a piece."""
+
     ERRATIC = 1
     ROUGH_WAVE = 2
     CANCELS = 3  # mpmath cannot be trusted there either, so not even one input is judged.
@@ -42,12 +44,13 @@ def unfit_piece(span: Span, why: Why, precision: int = WORKING_PRECISION) -> Pie
 
 
 def is_unfit(pieces: NDArray[np.void], why: Why | None = None) -> NDArray[np.bool_]:
-    reasons = pieces["formula"] * (pieces["kind"] == POLYNOMIAL)
+    """For each piece, whether it is unfit for this reason, or by default for any."""
+    reasons = np.where(pieces["kind"] == POLYNOMIAL, pieces["formula"], 0)
     return np.asarray(reasons != 0 if why is None else reasons == why)
 
 
 def unfit_spans(pieces: NDArray[np.void], why: Why | None = None) -> Spans:
-    """The float32 patterns that are unfit for this reason, or for any."""
+    """The float32 patterns that are unfit for this reason, or by default for any."""
     ends = pieces[is_unfit(pieces, why)][["first", "last"]]
     return spans.union(map(Span._make, ends.tolist()))
 
@@ -62,10 +65,10 @@ def no_table_fits(op: Op, pieces: NDArray[np.void], bits: int) -> UsageError:
             span = Span(ranges.pop().first, span.last)
         ranges.append(span)
     low, high = sorted(map(FLOAT32.value, next(span for span in ranges if span.last >= bits)))
-    few = "" if why == Why.CANCELS else f". mpmath alone can judge {FEW_INPUTS:,} inputs there"
+    fallback = "" if why == Why.CANCELS else f". mpmath alone can judge {FEW_INPUTS:,} inputs there"
     return UsageError(
         f"op {op.name}: no table fits from {low:.9g} to {high:.9g}, where {_REASONS[why]}. Declare "
         "its jumps, poles and zeros there as breakpoints=[...], give "
         "estimates=[fpcheck.Formula(...)] or [fpcheck.Wave(...)] for that range, or leave it "
-        f"out with domain=(low, high){few}"
+        f"out with domain=(low, high){fallback}"
     )
