@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 Bits: TypeAlias = NDArray[np.unsignedinteger[Any]]
 Doubles: TypeAlias = NDArray[np.float64]
-# A float stands for itself, which is how NaN, the infinities and the signed zeros are held.
+# An exact value. NaN, the infinities and the signed zeros can only be held as floats.
 Real: TypeAlias = Fraction | float
 Rounding: TypeAlias = Literal["nearest", "up", "down", "zero"]
 ROUNDINGS: tuple[Rounding, ...] = get_args(Rounding)
@@ -40,6 +40,8 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Format:
+    """A floating-point format, with the rounding mode and overflow rule for results in it."""
+
     name: str
     width: int
     precision: int
@@ -73,11 +75,11 @@ class Format:
     @property
     def extreme_bits(self) -> int:
         """The pattern of the largest value that is not NaN."""
-        return self.largest_bits + self.has_infinity
+        return self.largest_bits + 1 if self.has_infinity else self.largest_bits
 
     @property
     def nan_bits(self) -> int:
-        """Where there is no NaN, a byte that is no pattern of the format."""
+        """The pattern of a quiet NaN; in a format with none, a byte that is not one of its own."""
         if self.has_infinity:
             return self.extreme_bits | 1 << (self.precision - 2)
         return self.largest_bits + 1 if self.has_nan else 0xFF
@@ -125,19 +127,19 @@ class Format:
         return _ROUNDING_DIRECTIONS[self.rounding][negative]
 
     def locate(self, value: Fraction) -> Position:
-        """Place a magnitude on this format's grid, which here has no upper end. Ties go to even."""
+        """Round a value's magnitude to whole ULPs in this format's mode, ignoring overflow."""
         top, bottom = abs(value.numerator), value.denominator
         exponent = top.bit_length() - bottom.bit_length()
-        exponent -= top << max(-exponent, 0) < bottom << max(exponent, 0)
+        if top << max(-exponent, 0) < bottom << max(exponent, 0):  # The value is below 2^exponent.
+            exponent -= 1
         ulp_exponent = (max(exponent, self.emin) if top else self.emin) - self.precision + 1
         top, bottom = top << max(-ulp_exponent, 0), bottom << max(ulp_exponent, 0)
         units, rest = divmod(top, bottom)
-        rounding_direction = self.rounding_direction(value.numerator < 0)
-        if (
-            rounding_direction * rest > 0
-            if rounding_direction
-            else (2 * rest, units % 2) > (bottom, 0)
-        ):
+        if direction := self.rounding_direction(value.numerator < 0):
+            rounds_up = direction > 0 and rest > 0
+        else:
+            rounds_up = 2 * rest > bottom or (2 * rest == bottom and units % 2 == 1)
+        if rounds_up:
             units, rest = units + 1, rest - bottom
         return Position(units, Fraction(rest, bottom), ulp_exponent)
 
@@ -145,10 +147,11 @@ class Format:
         """The pattern of the correctly rounded value, rounded once."""
         negative = (math.copysign(1, value) if isinstance(value, float) else value) < 0
         if value != value:
-            return self.nan_bits | self.sign_bit * negative
+            return self.nan_bits | (self.sign_bit if negative else 0)
         if not self.holds(value):
             stops_short = self.rounding_direction(negative) < 0 and abs(value) != math.inf
-            return self._with_sign(self.largest_bits + (not stops_short), negative)
+            magnitude = self.largest_bits if stops_short else self.largest_bits + 1
+            return self._with_sign(magnitude, negative)
         return self.pattern_at(self.locate(Fraction(value)), negative)
 
     def pattern_at(self, position: Position, negative: bool) -> int:
@@ -156,13 +159,14 @@ class Format:
         return self._with_sign((binades << (self.precision - 1)) + position.units, negative)
 
     def _with_sign(self, magnitude: int, negative: bool) -> int:
+        """The pattern with this magnitude and sign, after applying the format's overflow rule."""
         if magnitude > self.largest_bits:
             saturates = self.saturates or not self.has_nan
             if not (saturates or self.has_infinity):
                 return self.nan_bits
-            magnitude = self.largest_bits + (not saturates)
+            magnitude = self.largest_bits if saturates else self.extreme_bits
         signed = negative and (magnitude > 0 or self.has_negative_zero)
-        return magnitude | self.sign_bit * signed
+        return magnitude | self.sign_bit if signed else magnitude
 
     def decode(self, bits: Bits) -> Doubles:
         """The values of bit patterns. Every format fits in float64, so this is exact."""
@@ -173,7 +177,7 @@ class Format:
 
     @property
     def wide(self) -> "Format":
-        """float32 for the narrower formats, all of whose values it holds."""
+        """float32 for a narrower format, all of whose values it holds; otherwise this format."""
         return FLOAT32 if self.width < 32 else self
 
     def widen(self, bits: Bits) -> Bits:
@@ -202,9 +206,8 @@ class Format:
         positive = np.ldexp(significand.astype(np.float64), exponent)
         positive[self.largest_bits + 1 :] = np.inf
         positive[self.extreme_bits + 1 :] = np.nan
-        values = np.concatenate(
-            [positive, -positive, np.full(max(256 - 2 * len(positive), 0), np.nan)]
-        )
+        padding = np.full(max(256 - 2 * len(positive), 0), np.nan)  # So that any byte decodes.
+        values = np.concatenate([positive, -positive, padding])
         values[self.nan_bits] = np.nan if self.has_negative_zero else -np.nan  # As its sign bit is.
         return values
 

@@ -26,23 +26,18 @@ FORMATS = {
 }
 
 _ALIASES = {
-    alias: name
-    for name, aliases in {
-        "float64": ("double", "f64", "fp64"),
-        "float32": ("single", "f32", "fp32"),
-        "float16": ("half", "f16", "fp16"),
-        "bfloat16": ("bf16",),
-    }.items()
-    for alias in aliases
+    **dict.fromkeys(("double", "f64", "fp64"), "float64"),
+    **dict.fromkeys(("single", "f32", "fp32"), "float32"),
+    **dict.fromkeys(("half", "f16", "fp16"), "float16"),
+    "bf16": "bfloat16",
 }
 
 
 def find_format(name: str) -> Format:
     spelling = name.strip().lower()
-    try:
-        return FORMATS[_ALIASES.get(spelling, spelling)]
-    except KeyError:
-        raise unknown_name("dtype", name, FORMATS) from None
+    if (fmt := FORMATS.get(_ALIASES.get(spelling, spelling))) is None:
+        raise unknown_name("dtype", name, FORMATS)
+    return fmt
 
 
 def stored_format(name: str) -> Format:

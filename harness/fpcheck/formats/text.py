@@ -18,13 +18,13 @@ _YAML_SPECIAL = re.compile(r"\.(?=inf|nan)")
 _DECIMAL_EXPONENT_CAP = 400
 
 
-def _tidy(text: str) -> str:
+def _normalise(text: str) -> str:
     return text.strip().lower().replace("\N{MINUS SIGN}", "-")
 
 
 def parse_real(text: str) -> Real:
-    """A decimal or a hex float, exactly, so that it is rounded only once."""
-    spelling = _tidy(text)
+    """The exact value of a decimal or a hex float, so that a caller rounds it only once."""
+    spelling = _normalise(text)
     if _BIT_PATTERN.fullmatch(spelling.lstrip("+-")):
         raise UsageError(
             f"{text!r} looks like a bit pattern where a value is needed; "
@@ -54,26 +54,26 @@ def parse_float(text: str) -> float:
 
 
 def parse_bits(text: str) -> int:
-    spelling = _tidy(text)
+    spelling = _normalise(text)
     if not _BIT_PATTERN.fullmatch(spelling):
         raise UsageError(f"{text!r} is not a bit pattern; write it in hex, as in 0x3f800000")
     return int(spelling, 16)
 
 
 def parse_input(fmt: Format, text: str) -> int:
-    """One input: a bit pattern of the format's width, or a value that is rounded to the format.
+    """The pattern of one input, typed as a pattern or as a value that is rounded to the format.
 
     A value that would overflow or vanish is refused, since quite another input would be checked.
     """
-    if _BIT_PATTERN.fullmatch(_tidy(text)):
-        return _whole_pattern(fmt, text.strip())
+    if _BIT_PATTERN.fullmatch(_normalise(text)):
+        return _parse_full_pattern(fmt, text.strip())
     bits = fmt.round(value := parse_real(text))
-    held = fmt.value(bits)
-    if held == value or (value != value and fmt.has_nan):
+    rounded = fmt.value(bits)
+    if rounded == value or (value != value and fmt.has_nan):
         return bits
     if fmt.is_integer or value != value:
         raise UsageError(f"{fmt.name} cannot hold {text.strip()}")
-    if held == 0 or not (fmt.holds(value) and math.isfinite(held)):
+    if rounded == 0 or not (fmt.holds(value) and math.isfinite(rounded)):
         ends = " to ".join(decimal(fmt, end) for end in (1, fmt.largest_bits))
         raise UsageError(
             f"{fmt.name} cannot hold {text.strip()}, which would become {decimal(fmt, bits)}; "
@@ -82,13 +82,13 @@ def parse_input(fmt: Format, text: str) -> int:
     return bits
 
 
-def _whole_pattern(fmt: Format, text: str) -> int:
-    """A pattern with all its digits, since one with fewer or more is likely another format's.
+def _parse_full_pattern(fmt: Format, text: str) -> int:
+    """Parse a pattern that must have all its digits, or else it is likely another format's.
 
-    Zero is the same in every format, and an integer's leading zeros say nothing.
+    Zero, which is the same in every format, and integers may have any number of digits.
     """
     bits, digits = parse_bits(text), len(text.replace("_", "")) - len("0x")
-    spans.by_bits(fmt, bits, bits)
+    spans.by_bits(fmt, bits, bits)  # Raises if the pattern is too large for the format.
     printed = len(fmt.hex(0)) - len("0x")
     if bits and not fmt.is_integer and digits not in (printed, math.ceil(fmt.width / 4)):
         raise UsageError(

@@ -18,8 +18,8 @@ from mpmath.libmp import MPZ
 _LONG_INTEGER = type(MPZ(0))
 _Tracer: TypeAlias = Callable[[FrameType, str, Any], Any]
 
-# These functions of mpmath write out the whole part of this argument, which may have so many bits.
-# An exponential then does a multiplication for each bit.
+# mpmath's functions that write out an argument's integer part, with that argument's name and the
+# most bits allowed. An exponential is allowed fewer, since it multiplies once for each bit.
 _LONGEST = {
     "mpf_exp": ("x", 1 << 15),
     "mpf_pow": ("t", 1 << 24),
@@ -30,15 +30,15 @@ _LONGEST = {
     "to_int": ("s", 1 << 24),
     "to_fixed": ("s", 1 << 24),
 }
-# Their loops depend on the backend, but the precision bounds them, so each call has a flat price.
+# The flat price of a call into each of these modules, whose loops depend on mpmath's backend.
 _ELEMENTARY = {"mpmath.libmp.libintmath": 0, "mpmath.libmp.libmpf": 1, "mpmath.libmp.libelefun": 20}
 _CACHE = re.compile(r"(?<!factorial_)cache(?!d)|memo")
-# The first runs only when a cache is empty, and the second's series is as long as a cache has it.
+# Functions whose work depends on a cache, though none of their names matches _CACHE.
 _UNNAMED_CACHES = {"make_hyp_summator", "gamma_fixed_taylor"}
 # Above this precision, these tables and constants take mpmath seconds to put in its cache.
 _DEAR_BITS = 1500
 _DEAR_TABLES = {"gamma_fixed_taylor": "wp", "borwein_coefficients": "n"}
-_TABLE_PRICE = 100  # For each use, whether or not the table is there already.
+_TABLE_PRICE = 100  # It is charged at each use, whether or not the table is cached already.
 _DEAR_CONSTANTS = {"glaisher_fixed", "khinchin_fixed", "mertens_fixed", "twinprime_fixed"}
 _UNCOUNTED = ("fpcheck.spec.", "namedtuple_")
 # A step at this precision costs twice as much as one on short numbers.
@@ -46,7 +46,7 @@ _DOUBLING_BITS = 3000
 
 
 class TooMuchWork(BaseException):
-    """An evaluation was stopped. It is no Exception, which the expression might catch."""
+    """An evaluation was stopped. It is a BaseException so that the expression cannot swallow it."""
 
 
 @contextmanager
@@ -58,9 +58,9 @@ def modest_sizes() -> Iterator[None]:
 
 @contextmanager
 def limited_work(steps: int) -> Iterator[None]:
-    """As `modest_sizes`, and so does work beyond `steps` in the functions that are called."""
+    """Inside `with`, work beyond `steps` raises TooMuchWork, as does a huge argument."""
     collecting = gc.isenabled()
-    gc.disable()  # Or else the finalizers of other objects would be counted.
+    gc.disable()  # A collection would run other objects' finalizers, which would be counted.
     try:
         with _tracing(_Meter(steps).called):
             yield
@@ -88,6 +88,8 @@ def _check_size(frame: FrameType) -> None:
 
 
 class _Meter:
+    """A `sys.settrace` hook that charges for each call and each turn of a loop."""
+
     def __init__(self, steps: int) -> None:
         self._left: float = steps
         self._in_cache = False
@@ -113,6 +115,7 @@ class _Meter:
         return self._loop_counter(frame)
 
     def _pass_over(self, frame: FrameType) -> _Tracer:
+        """Stop counting until this frame returns."""
         self._in_cache, frame.f_trace_lines = True, False
         return self._in_cached_call
 
@@ -121,14 +124,14 @@ class _Meter:
         return self._in_cached_call
 
     def _loop_counter(self, frame: FrameType) -> _Tracer:
-        reached = -1
+        last_offset = -1
 
         def stepped(frame: FrameType, event: str, _: Any) -> _Tracer:
-            nonlocal reached
+            nonlocal last_offset
             if event == "line":
-                if frame.f_lasti <= reached:
+                if frame.f_lasti <= last_offset:
                     self._spend(_weight(_longest_integer(frame)))
-                reached = frame.f_lasti
+                last_offset = frame.f_lasti
             return stepped
 
         self._spend(1)
@@ -149,20 +152,18 @@ def _is_dear_to_cache(frame: FrameType) -> bool:
 
 
 def _longest_integer(frame: FrameType) -> int:
-    """In bits. mpmath sums its series in integers, which may outgrow the precision."""
-    integers = (
-        value for value in frame.f_locals.values() if isinstance(value, int | _LONG_INTEGER)
-    )
+    """The bits in the frame's longest integer. mpmath's sums may outgrow the precision."""
+    integers = (n for n in frame.f_locals.values() if isinstance(n, int | _LONG_INTEGER))
     return max((integer.bit_length() for integer in integers), default=0)
 
 
 def _elementary_price(frame: FrameType) -> float:
-    name, given = frame.f_code.co_name, frame.f_locals
-    if name == "mpf_pow_int" and given["s"][1] > 1:  # It squares once for each bit of the power.
-        bits = int(given["n"]).bit_length()
-        return bits * _weight(given["prec"] + 4 * bits) / 8
-    if name == "mpf_add" and not given["prec"]:  # An exact sum spans both exponents.
-        return _weight(abs(given["s"][2] - given["t"][2]) // 64)
+    name, variables = frame.f_code.co_name, frame.f_locals
+    if name == "mpf_pow_int" and variables["s"][1] > 1:  # It squares once per bit of n.
+        bits = int(variables["n"]).bit_length()
+        return bits * _weight(variables["prec"] + 4 * bits) / 8
+    if name == "mpf_add" and not variables["prec"]:  # An exact sum spans both exponents.
+        return _weight(abs(variables["s"][2] - variables["t"][2]) // 64)
     if not name.startswith(("mpf_", "gmpy_mpf_", "python_mpf_")):
         return 0
     if frame.f_back and _module(frame.f_back) in _ELEMENTARY:

@@ -35,12 +35,12 @@ def profile_files() -> dict[str, Traversable]:
 @cache
 def _ops_by_name() -> dict[str, Op]:
     names = {name.lower(): op for op in all_ops() for name in (op.name, *op.aliases)}
-    # C's float functions. A name of its own comes first: erf is not er + f.
+    # C's float functions add an f, as in expf. An op's own name or alias wins over such a form.
     return {f"{name}f": op for name, op in names.items()} | names
 
 
 def find_op(spelling: str | Op) -> Op:
-    """By name, by alias, or as `file.py:name`."""
+    """The op with this name or alias, or the one that `file.py:name` defines."""
     if isinstance(spelling, Op):
         return spelling
     if ":" in spelling:

@@ -32,11 +32,11 @@ _EDGES = {
     **dict.fromkeys(("asin", "acos", "atanh"), (-_ONE, _ONE)),
     "acosh": (_ONE,),
 }
-# These lead from the expression to one of those, or to a power. The first two are wrappers.
+# mpmath's functions and wrappers that pass a call on to a function in _EDGES or to a power.
 _FORWARDING = frozenset({"f", "f_wrapped", "log", "log10", "log1p", "power"})
 
-# The id of a code object, a line of it, and how many comparisons that line had made before in the
-# same evaluation. The object itself would be slow to hash.
+# Where a comparison was made: the id of a code object (which itself is slow to hash), a line of it,
+# and how many comparisons that line had made before in the same evaluation.
 Site: TypeAlias = tuple[int, int, int]
 
 
@@ -47,27 +47,26 @@ class Comparison(NamedTuple):
     # shows that the two have passed each other even where no input made them equal.
     outcome: int
     # Whether it is in a loop, or only implied by a root or a logarithm. If so, it is no reason to
-    # give up a fit when its sides are erratic.
+    # give up a fit when its operands are erratic.
     may_be_noise: bool
     is_of_argument: bool  # Whether `left` is the expression's own first argument.
 
 
 Trace: TypeAlias = dict[Site, Comparison]  # In the order in which they were made.
 _Outcomes: TypeAlias = Iterator[tuple[Any, Any, int]]  # The first three fields of each Comparison.
-_Reader: TypeAlias = Callable[
-    [FrameType, tuple[Any, ...]], _Outcomes
-]  # From a caller and operands.
+# Gives the comparisons that a hooked call stands for, from its caller's frame and its operands.
+_Reader: TypeAlias = Callable[[FrameType, tuple[Any, ...]], _Outcomes]
 
 
 class Recorder:
-    """Inside `with`, the expressions that `tracing` has wrapped leave a trace."""
+    """Hooks mpmath inside `with`, so that expressions wrapped by `tracing` record comparisons."""
 
     def __init__(self) -> None:
         self._trace: Trace | None = None
         self._counts = dict[tuple[int, int], int]()
         self._argument: Any = None
         self._entry: FrameType | None = None
-        self._loops: dict[int, tuple[CodeType, set[int | None]]] = {}  # Holding each keeps its id.
+        self._loops: dict[int, tuple[CodeType, set[int | None]]] = {}  # Held, so no id is reused.
         self._keys = Keys()
         self._originals: list[tuple[Any, str, Any]] = []
 
@@ -88,7 +87,7 @@ class Recorder:
             setattr(*self._originals.pop())
 
     def tracing(self, expression: Callable[..., Any], trace: Trace) -> Callable[..., Any]:
-        """The expression, made to fill `trace`."""
+        """The expression, wrapped so that it records its comparisons in `trace`."""
 
         def traced(*x: Any) -> Any:
             self._counts.clear()
@@ -102,14 +101,14 @@ class Recorder:
         return traced
 
     def _watch(self, owner: Any, name: str, read: _Reader, implicit: bool = False) -> None:
-        """An `implicit` comparison is one that decides whether a result is real."""
+        """Hook `owner.name`. An `implicit` comparison only decides whether a result is real."""
         original = getattr(owner, name)
-        on_behalf = _FORWARDING if implicit else _BRANCHING
+        frames_to_skip = _FORWARDING if implicit else _BRANCHING
 
         def recorded(*operands: Any) -> Any:
             if self._trace is not None:
                 frame: Any = sys._getframe(1)
-                while frame.f_code.co_name in on_behalf and _is_mpmaths(frame):
+                while frame.f_code.co_name in frames_to_skip and _is_mpmaths(frame):
                     frame = frame.f_back
                 if not _is_mpmaths(frame):
                     self._record(frame, read, operands, implicit)
@@ -128,15 +127,15 @@ class Recorder:
                 line = id(frame.f_code), frame.f_lineno
                 count = self._counts.get(line, 0)
                 self._counts[line] = count + 1
-                noisy = implicit or self._is_in_loop(frame)
+                may_be_noise = implicit or self._is_in_loop(frame)
                 trace[*line, count] = Comparison(
-                    left, right, outcome, noisy, left._mpf_ is self._argument
+                    left, right, outcome, may_be_noise, left._mpf_ is self._argument
                 )
         finally:
             self._trace = trace
 
     def _hashed(self, frame: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
-        """A number that is hashed is compared with the keys on either side of it."""
+        """The comparisons that a hash stands for: the number against the keys on either side."""
         number = _as_number(operands[0])
         for keys in self._keys.seen_from(frame):
             below, up_to = bisect_left(keys, number), bisect_right(keys, number)
@@ -168,6 +167,7 @@ def _compared(name: str, _: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
 
 
 def _raised(_: FrameType, operands: tuple[Any, ...]) -> _Outcomes:
+    """The comparison that a fractional power stands for: its base against zero."""
     base, power = _as_number(operands[0]), operands[1]
     if not (isinstance(power, int | float) and power % 1 == 0):
         yield base, _ZERO, base._mpf_[0]

@@ -14,13 +14,13 @@ _MOST_ATTRIBUTES = 2  # Enough for `module.object.table`.
 
 
 class Keys:
-    """Reads each collection just once, since one that serves as a cache keeps growing."""
+    """Finds the keys that a frame can see. It reads each collection once, since a cache grows."""
 
     def __init__(self) -> None:
-        self._read: dict[int, tuple[object, list[Any]]] = {}  # Holding each keeps its id.
+        self._read: dict[int, tuple[object, list[Any]]] = {}  # Held, so no id is reused.
 
     def seen_from(self, frame: FrameType) -> Iterator[list[Any]]:
-        """Sorted numbers: the code's constants, and the keys of each set or dict that it names."""
+        """Yield sorted lists: the code's constants, and the keys of each set or dict it names."""
         code = frame.f_code
         named = [*frame.f_locals.values(), *map(frame.f_globals.get, code.co_names)]
         for source in code, *_collections(named, code.co_names, _MOST_ATTRIBUTES):
@@ -31,6 +31,7 @@ class Keys:
 
 
 def _collections(objects: Iterable[Any], names: tuple[str, ...], depth: int) -> Iterator[Any]:
+    """The sets and dicts among the objects and, to this depth, their attributes in `names`."""
     for found in objects:
         if isinstance(found, Set | Mapping):
             yield found

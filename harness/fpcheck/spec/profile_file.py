@@ -20,7 +20,7 @@ from fpcheck.spec.profile import Entry, Profile
 from fpcheck.spec.target_name import choose_from
 from fpcheck.spec.tolerance import Bound, check_measure
 from fpcheck.spec.versions import parse_versions
-from fpcheck.spec.yaml_file import Section, is_truth, names, read_yaml, some_names, truth
+from fpcheck.spec.yaml_file import Section, is_bool, names, parse_bool, read_yaml, some_names
 
 
 class _BoundEntry(msgspec.Struct):
@@ -93,7 +93,7 @@ def _read_profile(file: Traversable, spelling: str, user_ops: tuple[str, ...]) -
 
 
 def _versions(section: Section) -> dict[str, str]:
-    section.convert(_Versions)
+    section.convert(_Versions)  # This only checks the keys and their types.
     found = {}
     for part, text in section.value.items():
         with section.at(part):
@@ -106,7 +106,7 @@ def _policies(section: Section, typed: _ProfileFile, user_ops: Collection[str]) 
     readers: dict[str, tuple[str, Callable[[Any], object]]] = {
         "flush": ("flushed_dtypes", _dtypes),
         "saturate": ("saturated_dtypes", _dtypes),
-        "signed_zeros": ("signed_zeros", truth),
+        "signed_zeros": ("signed_zeros", parse_bool),
         "division_by_zero": ("division_by_zero", _outcomes),
         "division_overflow": ("division_overflow", _outcomes),
         "finite_only": ("finite_only", lambda ops: [op_name(op, user_ops) for op in names(ops)]),
@@ -117,14 +117,14 @@ def _policies(section: Section, typed: _ProfileFile, user_ops: Collection[str]) 
             with section.at(key):
                 found[attribute] = read(value)
     if typed.special is not None:
-        found["special"] = _special(section["special"], user_ops)
+        found["special"] = _special_results(section["special"], user_ops)
     return found
 
 
 def _dtypes(policy: str | list[str]) -> list[str]:
-    """The formats of a policy, which is true for all, false for none, or their names."""
-    if isinstance(policy, str) and is_truth(policy):
-        return ["*"] if truth(policy) else []
+    """The formats that a policy covers: all (`*`) for true, none for false, or those it names."""
+    if isinstance(policy, str) and is_bool(policy):
+        return ["*"] if parse_bool(policy) else []
     try:
         return [find_format(name).name for name in names(policy)]
     except UsageError as error:
@@ -136,14 +136,14 @@ def _outcomes(listed: str | list[str]) -> tuple[str, ...]:
     return tuple(choose_from("outcome", OUTCOMES, [name.replace("-", "_") for name in spellings]))
 
 
-def _special(section: Section, user_ops: Collection[str]) -> dict[str, dict[str, float]]:
-    """For each op, its results by input, spelt as `Op.special` takes them."""
+def _special_results(section: Section, user_ops: Collection[str]) -> dict[str, dict[str, float]]:
+    """The `special` section as each op's results by input, spelt as `Op.special` takes them."""
     # The keys were put in lower case, which the name of a user's op need not be in.
-    own = {name.lower(): name for name in user_ops}
+    user_op_names = {name.lower(): name for name in user_ops}
     found: dict[str, dict[str, float]] = {}
     for op, listed in section.value.items():
         with section.at(op):
-            name = own.get(op.removeprefix(USER_PREFIX)) or op_name(op, user_ops)
+            name = user_op_names.get(op.removeprefix(USER_PREFIX)) or op_name(op, user_ops)
             if any(known.name == name and known.arguments > 1 for known in all_ops()):
                 raise UsageError(f"`special` is for ops of one argument, which {name} is not")
         results = found.setdefault(name, {})
@@ -152,7 +152,8 @@ def _special(section: Section, user_ops: Collection[str]) -> dict[str, dict[str,
                 x = parse_float(typed_input)
                 if math.isfinite(x) and x != 0:
                     raise UsageError(f"a special input is a zero, an infinity or nan, not {x}")
-                for key in ("nan", "-nan") if math.isnan(x) else (repr(x),):
+                keys = ["nan", "-nan"] if math.isnan(x) else [repr(x)]
+                for key in keys:
                     if key in results:
                         raise UsageError(f"the result of {name} at {key} is given twice")
                     results[key] = parse_float(typed_result)
@@ -169,10 +170,10 @@ def _entry(section: Section, file_source: str, user_ops: Collection[str]) -> Ent
     with section.at("rounding"):
         roundings = choose_from("rounding", ROUNDINGS, some_names("rounding", typed.rounding))
     with section.at("range"):
-        if typed.range:
+        if typed.range:  # This only checks the range, which is kept as text.
             spans.by_value(FLOAT64, *map(parse_real, typed.range))
     with section.at("flush"):
-        allow_flush = truth(typed.flush)
+        allow_flush = parse_bool(typed.flush)
     measures: dict[str, Any] = {"steps": typed.steps}
     for key in "ulp", "atol", "rtol", "growth":
         with section.at(key):

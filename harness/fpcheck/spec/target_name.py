@@ -29,7 +29,7 @@ LAYOUTS = (
 # In a known issue, this comes before a label that was given with the Python API's `name`.
 LABEL_PREFIX = "name:"
 
-# name[path]@python, where a file's name may hold any of those signs too.
+# A target is spelt name[SIMD path]@interpreter. A file's name may hold brackets or an @ too.
 _SPELLING = re.compile(
     rf"(?P<plain>(?i:{'|'.join(LIBRARIES)})|.*?:[\w.:]+)(\[(?P<path>[^]]*)\])?(@(?P<python>.*))?"
 )
@@ -37,11 +37,13 @@ _SPELLING = re.compile(
 
 @dataclass(frozen=True)
 class TargetName:
+    """A target as the user named it, parsed but not loaded."""
+
     spelling: str
     kind: Literal["library", "python", "callable", "shared library", "array function", "cuda"]
     place: str  # A library's or module's name, or an absolute path.
     symbol: str = ""
-    arrays: str = "numpy"  # Whose arrays it takes.
+    arrays: str = "numpy"  # The library whose arrays it takes.
     nvrtc_flags: tuple[str, ...] = ()
     dispatch: str | None = None  # The SIMD path that its array library is held to.
     python: str | None = None  # The interpreter that runs it, if that is not ours.
@@ -57,7 +59,7 @@ class TargetName:
         arrays: str = "numpy",
         nvrtc_flags: tuple[str, ...] = (),
     ) -> Self:
-        """Paths are taken from `folder`. `arrays` is for Python functions."""
+        """Parse a target. Paths are relative to `folder`; a Python function takes `arrays`."""
         text = text.strip()
         parts = _SPELLING.fullmatch(text)
         name = cls._parse_plain(parts["plain"] if parts else text, folder, arrays, nvrtc_flags)
@@ -77,7 +79,7 @@ class TargetName:
 
     @classmethod
     def parse_in_issue(cls, text: str, folder: Path) -> Self:
-        """A known issue's target, which may also be the label of a function."""
+        """Parse a known issue's target, which may also be the label of a function."""
         if text.startswith(LABEL_PREFIX):
             prefix, _, label = text.partition(":")
             return cls(text, "callable", prefix, label)
@@ -128,6 +130,7 @@ class TargetName:
         return self.is_python and self.arrays in DISPATCHING_LIBRARIES
 
     def held_to(self, path: str) -> Self:
+        """This target, restricted to one SIMD path of its array library."""
         if not self.has_paths:
             raise UsageError(
                 f"{self} has no SIMD paths; numpy, torch and functions over their arrays do"
@@ -136,21 +139,19 @@ class TargetName:
             raise UsageError(f"name a SIMD path between the brackets, as in {self}[avx2]")
         parts = _SPELLING.fullmatch(self.spelling)
         plain, python = parts.group("plain", "python") if parts else (self.spelling, None)
-        return replace(
-            self, spelling=f"{plain}[{path}]" + f"@{python}" * bool(python), dispatch=path
-        )
+        suffix = f"@{python}" if python else ""
+        return replace(self, spelling=f"{plain}[{path}]{suffix}", dispatch=path)
 
     def covers(self, other: "TargetName", path: str | None) -> bool:
-        """Whether a known issue's target takes in another, which runs on that SIMD path."""
+        """Whether this target, from a known issue, applies to `other` on that SIMD path."""
         if other.label and self.spelling in (other.label, LABEL_PREFIX + other.label):
             return True
-        on_path = self.dispatch in (None, other.dispatch) or f"{path}_".startswith(
-            f"{self.dispatch}_"
-        )
+        in_family = f"{path}_".startswith(f"{self.dispatch}_")  # avx512 covers avx512_skx.
+        on_path = self.dispatch in (None, other.dispatch) or in_family
         return on_path and self._names_code_of(other)
 
     def is_namesake(self, other: "TargetName") -> bool:
-        """Whether another target is spelt the same, but from another folder, so is other code."""
+        """Whether another target is spelt the same but is other code, as from another folder."""
         return self.spelling == other.spelling and not self._names_code_of(other)
 
     def _names_code_of(self, other: "TargetName") -> bool:
@@ -162,7 +163,7 @@ class TargetName:
 
 
 def _interpreter(text: str, folder: Path) -> str:
-    """The interpreter's path. Its own link is not followed, as that leads out of an environment."""
+    """The interpreter's absolute path, kept as a symlink so that it stays in its environment."""
     path = folder / Path(text).expanduser()
     if path.is_dir():
         path = path / "bin" / "python"
@@ -172,7 +173,7 @@ def _interpreter(text: str, folder: Path) -> str:
 
 
 def choose_from(kind: str, known: Sequence[Choice], spellings: Sequence[str]) -> list[Choice]:
-    """Each once, in the order given. `all` stands for every one."""
+    """The known names that were spelt, each once and in order. `all` stands for every one."""
     by_name: dict[str, list[Choice]] = {name: [name] for name in known}
     by_name["all"] = list(known)
     for spelling in spellings:

@@ -9,7 +9,7 @@ from fpcheck.errors import UsageError
 
 
 def parse_versions(text: str) -> str:
-    """A range in its standard spelling. One that no version lies in is refused."""
+    """The range in its standard spelling. A range that holds no version is refused."""
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
     try:
@@ -22,16 +22,16 @@ def parse_versions(text: str) -> str:
     if all(re.fullmatch(r"\d+(\.\d+)*", end) for end in ends):
         # If any release is in the range, so is 0, or one that is at or just beyond an end.
         padding = ".0" * max(end.count(".") for end in ends)
-        near = (near for end in ends for near in (end, f"{end}{padding}.1", _following(end)))
-        if not any(map(specifiers.contains, ["0", *near])):
+        candidates = (v for end in ends for v in (end, f"{end}{padding}.1", _next_release(end)))
+        if not any(map(specifiers.contains, ["0", *candidates])):
             raise UsageError(
                 f"no version lies in {text!r}; a comma means that both conditions must hold"
             )
     return str(specifiers)
 
 
-def _following(release: str) -> str:
-    """2.5 for 2.4."""
+def _next_release(release: str) -> str:
+    """The release with its last number raised by one: 2.5 for 2.4."""
     *start, last = release.split(".")
     return ".".join([*start, str(int(last) + 1)])
 

@@ -1,4 +1,4 @@
-"""Reads the YAML that people type into typed entries, and names the line of every error."""
+"""Reads hand-written YAML into typed entries, and names the line of every error."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -15,16 +15,15 @@ from fpcheck.storage import read_limited
 
 Schema = TypeVar("Schema", bound=msgspec.Struct)
 
-
 MAX_BYTES, MAX_NESTING, MAX_VALUES = 1 << 20, 16, 50_000
 
 
-def _problem(text: str, mark: Any) -> yaml.MarkedYAMLError:
+def _yaml_error(text: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(None, None, text, mark)
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text. YAML's own guesses misread 1e-3, 0x1p-3, 010 and version 2.10."""
+    """A loader that leaves scalars as text, since YAML misreads 1e-3, 0x1p-3, 010 and 2.10."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         start: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
@@ -37,53 +36,59 @@ class _TextLoader(yaml.SafeLoader):
         self._sizes: dict[int, int] = {}
 
     def compose_node(self, parent: Any, index: Any) -> yaml.Node:
-        """An alias counts for all that it stands for, since a few can stand for billions."""
-        self._depth, before, mark = self._depth + 1, self._values, self.get_mark()
+        """Compose a node within the size limits. An alias counts for all that it expands to."""
+        self._depth += 1
+        before, mark = self._values, self.get_mark()
         if self._depth > MAX_NESTING:
-            raise _problem(f"nested over {MAX_NESTING} deep", mark)
+            raise _yaml_error(f"nested over {MAX_NESTING} deep", mark)
         node = super().compose_node(parent, index)
-        self._values = before + self._sizes.setdefault(id(node), self._values - before + 1)
+        size = self._sizes.setdefault(id(node), self._values - before + 1)
+        self._values = before + size
         if self._values > MAX_VALUES:
-            raise _problem(f"more than {MAX_VALUES:,} values", mark)
+            raise _yaml_error(f"more than {MAX_VALUES:,} values", mark)
         self._depth -= 1
         return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """Keys are checked here, as they were typed, before `<<` merges others in."""
+        """Compose a mapping, and check its keys as typed, before `<<` merges others in."""
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise _problem("a key must be a name, not a list or a mapping", key.start_mark)
+                raise _yaml_error("a key must be a name, not a list or a mapping", key.start_mark)
             if value.tag.endswith(":null"):
-                problem = _no_value(key.value, in_braces=bool(node.flow_style))
-                raise _problem(problem, key.start_mark)
+                problem = _no_value_message(key.value, in_braces=bool(node.flow_style))
+                raise _yaml_error(problem, key.start_mark)
             if (name := key.value.lower()) in seen:
                 problem = f"the key {name!r} is given twice; is a '-' missing before an entry?"
-                raise _problem(problem, key.start_mark)
+                raise _yaml_error(problem, key.start_mark)
             seen.add(name)
         return node
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (ValueError, LookupError, AttributeError):  # A tag that misfits, as in `!!int x`.
+        except (ValueError, LookupError, AttributeError):  # A wrong tag, as in `!!int x`.
             tag = node.tag.rpartition(":")[2]
-            raise _problem(f"{node.value!r} is no {tag}; remove the tag", node.start_mark) from None
+            raise _yaml_error(
+                f"{node.value!r} is no {tag}; remove the tag", node.start_mark
+            ) from None
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)
         return {str(key).lower(): value for key, value in mapping.items()}
 
 
-def _no_value(key: str, in_braces: bool) -> str:
-    """The error for a key with no value, which is often a piece of another key's value."""
+def _no_value_message(key: str, in_braces: bool) -> str:
+    """The message for a key with no value, which is often part of another key's value."""
     if ":" in key:
         return f"{key!r} needs a space after its colon, as in {key.replace(':', ': ', 1)!r}"
     if in_braces and key[:1].isdigit():
         return f"a comma cuts {key!r} off from the value before it; write decimals with a point"
     advice = f"the key {key!r} has no value; give it one, or delete the key"
-    return advice + ". Within { }, a value that holds a comma needs quotes or [ ]" * in_braces
+    if in_braces:
+        advice += ". Within { }, a value that holds a comma needs quotes or [ ]"
+    return advice
 
 
 @dataclass(frozen=True)
@@ -101,10 +106,11 @@ class Section:
         return node.start_mark.line + 1 if node else 1
 
     def where(self, key: str | None = None) -> str:
-        return f"{self.file}, line {self.line(key)}" + f", entry {self.entry}" * bool(self.entry)
+        place = f"{self.file}, line {self.line(key)}"
+        return f"{place}, entry {self.entry}" if self.entry else place
 
     def at(self, key: str | None = None) -> AbstractContextManager[None]:
-        """A context whose usage errors are put down to a key's line."""
+        """A context that prefixes usage errors with the file and line of a key."""
         return located(self.where(key))
 
     def __getitem__(self, key: str) -> "Section":
@@ -116,7 +122,7 @@ class Section:
         return [Section(*item, self.file, number) for number, item in enumerate(items, start=1)]
 
     def convert(self, schema: type[Schema]) -> Schema:
-        """The section's keys and values, with their names and types checked."""
+        """The section as an instance of `schema`, with its keys' names and types checked."""
         fields = schema.__struct_fields__
         if not isinstance(self.value, dict):
             raise UsageError(
@@ -168,9 +174,9 @@ def _hint(error: yaml.MarkedYAMLError) -> str:
         return "; check the indentation, and put quotes around a value that holds a colon"
     if "'\\t'" in problem:
         return "; YAML takes spaces, not tabs"
-    if error.context_mark and error.problem_mark:
-        start = error.context_mark.line
-        return f" ({context} that starts on line {start + 1})" * (start < error.problem_mark.line)
+    start, end = error.context_mark, error.problem_mark
+    if start and end and start.line < end.line:
+        return f" ({context} that starts on line {start.line + 1})"
     return ""
 
 
@@ -184,23 +190,23 @@ def located(where: str) -> Iterator[None]:
 
 
 def names(value: str | list[str]) -> list[str]:
-    """A list, one name, or names with commas between them."""
+    """The names in a string or a list of strings, split at commas."""
     items = [value] if isinstance(value, str) else value
     return [name.strip() for item in items for name in item.split(",") if name.strip()]
 
 
 def some_names(key: str, value: str | list[str]) -> list[str]:
-    """The names of a key whose entry would never apply if it named nothing."""
+    """The names in a key's value, as `names` gives them. There must be at least one."""
     if not (found := names(value)):
         raise UsageError(f"`{key}` names nothing, so the entry would never apply")
     return found
 
 
-def is_truth(text: str) -> bool:
+def is_bool(text: str) -> bool:
     return text.lower() in yaml.SafeLoader.bool_values
 
 
-def truth(text: str) -> bool:
-    if not is_truth(text):
+def parse_bool(text: str) -> bool:
+    if not is_bool(text):
         raise UsageError(f"expected true or false, not {text!r}")
     return yaml.SafeLoader.bool_values[text.lower()]
