@@ -15,19 +15,15 @@ from fpcheck_ops import (
 )
 
 OPS = [
-    op
-    for family in (
-        exponential,
-        trigonometric,
-        hyperbolic,
-        gaussian,
-        gamma,
-        bessel,
-        activations,
-        arithmetic,
-        two_arguments,
-        powers,
-        integers,
-    )
-    for op in family.OPS
+    *exponential.OPS,
+    *trigonometric.OPS,
+    *hyperbolic.OPS,
+    *gaussian.OPS,
+    *gamma.OPS,
+    *bessel.OPS,
+    *activations.OPS,
+    *arithmetic.OPS,
+    *two_arguments.OPS,
+    *powers.OPS,
+    *integers.OPS,
 ]

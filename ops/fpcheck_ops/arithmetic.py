@@ -25,16 +25,17 @@ _Exact = partial(Signed, correctly_rounded=True)
 
 
 def _to_integer(
-    name: str, magnitude: Callable[[Any], Any], formula: Callable[[float], float], **more: Any
+    name: str, exact: Callable[[Any], Any], formula: Callable[[float], float], **more: Any
 ) -> Op:
-    """A result of zero keeps the input's sign. From 2^23 on, every float32 is an integer."""
+    """An op that rounds to an integer. A result of zero keeps the input's sign."""
 
     def evaluate(x: float) -> tuple[float, float]:
         return formula(x), 0.0
 
+    # From 2^23 on, every float32 is an integer, so a table fits again.
     return _Exact(
         name,
-        lambda x: magnitude(x) or (-0.0 if x < 0 else 0.0),
+        lambda x: exact(x) or (-0.0 if x < 0 else 0.0),
         special=KEEPS_ZEROS | KEEPS_INFINITIES,
         estimates=[Formula(-(2.0**23), -0.5, evaluate), Formula(0.5, 2.0**23, evaluate)],
         **RISING | more,
@@ -47,15 +48,14 @@ def _predicate(name: str, finite: Callable[[Any], bool], true_at: list[str]) -> 
 
 
 def _refined_root(x: Any) -> tuple[Any, Any]:
-    """A directed rounding must know each exact root, and there are half a million."""
+    """sqrt and its bound, which is 0 at exact roots, since directed rounding must know those."""
     root = np.sqrt(x)
-    return root, np.where(
-        (root.astype(np.float32) == root) & (root * root == x), 0, root * 2.0**-53
-    )
+    is_exact = (root.astype(np.float32) == root) & (root * root == x)
+    return root, np.where(is_exact, 0, root * 2.0**-53)
 
 
 def _exact_cube_root(x: Any) -> tuple[Any, Any]:
-    """It has 8 bits at most, so its cube is exact."""
+    """cbrt with a bound of 0 where it is exact, so has 8 bits at most; elsewhere of infinity."""
     fraction, exponent = np.frexp(np.cbrt(x))
     root = np.ldexp(np.rint(fraction * 256) / 256, exponent)
     return root, np.where(root * root * root == x, 0, inf)
@@ -69,7 +69,7 @@ _DIRECTED = {
 
 
 def _rint_in_a_mode(source: Format, result: Format) -> Op | None:
-    """C's rint rounds as the mode does."""
+    """The op that C's rint becomes in a directed rounding mode: floor, ceil or trunc."""
     op = _DIRECTED.get(result.rounding)
     return op and replace(op, name="rint")
 

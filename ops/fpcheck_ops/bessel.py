@@ -35,26 +35,26 @@ def _hankel(order: int, parity: int, x: Any) -> Any:
     return total * mp.sqrt(2 / (mp.pi * size))
 
 
-def _wave(order: int, second_kind: bool, side: int) -> Wave:
-    """Y is P sin w + Q cos w, with w = x - (2 order + 1) pi / 4. J is a quarter turn ahead."""
-    shift = -(2 * order + 1) / 8 + (0 if second_kind else 0.25)
+def _wave(order: int, x_sign: int, second_kind: bool = False) -> Wave:
+    """The Wave of J or Y at large |x|. Y is P sin w + Q cos w, and J is a quarter turn ahead."""
+    shift = -(2 * order + 1) / 8 + (0 if second_kind else 0.25)  # w = |x| + shift, in turns.
     # For negative x, sin(|x| + s) is -sin(x - s), and J has the parity of its order.
-    parity = side**order
-    low, high = sorted((side * _ASYMPTOTIC, side * inf))
+    parity = x_sign**order
+    low, high = sorted((x_sign * _ASYMPTOTIC, x_sign * inf))
     return Wave(
         low,
         high,
-        shift=side * shift,
-        sine=lambda x: parity * side * _hankel(order, 0, x),
+        shift=x_sign * shift,
+        sine=lambda x: parity * x_sign * _hankel(order, 0, x),
         cosine=lambda x: parity * _hankel(order, 1, x),
     )
 
 
 def _bessel_y(order: int, x: Any) -> Any:
-    """mpmath takes a limit for whole orders, which is a hundred times slower than these series."""
+    """Y0 or Y1 by series. mpmath's takes a limit for whole orders, a hundred times slower."""
     if x < 0:
         return nan
-    if 2.8 * x > mp.mp.prec + 20:
+    if 2.8 * x > mp.mp.prec + 20:  # Hankel's series is good to exp(-2x), about 2.88 x bits.
         sine, cosine = mp.sin(x), mp.cos(x)
         # sin w and cos w, by the angle-sum rule, since x - pi / 4 would round.
         s, c = (sine - cosine, cosine + sine) if order == 0 else (-sine - cosine, sine - cosine)
@@ -109,7 +109,7 @@ OPS = [
         "j0",
         partial(mp.besselj, 0),
         special={"inf": 0, "-inf": 0},
-        estimates=[_wave(0, False, -1), _wave(0, False, 1)],
+        estimates=[_wave(0, -1), _wave(0, 1)],
         rising=[(-3.8317, 0)],
         falling=[(0, 3.8317)],
         symmetry="even",
@@ -119,7 +119,7 @@ OPS = [
         "j1",
         partial(mp.besselj, 1),
         special=KEEPS_ZEROS | {"inf": 0, "-inf": 0},
-        estimates=[_wave(1, False, -1), _wave(1, False, 1)],
+        estimates=[_wave(1, -1), _wave(1, 1)],
         rising=[(-1.8411, 1.8411)],
         symmetry="odd",
     ),
@@ -127,14 +127,14 @@ OPS = [
         "y0",
         partial(_bessel_y, 0),
         special=_Y_SPECIAL,
-        estimates=[_wave(0, True, 1)],
+        estimates=[_wave(0, 1, second_kind=True)],
         rising=[(0, 2.1971)],
     ),
     Op(
         "y1",
         partial(_bessel_y, 1),
         special=_Y_SPECIAL,
-        estimates=[_wave(1, True, 1)],
+        estimates=[_wave(1, 1, second_kind=True)],
         rising=[(0, 3.683)],
     ),
 ]

@@ -21,13 +21,13 @@ RISING: dict[str, Any] = {"rising": EVERYWHERE}
 ODD_RISING: dict[str, Any] = {"rising": EVERYWHERE, "symmetry": "odd"}
 EVEN_VALLEY: dict[str, Any] = {"falling": NEGATIVE, "rising": POSITIVE, "symmetry": "even"}
 
-# A turning point is irrational, so it is given by its first decimals. The ranges on its two sides
-# leave out the stretch from there to the next such decimal, which holds it.
+# A turning point is irrational, so it is given truncated to seven decimals. The rising and falling
+# ranges leave a gap of one last decimal, in which the true point lies.
 _LAST_DECIMAL = 1e-7
 
 
 def valley(bottom: float) -> dict[str, Any]:
-    """The ranges of an op that falls to a negative `bottom` and then rises."""
+    """The ranges of an op that falls until x is `bottom`, which is negative, and then rises."""
     return {"falling": [(-inf, bottom - _LAST_DECIMAL)], "rising": [(bottom, inf)]}
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 ROUNDOFF = 2.0**-53
-# Relative. The terms' magnitudes sum to 2.3 times the result at most, and weighting each by the
-# roundings that it meets gives under 12 units.
+# The relative error of sinpi. Its terms' magnitudes sum to 2.3 times the result at most, and
+# weighting each by the roundings that it meets gives under 12 units.
 SINPI_ERROR = 16 * ROUNDOFF
-# Relative. The series has 3.5 units, and adding e ln 2 to it can cancel one bit.
+# The relative error of log. Its series has 3.5 units, and adding e ln 2 can cancel one bit.
 LOG_ERROR = 8 * ROUNDOFF
 
 _LN2 = 0.6931471805599453
@@ -49,12 +49,12 @@ def binade(x: float) -> float:
 
 
 def is_short(x: float) -> bool:
-    """Whether it has at most 26 significant bits, so that its product with another is exact."""
-    return _bits(x) & (1 << 27) - 1 == 0
+    """Whether x has at most 26 significant bits, so that its product with another such is exact."""
+    return _bits(x) & ((1 << 27) - 1) == 0
 
 
 def sinpi(r: float) -> float:
-    """For |r| <= 1/2."""
+    """sin(pi r), for |r| <= 1/2."""
     return r * polynomial(_SINPI, r * r)
 
 
@@ -75,15 +75,15 @@ def log_ratio(s: float) -> float:
 
 
 def log(x: float) -> float:
-    """For a positive, normal x."""
+    """The natural logarithm of a positive, normal x."""
     field = _bits(x * _ROOT_TWO) >> 52
-    fraction = _value(_bits(x) - (field - 1023 << 52))  # From 2^-1/2 to 2^1/2.
+    fraction = _value(_bits(x) - ((field - 1023) << 52))  # From 2^-1/2 to 2^1/2.
     exponent = _value(_bits(_SHIFTER) | field) - (_SHIFTER + 1023)
     return exponent * _LN2 + log_ratio((fraction - 1) / (fraction + 1))
 
 
 def exp_parts(t: float) -> tuple[float, float]:
-    """exp(t) as a power of two and the rest, for |t| < 700.
+    """exp(t) as the sum of a power of two and the rest, for |t| < 700.
 
     The rest is off by 4 units of itself and, from the reduction, 3 |t| units of the whole.
     """

@@ -20,17 +20,17 @@ from fpcheck_ops.elementary import (
 )
 
 _ALL_INTEGERS = -(2.0**23)  # From here down, every float32 is a pole.
-_TABLED = -16
+_TABLE_END = -16  # Below this, formulas take over from the tables of lgamma and digamma.
 # B(2k), for k from 7 down to 1. For z >= 17, Stirling's series then leaves out under 2^-66.
 _BERNOULLI = {7: 7 / 6, 6: -691 / 2730, 5: 5 / 66, 4: -1 / 30, 3: 1 / 42, 2: -1 / 30, 1: 1 / 6}
 _LGAMMA_SERIES = np.array([b / (2 * k * (2 * k - 1)) for k, b in _BERNOULLI.items()])
 _DIGAMMA_SERIES = np.array([b / (2 * k) for k, b in _BERNOULLI.items()])
-# Inside the ranges on each side of gamma's least positive value, at 1.46163.
+# For positive x, gamma has its minimum at 1.46163, in the gap between these ranges.
 _VALLEY: dict[str, Any] = {"falling": [(2.0**-149, 1.4616)], "rising": [(1.4617, inf)]}
 
 
 def _lgamma_formula(x: float) -> tuple[float, float]:
-    """By reflection: log(pi / |sin pi x|) - lgamma(1 - x)."""
+    """lgamma(x) and its bound, by reflection: log(pi / |sin pi x|) - lgamma(1 - x)."""
     z, r = 1 - x, half_turns(x)[0]
     leading, inverse = (z - 0.5) * log(z), 1 / z
     reflected = leading - z + inverse * polynomial(_LGAMMA_SERIES, inverse * inverse)
@@ -38,31 +38,31 @@ def _lgamma_formula(x: float) -> tuple[float, float]:
     return (inf, 0.0) if r == 0 else (value, (LOG_ERROR + 4 * ROUNDOFF) * (leading + 16))
 
 
-def _digamma_below_log(z: Any) -> Any:
+def _log_minus_digamma(z: Any) -> Any:
     inverse = 1 / z
     return inverse * (0.5 + inverse * polynomial(_DIGAMMA_SERIES, inverse * inverse))
 
 
 def _digamma_formula(x: float) -> tuple[float, float]:
-    """By reflection: digamma(1 - x) - pi cot(pi x)."""
+    """digamma(x) and its bound, by reflection: digamma(1 - x) - pi cot(pi x)."""
     r = half_turns(x)[0]
-    reflected, cotangent = log(1 - x) - _digamma_below_log(1 - x), pi * cospi(r) / sinpi(r)
+    reflected, cotangent = log(1 - x) - _log_minus_digamma(1 - x), pi * cospi(r) / sinpi(r)
     bound = (LOG_ERROR + 2 * ROUNDOFF) * reflected + 2.5 * SINPI_ERROR * abs(cotangent)
     return (nan, 0.0) if r == 0 else (reflected - cotangent, bound)
 
 
 def _refined_digamma(x: Any) -> tuple[Any, Any]:
-    """Near each zero the terms cancel. Where long double is wider, it spares mpmath."""
+    """digamma and its bound in long double, which spares mpmath where the terms cancel."""
     long_pi, z = 4 * np.arctan(np.longdouble(1)), 1 - x.astype(np.longdouble)
-    reflected, r = np.log(z) - _digamma_below_log(z), x - np.rint(x)
+    reflected, r = np.log(z) - _log_minus_digamma(z), x - np.rint(x)
     value = reflected - long_pi / np.tan(long_pi * r)
     long_roundoff = max(float(np.finfo(np.longdouble).epsneg), 2.0**-64)
     bound = 16 * long_roundoff * (reflected + np.abs(value)) + ROUNDOFF * np.abs(value)
-    return value, np.where((x < _TABLED) & (r != 0), bound, inf)
+    return value, np.where((x < _TABLE_END) & (r != 0), bound, inf)
 
 
 def _vanishing_gamma(x: float) -> tuple[float, float]:
-    """Below -56, |gamma| is under 2^-210 between its poles, so only its sign matters."""
+    """A tiny number with gamma's sign. Below -56, |gamma| is under 2^-210 between its poles."""
     r, sign = half_turns(x)
     return nan if r == 0 else sign * copysign(2.0**-300, r), 0.0
 
@@ -85,8 +85,8 @@ OPS = [
         "lgamma",
         _lgamma,
         special={"inf": inf, "-inf": inf},
-        breakpoints=range(_TABLED, 0),
-        estimates=[Formula(_ALL_INTEGERS, _TABLED, _lgamma_formula)],
+        breakpoints=range(_TABLE_END, 0),
+        estimates=[Formula(_ALL_INTEGERS, _TABLE_END, _lgamma_formula)],
         aliases=["gammaln"],
         **_VALLEY,
     ),
@@ -94,8 +94,8 @@ OPS = [
         "digamma",
         mp.digamma,
         special={"+0": -inf, "-0": inf, "inf": inf, "-inf": nan},
-        breakpoints=range(_TABLED, 0),
-        estimates=[Formula(_ALL_INTEGERS, _TABLED, _digamma_formula)],
+        breakpoints=range(_TABLE_END, 0),
+        estimates=[Formula(_ALL_INTEGERS, _TABLE_END, _digamma_formula)],
         refine=_refined_digamma,
         rising=[(2.0**-149, inf)],
         aliases=["psi"],

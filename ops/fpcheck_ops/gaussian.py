@@ -17,7 +17,7 @@ from fpcheck_ops.common import (
 
 
 def erfc(x: Any) -> Any:
-    """mpmath's overflows beyond 1e154. From 2^40 on, the value is far below every format."""
+    """erfc(x) for any x. mpmath's overflows beyond 1e154, so from 2^40 on erfcx gives it."""
     return mp.erfc(x) if x < 2.0**40 else erfcx(x) * mp.exp(-x * x)
 
 

@@ -1,7 +1,7 @@
 """pow, hypot, atan2 and logaddexp.
 
-Over most pairs each is a hair from something simple: 1, its larger argument, or their ratio. So
-each formula gives that as its anchor, and the hair as its remainder.
+Over most pairs each is very close to something simple: 1, its larger argument, or their ratio. So
+each formula gives that as its anchor, and the small difference as its remainder.
 """
 
 from functools import partial
@@ -27,16 +27,16 @@ _Pair = partial(Signed, arguments=2)
 _TAN_EIGHTH = sqrt(2) - 1
 
 
-def _beside(anchor: Any, remainder: Any) -> Any:
-    """Their sum, with a remainder that no precision would show raised until one does.
+def _sticky_sum(anchor: Any, remainder: Any) -> Any:
+    """anchor + remainder, with a nonzero remainder raised to at least 2^-160 of the anchor.
 
-    No threshold lies that near an anchor without being it.
+    mpmath can then show its sign, and no threshold lies that near an anchor without being it.
     """
     return anchor + mp.sign(remainder) * max(abs(remainder), mp.ldexp(abs(anchor), -160))
 
 
 def _power_of_special(x: float, y: float) -> float:
-    """The magnitude where an argument is 0 or not finite, or |x| is 1: C's Annex F, F.10.4.4."""
+    """|pow(x, y)| where an argument is 0 or not finite, or |x| is 1: C's Annex F, F.10.4.4."""
     if y == 0 or x == 1 or (x == -1 and y == y):
         return 1.0
     if x != x or y != y:
@@ -56,19 +56,19 @@ def _power_sign(x: float, y: float) -> float:
 
 def _power_formula(x: float, y: float) -> Estimate:
     sign, size = _power_sign(x, y), abs(x)
-    t = min(max(y * log(size), -200.0), 200.0)  # Beyond that, only the side matters.
+    t = min(max(y * log(size), -200.0), 200.0)  # exp(200) and exp(-200) are out of range.
     power, rest = exp_parts(t)
     bound = (LOG_ERROR + 4 * ROUNDOFF) * abs(t) * (power + rest) + 4 * ROUNDOFF * abs(rest)
     if _is_special_power(x, y):
         return sign * _power_of_special(x, y), 0.0, 0.0
-    if y == 1 or y == 2:  # These have ties in bulk.
+    if y == 1 or y == 2:  # Many of these results are ties, so they must be exact.
         return sign * (size if y == 1 else size * size), 0.0, 0.0
     return sign * power, sign * rest, bound
 
 
 def _power(x: Any, y: Any) -> Any:
-    t = min(max(y * mp.log(abs(x)), -1e5), 1e5)  # Beyond that, only the side matters.
-    return _power_sign(float(x), float(y)) * (mp.exp(t) if abs(t) > 2**-100 else _beside(1, t))
+    t = min(max(y * mp.log(abs(x)), -1e5), 1e5)  # exp(1e5) and exp(-1e5) are out of range.
+    return _power_sign(float(x), float(y)) * (mp.exp(t) if abs(t) > 2**-100 else _sticky_sum(1, t))
 
 
 def _hypot_formula(x: float, y: float) -> Estimate:
@@ -93,10 +93,10 @@ def _hypot_special(x: float, y: float) -> float | None:
 
 def _hypot(x: Any, y: Any) -> Any:
     small, large = sorted((abs(x), abs(y)))
-    return _beside(large, small * small / (large + mp.hypot(x, y)))
+    return _sticky_sum(large, small * small / (large + mp.hypot(x, y)))
 
 
-def _angle_formula(y: float, x: float) -> Estimate:
+def _atan2_formula(y: float, x: float) -> Estimate:
     large, small = max(abs(x), abs(y)), min(abs(x), abs(y))
     if large == inf or large == 0:
         large, small = 1.0, 1.0 if small == inf else 0.0
@@ -117,23 +117,25 @@ def _angle_formula(y: float, x: float) -> Estimate:
     return sign * angle, 0.0, 8 * ROUNDOFF * angle
 
 
-def _angle_special(y: float, x: float) -> Any:
-    """C's Annex F, F.10.1.4."""
+def _atan2_special(y: float, x: float) -> Any:
+    """atan2 where an argument is 0 or not finite, and otherwise None: C's Annex F, F.10.1.4."""
     if x != x or y != y:
         return nan
     if x and y and isfinite(x) and isfinite(y):
         return None
-    eighths = 0 if y == 0 or abs(y) < abs(x) else 1 if abs(y) == abs(x) else 2
+    eighths = 0  # Of a turn.
+    if y != 0 and abs(y) >= abs(x):
+        eighths = 1 if abs(y) == abs(x) else 2
     eighths = 4 - eighths if copysign(1, x) < 0 else eighths
     return (lambda: copysign(eighths, y) * mp.pi / 4) if eighths else copysign(0, y)
 
 
-def _angle(y: Any, x: Any) -> Any:
-    return _beside(y / x, -((y / x) ** 3) / 3) if x > abs(y) * 2**80 else mp.atan2(y, x)
+def _atan2(y: Any, x: Any) -> Any:
+    return _sticky_sum(y / x, -((y / x) ** 3) / 3) if x > abs(y) * 2**80 else mp.atan2(y, x)
 
 
 def _logaddexp_formula(x: float, y: float) -> Estimate:
-    large, gap = max(x, y), min(abs(x - y), 400.0)  # Beyond that, only the side matters.
+    large, gap = max(x, y), min(abs(x - y), 400.0)  # Beyond 400, only the excess's sign matters.
     power, rest = exp_parts(-gap)
     u = power + rest
     # log(1 + u), with 1 + u halved first if it is over the square root of 2.
@@ -146,7 +148,9 @@ def _logaddexp_formula(x: float, y: float) -> Estimate:
 
 
 def _logaddexp_special(x: float, y: float) -> float | None:
-    return None if isfinite(x) and isfinite(y) else nan if x != x or y != y else max(x, y)
+    if x != x or y != y:
+        return nan
+    return None if isfinite(x) and isfinite(y) else max(x, y)
 
 
 OPS = [
@@ -171,15 +175,15 @@ OPS = [
     ),
     _Pair(
         "atan2",
-        _angle,
-        special=_angle_special,
-        formula=_angle_formula,
+        _atan2,
+        special=_atan2_special,
+        formula=_atan2_formula,
         bounds=(-pi, pi),
         aliases=["arctan2"],
     ),
     _Pair(
         "logaddexp",
-        lambda x, y: _beside(max(x, y), mp.log1p(mp.exp(-min(abs(x - y), 2000)))),
+        lambda x, y: _sticky_sum(max(x, y), mp.log1p(mp.exp(-min(abs(x - y), 2000)))),
         special=_logaddexp_special,
         formula=_logaddexp_formula,
         signed_zeros=False,

@@ -11,22 +11,21 @@ from fpcheck_ops.common import KEEPS_ZEROS, NAN_AT_INFINITIES, ODD_RISING, Signe
 from fpcheck_ops.elementary import SINPI_ERROR, cospi, half_turns, sinpi
 
 
-def _on_axes(value: float, r: float) -> tuple[float, float]:
-    """At multiples of a half, the result is exactly 0 or 1 in magnitude."""
-    return (
-        (np.rint(value), 0.0) if abs(abs(r) - 0.25) == 0.25 else (value, abs(value) * SINPI_ERROR)
-    )
+def _with_bound(value: float, r: float) -> tuple[float, float]:
+    """A sinpi or cospi and its error bound. At multiples of a half it is exactly 0, 1 or -1."""
+    is_exact = abs(abs(r) - 0.25) == 0.25  # r is 0, 1/2 or -1/2.
+    return (np.rint(value), 0.0) if is_exact else (value, abs(value) * SINPI_ERROR)
 
 
 def _sinpi_formula(x: float) -> tuple[float, float]:
     r, sign = half_turns(abs(x))
-    # Adding 0 makes every zero positive, and the sign of x is then its own.
-    return _on_axes((sinpi(r) * sign + 0.0) * copysign(1.0, x), r)
+    # Adding 0 makes every zero positive, and the last factor then gives it the sign of x.
+    return _with_bound((sinpi(r) * sign + 0.0) * copysign(1.0, x), r)
 
 
 def _cospi_formula(x: float) -> tuple[float, float]:
     r, sign = half_turns(x)
-    return _on_axes(cospi(r) * sign + 0.0, r)
+    return _with_bound(cospi(r) * sign + 0.0, r)
 
 
 def _tanpi_formula(x: float) -> tuple[float, float]:
@@ -59,18 +58,18 @@ def _waves(**shape: Any) -> list[Wave]:
 
 def _formulas(evaluate: Any) -> list[Formula]:
     # From 2^24 on every float32 is an even integer, so the op is constant.
-    return [Formula(-(2.0**24), -_TABLED, evaluate), Formula(_TABLED, 2.0**24, evaluate)]
+    return [Formula(-(2.0**24), -_TABLE_END, evaluate), Formula(_TABLE_END, 2.0**24, evaluate)]
 
 
-_TABLED = 8
-_HALVES = [k / 2 for k in range(-2 * _TABLED, 2 * _TABLED + 1) if k]
-_ODD = KEEPS_ZEROS | NAN_AT_INFINITIES
+_TABLE_END = 8  # Beyond this magnitude, formulas take over from the table.
+_HALVES = [k / 2 for k in range(-2 * _TABLE_END, 2 * _TABLE_END + 1) if k]
+_ODD_SPECIAL = KEEPS_ZEROS | NAN_AT_INFINITIES
 
 OPS = [
     Signed(
         "sin",
         mp.sin,
-        special=_ODD,
+        special=_ODD_SPECIAL,
         estimates=_waves(),
         rising=[(-1.5707, 1.5707)],
         falling=[(-4.7123, -1.5708), (1.5708, 4.7123)],
@@ -90,7 +89,7 @@ OPS = [
     Signed(
         "tan",
         mp.tan,
-        special=_ODD,
+        special=_ODD_SPECIAL,
         estimates=_waves(tangent=True),
         rising=[(-1.5707, 1.5707)],
         symmetry="odd",
@@ -98,7 +97,7 @@ OPS = [
     Signed(
         "asin",
         lambda x: mp.asin(x) if abs(x) <= 1 else nan,
-        special=_ODD,
+        special=_ODD_SPECIAL,
         aliases=["arcsin"],
         bounds=(-pi / 2, pi / 2),
         **ODD_RISING,
@@ -122,7 +121,7 @@ OPS = [
     Signed(
         "sinpi",
         _sinpi,
-        special=_ODD,
+        special=_ODD_SPECIAL,
         breakpoints=_HALVES,
         estimates=_formulas(_sinpi_formula),
         rising=[(-0.5, 0.5)],
@@ -144,7 +143,7 @@ OPS = [
     Signed(
         "tanpi",
         _tanpi,
-        special=_ODD,
+        special=_ODD_SPECIAL,
         breakpoints=_HALVES,
         estimates=_formulas(_tanpi_formula),
         rising=[(-0.5, 0.5)],

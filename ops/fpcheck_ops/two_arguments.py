@@ -19,30 +19,28 @@ _SCALES = np.array([2.0 ** (27 * k) for k in range(10, -1, -1)])
 
 
 def _by_ieee_rules(function: Callable[[Any, Any], Any]) -> Callable[[float, float], float | None]:
-    """Where an argument is zero or not finite, the processor's own result is exact."""
+    """A `special` that gives the processor's exact result where an argument is 0, inf or NaN."""
 
     def special(x: float, y: float) -> float | None:
+        if x and y and isfinite(x) and isfinite(y):
+            return None
         with np.errstate(all="ignore"):
-            return (
-                None
-                if x and y and isfinite(x) and isfinite(y)
-                else float(function(np.float64(x), y))
-            )
+            return float(function(np.float64(x), y))
 
     return special
 
 
-def _sum(name: str, sign: int, zero: int = 1, **more: Any) -> Op:
-    """x + sign y. Terms that cancel give a zero of the sign of `zero`."""
+def _sum(name: str, sign: int, zero_sign: int = 1, **more: Any) -> Op:
+    """The op x + sign * y. Terms that cancel give a zero with the sign of `zero_sign`."""
 
-    def plain(x: float, y: float) -> float:
-        return zero * (zero * x + zero * sign * y)
+    def float_sum(x: float, y: float) -> float:
+        return zero_sign * (zero_sign * x + zero_sign * sign * y)
 
-    def is_plain(x: float, y: float) -> bool:
+    def is_special(x: float, y: float) -> bool:
         return x == -sign * y or not (abs(x) < inf and abs(y) < inf)
 
     def formula(x: float, y: float) -> Estimate:
-        return (plain(x, y), 0.0, 0.0) if is_plain(x, y) else (x, sign * y, 0.0)
+        return (float_sum(x, y), 0.0, 0.0) if is_special(x, y) else (x, sign * y, 0.0)
 
     def variant(source: Format, result: Format) -> Op | None:
         return _sum(name, sign, -1, **more) if result.rounding == "down" else None
@@ -50,7 +48,7 @@ def _sum(name: str, sign: int, zero: int = 1, **more: Any) -> Op:
     return _Exact(
         name,
         lambda x, y: x + sign * y,
-        special=lambda x, y: plain(x, y) if is_plain(x, y) else None,
+        special=lambda x, y: float_sum(x, y) if is_special(x, y) else None,
         formula=formula,
         variant=variant,
         **more,
@@ -58,7 +56,7 @@ def _sum(name: str, sign: int, zero: int = 1, **more: Any) -> Op:
 
 
 def _quotient(x: float, y: float) -> Estimate:
-    """A quotient that rounds to a short number is that number."""
+    """The estimate of x / y. If it rounds to 26 bits or fewer in float64, it is exact."""
     q = x / y
     return q, 0.0, 0.0 if is_short(q) or q != q else abs(q) * ROUNDOFF
 
@@ -89,23 +87,24 @@ def _nearest_remainder(x: float, y: float) -> Estimate:
 
 def _remainder(
     name: str,
-    rounded: Callable[[Any], int],
+    to_integer: Callable[[Any], int],
     formula: Callable[[float, float], Estimate],
     **more: Any,
 ) -> Op:
-    """A zero has the sign of y if the quotient is floored, and otherwise that of x."""
+    """The op x - y * to_integer(x / y). A zero has the sign of y for floor, and else that of x."""
 
     def special(x: float, y: float) -> float | None:
         if not (isfinite(x) and abs(y) > 0):
             return nan
         if x == 0:
-            return copysign(0, y) if rounded is floor else x
+            return copysign(0, y) if to_integer is floor else x
         if abs(y) == inf:
-            return y if rounded is floor and (x < 0) != (y < 0) else x
+            return y if to_integer is floor and (x < 0) != (y < 0) else x
         return None
 
     def exact(x: Any, y: Any) -> Any:
-        return x - y * rounded(x / y) or (-0.0 if (y if rounded is floor else x) < 0 else 0.0)
+        sign_source = y if to_integer is floor else x
+        return x - y * to_integer(x / y) or (-0.0 if sign_source < 0 else 0.0)
 
     return _Exact(name, exact, special=special, formula=formula, **more)
 
@@ -119,8 +118,9 @@ def _on_floats(name: str, function: Callable[[float, float], float], **more: Any
 
 @cache
 def _next_after(source: Format, result: Format) -> Op:
-    grid = result if result.width > source.width else source  # That in which a library works.
-    least_normal, largest, epsilon = grid.smallest_normal, grid.largest, 2.0 ** (1 - grid.precision)
+    """The op nextafter, stepping in the wider of the two formats."""
+    fmt = result if result.width > source.width else source  # The format that a library uses.
+    least_normal, largest, epsilon = fmt.smallest_normal, fmt.largest, 2.0 ** (1 - fmt.precision)
 
     def next_after(x: float, y: float) -> float:
         size, outwards = abs(x), (y > x) == (x > 0) or x == 0
