@@ -40,7 +40,7 @@ for _, op in resolve_ops(sys.argv[1:] or ["unary"]):
     options |= {"to": ["bfloat16"]} if op.kind == "cast" else {}
     jobs = {name: job for name in ("numpy", "libm") if (job := job_for(op.name, name, **options))}
     if not jobs and (job := job_for(op.name, "numpy:negative")):
-        target = replace(job.request.target, function=partial(rounded_estimate, reference))
-        jobs["estimate"] = replace(job, request=replace(job.request, target=target))
+        target = replace(job.targets[0].target, function=partial(rounded_estimate, reference))
+        jobs["estimate"] = replace(job, targets=(replace(job.targets[0], target=target),))
     for name, job in jobs.items():
         row(op.name, built, name, *cost(job))

@@ -1,4 +1,4 @@
-"""Times the checking and the op alone apart, in one process, on blocks from all over a sweep."""
+"""Times the checking and the op alone apart, in one process, on batches from all over a sweep."""
 
 import os
 import sys
@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from fpcheck.analyses.job import Job
-from fpcheck.cli.options import Given
-from fpcheck.cli.settings import make_settings
+from fpcheck.cli.settings import settings_of
 from fpcheck.errors import UsageError
-from fpcheck.processes.lifetime import THIS_PROCESS, child_environment
+from fpcheck.options import with_defaults
+from fpcheck.processes.environment import THIS_PROCESS, child_environment
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.targets.runner import Runner
 from fpcheck.workers import worker
-from fpcheck.workers.crash_ranges import Trouble
 from fpcheck.workers.executors import InlineExecutor
 from fpcheck.workers.process import WorkerGroup
 
@@ -35,14 +34,14 @@ def become_like_a_worker() -> None:
 
 def job_for(op: str, target: str, **options: Any) -> Job | None:
     """With the options of `fpcheck run`. None if the target lacks the op."""
-    settings = make_settings(Given(op=[op], target=[target], no_known_issues=True, **options))
+    settings = settings_of(with_defaults(op=[op], target=[target], no_known_issues=True, **options))
     try:
         return make_plan(settings, InlineExecutor(), Progress()).checks[0].job
     except UsageError:
         return None
 
 
-def cost(job: Job, most_blocks: int = 325) -> Cost:
+def cost(job: Job, most_batches: int = 325) -> Cost:
     inside, call = [0.0], Runner.__call__
 
     def timed(runner: Runner, *inputs: Any, **how: Any) -> Any:
@@ -52,11 +51,11 @@ def cost(job: Job, most_blocks: int = 325) -> Cost:
         finally:
             inside[0] += time.perf_counter() - start
 
-    stride = job.inputs.block_count // most_blocks | 1  # Odd, so as not to beat with the binades.
-    executor, blocks = InlineExecutor(), range(stride // 2, job.inputs.block_count, stride)
-    executor.call(WorkerGroup(()), worker.sweep, job, [range(1)], Trouble())  # Loads the target.
+    stride = job.inputs.batch_count // most_batches | 1  # Odd, so as not to beat with the binades.
+    executor, batches = InlineExecutor(), range(stride // 2, job.inputs.batch_count, stride)
+    executor.call(WorkerGroup(()), worker.sweep, job, [range(1)])  # Loads the target.
     start = time.perf_counter()
     with patch.object(Runner, "__call__", timed):
-        report = executor.call(WorkerGroup(()), worker.sweep, job, [blocks], Trouble())
-    total, scale = time.perf_counter() - start, 1e9 / report.summary.covered
+        executor.call(WorkerGroup(()), worker.sweep, job, [batches])
+    total, scale = time.perf_counter() - start, 1e9 / job.inputs.count(batches)
     return Cost(inside[0] * scale, (total - inside[0]) * scale)

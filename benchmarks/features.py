@@ -7,9 +7,9 @@ import sys
 from typing import Any
 
 from checking import become_like_a_worker, cost, job_for
+from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.runs.settings import resolve_ops
-from fpcheck.spec.op import PROPERTIES
 from fpcheck.spec.target_name import LAYOUTS
 from timing import header, row
 

@@ -6,15 +6,16 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from fpcheck.results.check import Check
+from fpcheck.processes.system import usable_cores
 from fpcheck.results.model import Result
+from fpcheck.runs.check import Check
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.target_name import TargetName
-from fpcheck.workers.executors import LocalExecutor, usable_cores
+from fpcheck.workers.executors import LocalExecutor
 from timing import header, row
 
 # Each of these holds a CUDA context, and they all share one GPU.
@@ -40,7 +41,7 @@ def warm_run(
     check: Check = make_plan(settings, executor, Progress()).checks[0]
     run_check(replace(check, shards=4800, shard=0), executor, Progress())
     start = time.perf_counter()
-    result = run_check(check, executor, Progress())
+    (result,) = run_check(check, executor, Progress())
     return time.perf_counter() - start, result
 
 

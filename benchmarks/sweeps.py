@@ -57,7 +57,7 @@ def full_seconds(command: list[str], *mode: str, repeats: int = 1) -> tuple[floa
 def our_checking(op: str, target: str) -> float:
     job = job_for(op, target)
     assert job
-    return cost(job, most_blocks=1100).checking
+    return cost(job, most_batches=1100).checking
 
 
 become_like_a_worker()

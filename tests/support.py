@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.names import find_format
@@ -52,13 +53,13 @@ def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, sh
         tolerance=ToleranceChoice(
             Bound(**options) if options else None, profile and load_profile(profile), allow_flush
         ),
-        issues=load_known_issues(write("issues.yaml", issues)) if issues else (),
+        issues=load_known_issues(write("issues.yaml", issues), (), PROPERTIES) if issues else (),
         shards=shards,
         **manner,
     )
     with InlineExecutor() as executor:
         (planned,) = make_plan(settings, executor, Progress()).checks
-        return run_check(planned, executor, Progress())
+        return run_check(planned, executor, Progress())[0]
 
 
 def planted(function, arrays="numpy"):

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from fpcheck.analyses.accuracy.gpu import sweeper as gpu_sweeper
 from fpcheck.analyses.accuracy.gpu.findings import Findings
 from fpcheck.analyses.accuracy.gpu.judge import DeviceJudge
 from fpcheck.errors import HarnessError, TargetError
 from fpcheck.inputs import shards
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.targets.gpu import Gpu
+from fpcheck.workers import gpu_sweeper
 from parity import assert_alike, on_device
 from support import around, bits_of, check, rounded, stepped
 

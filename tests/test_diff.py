@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import oracle
-from fpcheck.analyses.difference import nearer_side
+from fpcheck.analyses.closer_result import CloserResult
 from fpcheck.formats.format import FLOAT32, FLOAT64
+from fpcheck.formats.signature import Signature
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
 from support import fpcheck, write
@@ -106,7 +107,9 @@ def test_the_nearer_side_is_mpfrs(op, fmt):
     a, b = (right - random.integers(0, 3, len(x)).astype(fmt.unsigned) - k for k in (1, 0))
     usable = (a != b) & np.isfinite(fmt.decode(b))
     with np.errstate(all="ignore"):
-        side = nearer_side(load_reference(find_op(op)), fmt, fmt, [x.view(fmt.unsigned)], a, b)
+        side = CloserResult(load_reference(find_op(op)), Signature.of(fmt, fmt)).side(
+            [x.view(fmt.unsigned)], a, b
+        )
     for i in np.flatnonzero(usable):
         first, other = (
             abs(Fraction(fmt.value(int(bits[i]))) - min(values[i], fmt.limit)) for bits in (a, b)

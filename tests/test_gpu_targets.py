@@ -10,6 +10,7 @@ import pytest
 import fpcheck
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import FLOAT32
+from fpcheck.formats.signature import Signature
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.gpu import current_gpu
 from fpcheck.targets.jax_library import JaxArrays
@@ -105,7 +106,7 @@ def test_a_cuda_error_in_torch_is_not_a_missing_op(message, is_missing, monkeypa
         raise RuntimeError(message)
 
     monkeypatch.setattr(torch, "exp", exp)
-    request = Request(TargetName.parse("torch-cuda"), ("exp",), FLOAT32, FLOAT32)
+    request = Request(TargetName.parse("torch-cuda"), ("exp",), Signature.of(FLOAT32, FLOAT32))
     with pytest.raises(UsageError, match="has no exp" if is_missing else message) as raised:
         TorchArrays(on_gpu=False).load(request)
     assert isinstance(raised.value, UnavailableError) == is_missing

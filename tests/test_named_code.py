@@ -42,13 +42,21 @@ def test_a_file_that_patches_numpy_changes_neither_the_other_side_nor_the_caller
     assert np.abs(2) == 2
 
 
-def test_a_target_gets_its_own_helper_in_a_worker_that_has_imported_the_ops(monkeypatch):
-    monkeypatch.setenv("PYTHONSAFEPATH", "1")  # The fpcheck command has no "." on its path either.
+def test_a_target_gets_its_own_helper_in_a_worker_that_has_imported_the_ops():
     write("mine.py", "import fpcheck, helper\nop = fpcheck.Op('twice', helper.f, domain=(1, 2))")
     write("helper.py", "def f(x): return 2 * x")
     write("kernels/k.py", "def f(x):\n import helper\n return helper.f(x)")
     write("kernels/helper.py", "def f(x): return 3 * x")
     fpcheck("run", "--op", "mine:op", "--target", "kernels/k.py:f", *FEW, status=1)
+
+
+@pytest.mark.parametrize("source", ["from helper import f", "f = __import__('hel' + 'per').f"])
+def test_a_helper_beside_a_target_wins_over_a_namesake_on_the_path(source, monkeypatch):
+    write("elsewhere/helper.py", "def f(x): return x")
+    monkeypatch.syspath_prepend("elsewhere")
+    write("kernels/helper.py", "def f(x): return 3 * x")
+    write("kernels/k.py", source)
+    assert api.check("abs", "kernels/k.py:f", range=(1, 1.001)).verdict == "fail"
 
 
 def with_linked_library(factor):

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 import fpcheck as api
-from fpcheck.analyses.accuracy.gpu import sweeper as gpu_sweeper
 from fpcheck.errors import TargetKilled
 from fpcheck.inputs import shards
 from fpcheck.results import store
 from fpcheck.results.compare import compare
 from fpcheck.results.unfinished import load_answers
+from fpcheck.workers import gpu_sweeper
 from support import bits_of, check, fpcheck, run_json, slow, write
 
 BATCH_SIZE = 2**17

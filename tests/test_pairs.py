@@ -15,6 +15,7 @@ from fpcheck import Op
 from fpcheck.errors import AuditError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.names import FORMATS
+from fpcheck.formats.signature import Signature
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from pair_oracle import COMPARISONS, right_result
@@ -26,10 +27,10 @@ HALF = FORMATS["float16"]
 
 def all_pairs(op, dtype, **selection):
     fmt = FORMATS[dtype]
-    space = Selection(**selection).inputs(find_op(op), fmt, fmt)
-    keys = np.concatenate([space.keys(space.block(i)) for i in range(space.block_count)])
-    assert len(keys) == space.size
-    return space.operands.split(keys)
+    source = Selection(**selection).inputs(find_op(op), Signature.of(fmt, fmt, 2))
+    x, y = source.all_columns()
+    assert len(x) == source.size
+    return x, y
 
 
 def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fpcheck.formats.names import FORMATS
-from fpcheck.runs import plan
+from fpcheck.runs import plan, planner
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.catalogue import find_op
@@ -37,14 +37,14 @@ def test_jaxs_bounds_hold_only_for_the_releases_that_they_describe(own, publishe
 
 @pytest.mark.parametrize(("version", "bound"), [("0.10.2", "3 ULP"), ("0.13.0", "1.5 ULP")])
 def test_a_run_takes_the_version_from_its_target(monkeypatch, version, bound):
-    def as_jax(*arguments, describe=plan.describe):
+    def as_jax(*arguments, describe=planner.describe):
         return dataclasses.replace(describe(*arguments), profile="jax", versions={"jax": version})
 
-    monkeypatch.setattr(plan, "describe", as_jax)
+    monkeypatch.setattr(planner, "describe", as_jax)
     settings = Settings(ops=["exp"], targets=[planted(np.exp)])
-    planner = plan.Planner(settings, InlineExecutor(), Progress(), makes_first_calls=False)
-    (planned,) = plan.plan_checks(planner).checks
-    assert str(planned.tolerance) == bound
+    planning = plan.RunPlanner(settings, InlineExecutor(), Progress(), makes_first_calls=False)
+    (planned,) = planning.plan().checks
+    assert str(planned.job.rules.tolerance) == bound
 
 
 @pytest.mark.parametrize(

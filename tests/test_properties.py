@@ -126,7 +126,13 @@ def test_what_an_op_declares_holds_for_its_correctly_rounded_values(op):
         range="-240:240",
         require="all",
     )
-    assert violations(result) == dict.fromkeys(op.properties, 0)
+    declared = {
+        "monotonic": op.rising or op.falling,
+        "symmetric": op.symmetry,
+        "bounded": op.bounds,
+        "exact": True,
+    }
+    assert violations(result) == {name: 0 for name, held in declared.items() if held}
 
 
 def test_a_property_that_no_op_declares_is_an_error():

@@ -218,3 +218,17 @@ def test_report_renders_again_and_a_run_survives_a_stray_file(results):
     assert "stray.json is damaged" in fpcheck("report", "results", status=2).stderr
     fpcheck("run", "--op", "abs", "--sample", 100, "--out", "results")
     assert "stray.json is damaged" in Path("results/index.html").read_text()
+
+
+@pytest.mark.needs(*BROWSERS)
+def test_a_diff_has_a_row_in_the_index_and_a_page(page):
+    write("<i>.py", "def f(x):\n assert not (x == 3).any(), '<b>three'\n return abs(x) + (x == 2)")
+    options = "--op", "abs", "--target", "numpy,<i>.py:f", "--dtype", "float16", "--out", "both"
+    fpcheck("diff", *options, status=1)
+    page.goto(Path("both/index.html").resolve().as_uri())
+    row = page.locator("#diffs tr").nth(1).inner_text()
+    assert row.split() == ["abs", "float16", "<i>.py:f", "numpy", "differs", "crash", "2", "65,536"]
+    page.get_by_role("link", name="abs").click()
+    shown = page.locator("section").inner_text()
+    assert "3.0 (0x4200): <i>.py:f raised AssertionError: <b>three" in shown
+    assert re.search(r"2\.0 0x4000\s+2\.0 0x4000\s+3\.0 0x4200\s+512\s+numpy", shown)

@@ -1,6 +1,7 @@
 """The rules that known issues for pairs resolve to, held to a search of every pair."""
 
 import random
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -8,10 +9,10 @@ import pytest
 from fpcheck.analyses import rules as rules_module
 from fpcheck.analyses.rules import resolve_rules
 from fpcheck.formats.names import FORMATS
-from fpcheck.formats.operands import Operands
-from fpcheck.formats.spans import Span, among, union
+from fpcheck.formats.signature import Signature
+from fpcheck.formats.spans import Span, among, boxes_between, union
+from fpcheck.inputs.enumerated import Enumerated
 from fpcheck.inputs.excluded_inputs import ExcludedInputs
-from fpcheck.inputs.source import Enumerated
 from fpcheck.kernels.records import ACCURACY, ANY_FAULT, FAULTS
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import load_known_issues
@@ -19,9 +20,9 @@ from fpcheck.spec.tolerance import Bound, Tolerance
 from support import check, write
 
 BYTE = FORMATS["float8_e5m2"]
-PAIRS = Operands(BYTE, 2)
+PAIRS = Signature.of(BYTE, BYTE, 2)
 KEYS = np.arange(1 << 16, dtype=np.uint16)
-X, Y = PAIRS.split(KEYS)
+X, Y = (KEYS >> 8).astype(np.uint8), KEYS.astype(np.uint8)
 TOLERANCE = Tolerance((Bound(ulp=1.0, range=("-2", "2")), Bound(ulp=3.0, range=("0", "inf"))), "")
 EXCUSES = [
     "action: clamp",
@@ -61,8 +62,8 @@ def test_every_pair_gets_the_rule_that_a_search_finds(monkeypatch, seed, crowded
     if seed == 3:
         text += f"- {{op: hypot, dtype: {BYTE.name}, target: '*', reason: r, action: broken}}"
         boxes.append((Span(0, 255), Span(0, 255)))
-    issues = load_known_issues(write("issues.yaml", text))
-    rules = resolve_rules(find_op("hypot"), BYTE, BYTE, TOLERANCE, issues)
+    issues = load_known_issues(write("issues.yaml", text), (), ["symmetric"])
+    rules = resolve_rules(find_op("hypot"), PAIRS, TOLERANCE, issues)
     found, numbers = rules.at([X, Y]), rules.index_of([X, Y])
 
     # The kernels walk from rule to rule, so the boxes must tile the pairs in order.
@@ -92,8 +93,8 @@ def test_every_pair_gets_the_rule_that_a_search_finds(monkeypatch, seed, crowded
     assert (found["ulp"] == ulp)[judged].all()
     assert (found["excused_ulp"] == excused_ulp)[judged].all()
     assert (found["excused_faults"] == excused_faults)[judged].all()
-    assert ((found["excused_properties"] != 0) == excused_property)[judged].all()
-    assert (rules.left_out.mask(PAIRS, [X, Y]) == ~judged).all()
+    assert (rules.excusing("symmetric")[numbers] == excused_property)[judged].all()
+    assert (rules.left_out.mask([X, Y]) == ~judged).all()
 
     # An input that is left out counts as clamped if its rule lists any issue.
     assert (np.array([*map(bool, rules.issues)])[numbers] == clamped)[~judged].all()
@@ -104,28 +105,28 @@ def test_every_pair_gets_the_rule_that_a_search_finds(monkeypatch, seed, crowded
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_what_is_withheld_is_what_a_search_finds(seed):
+def test_what_is_excluded_is_what_a_search_finds(seed):
     chance = random.Random(seed)
     boxes = tuple((random_span(chance), random_span(chance)) for _ in range(seed % 8 * 7))
     firsts = chance.sample(range(1 << 16), seed % 3 * 30)
     keys = union(Span(k, min(k + chance.choice([0, 9, 2000]), 0xFFFF)) for k in firsts)
-    withheld, hidden = ExcludedInputs(keys, boxes), np.zeros(len(KEYS), bool)
+    between = (boxes_between(divmod(a, 256), divmod(b, 256), PAIRS.everything) for a, b in keys)
+    excluded, hidden = ExcludedInputs(PAIRS, [*boxes, *chain(*between)]), np.zeros(len(KEYS), bool)
     for box in boxes:
         hidden |= within(box)
     for first, last in keys:
         hidden[first : last + 1] = True
-    assert withheld.kept(PAIRS, KEYS).tolist() == KEYS[~hidden].tolist()
+    assert np.array_equal(excluded.kept([X, Y]), [X[~hidden], Y[~hidden]])
     for _ in range(10):
         box = random_span(chance), random_span(chance)
         space = Enumerated(PAIRS, ((box[0],), (box[1],)), 1024)
         free = KEYS[within(box) & ~hidden].tolist()
-        assert withheld.first_outside(space) == (free[0] if free else None)
+        assert excluded.first_outside(space) == (divmod(free[0], 256) if free else None)
 
 
-@pytest.mark.parametrize("dtype", [np.uint64, object])
-def test_a_search_among_many_spans_loses_no_bit(dtype):
+def test_a_search_among_many_spans_loses_no_bit():
     chosen = [Span(2**63 + 4 * i, 2**63 + 4 * i + 1) for i in range(100)]
-    patterns = np.array([2**63 + i for i in range(400)], dtype)
+    patterns = np.array([2**63 + i for i in range(400)], np.uint64)
     assert among(patterns, chosen).tolist() == 100 * [True, True, False, False]
 
 
@@ -136,7 +137,9 @@ def test_a_thousand_entries_make_a_few_thousand_rules():
     text = entries(boxes, 500 * ["action: clamp", "action: expect, faults: nan"], "add", "float16")
     half = FORMATS["float16"]
     issues = load_known_issues(write("issues.yaml", text))
-    rules = resolve_rules(find_op("add"), half, half, Tolerance((Bound(steps=0),), ""), issues)
+    rules = resolve_rules(
+        find_op("add"), Signature.of(half, half, 2), Tolerance((Bound(steps=0),), ""), issues
+    )
     assert len(rules.records) < 4100
     assert len(rules.left_out.boxes) == 500
     assert len(rules.all_issues) == 1000
@@ -150,7 +153,7 @@ def test_the_kernels_count_each_of_many_entries(inputs):
     seen = np.zeros(len(KEYS), bool)
 
     def target(x, y):
-        keys = PAIRS.join([x.view(np.uint8), y.view(np.uint8)])
+        keys = x.view(np.uint8).astype(int) * 256 + y.view(np.uint8)
         seen[keys] = True
         right = np.copysign(x.astype(float), y.astype(float))
         return np.where(wrong[keys], np.nan, right).astype(x.dtype)

@@ -80,7 +80,7 @@ def test_shards_that_do_not_fit_together_are_named(sharded):
     result.environment.versions["numpy"] = "0.1"
     store.save(store.sealed(result), Path("s1"))
     assert "differ in their versions" in refusal("s0", "s1", "s2")
-    for damaged in text[:-99], text.replace('"totals.flushed":0', '"totals.flushed":1'):
+    for damaged in text[:-99], text.replace('totals.flushed":0', 'totals.flushed":1'):
         path.write_text(damaged)
         assert f"{path} is damaged" in refusal("s0", "s1", "s2")
     assert not Path("refused").exists()
@@ -90,7 +90,9 @@ def test_every_released_format_still_opens_and_a_newer_one_is_refused():
     folder = ROOT / "tests/fixtures/format-1"
     fpcheck("report", shutil.copytree(folder / "whole", "whole"))
     merged = json.loads(fpcheck("merge", folder / "shards", "--json", status=1).stdout)["results"]
-    stored = json.loads(next(Path("whole").glob("*.json")).read_text())["results"]
+    stored = [
+        json.loads(path.read_text())["results"][0] for path in sorted(Path("whole").glob("*.json"))
+    ]
     assert [*map(timeless, merged)] == [*map(timeless, stored)]
     write("newer/result.json", '{"format": 2, "results": {}}')
     assert "has format 2" in fpcheck("report", "newer", status=2).stderr
@@ -182,6 +184,21 @@ def test_dask_with_local_files_and_a_worker_killed(cluster, tmp_path):
             "run", "--op", "exp", "--target", "cupy", "--scheduler", address, status=2
         ).stderr
     )
+
+
+def test_a_diff_on_dask_equals_a_local_one(cluster):
+    address, _ = cluster({})
+    write(
+        "t.py",
+        "import numpy\ndef f(x):\n assert not (x == 1.25).any()\n return numpy.sqrt(x) + (x == 1.5)",
+    )
+    options = "diff", "--op", "sqrt", "--target", "numpy,t.py:f", "--range", "1.2:1.6", "--json"
+    (there,), (here,) = (
+        json.loads(fpcheck(*options, *more, status=1).stdout)["results"]
+        for more in (("--scheduler", address), ())
+    )
+    assert timeless(there) == timeless(here)
+    assert (there["counts"]["different"], there["crashes"][0]["first"]) == (2, "0x3fa00000")
 
 
 def test_dask_workers_that_differ_are_not_blended(cluster):

@@ -24,7 +24,7 @@ def both_ways(monkeypatch):
     """Runs a check with the shortcuts and without, and returns the names of those that it took."""
     judges, create = [], Judge.__init__
     monkeypatch.setattr(
-        Judge, "__init__", lambda self, job: (create(self, job), judges.append(self))[1]
+        Judge, "__init__", lambda self, *a: (create(self, *a), judges.append(self))[1]
     )
 
     def run(takes_shortcuts, *arguments, **options):

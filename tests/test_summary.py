@@ -9,16 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fpcheck.analyses.analysis import merge_summaries
+from fpcheck.analyses.summary import to_lists
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
+from fpcheck.formats.signature import Signature
 from fpcheck.inputs.shards import split_into_tasks
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.workers import worker
-from fpcheck.workers.crash_ranges import Trouble
 from fpcheck.workers.executors import InlineExecutor
 from support import around, bits_of, check, planted, rounded, run_json, slow, stepped, timeless
 
@@ -30,34 +32,35 @@ def erratic(x):
 
 
 @functools.cache
-def block_summaries():
+def batch_summaries():
     within = around(map(bits_of, [1e-20, 0.5, 3.14159, -1e9]), 200_000)
     target = planted(erratic)
-    settings = Settings(ops=["sin"], targets=[target], selection=Selection(within=(within,)))
+    settings = Settings(
+        ops=["sin"], targets=[target], selection=Selection(within=(within,)), properties=["all"]
+    )
     job = make_plan(settings, InlineExecutor(), Progress()).checks[0].job
-    count = job.inputs.block_count
+    count = job.inputs.batch_count
     tasks = [range(count), *(range(index, index + 1) for index in range(count))]
     with np.errstate(all="ignore"):
-        whole, *parts = (worker.sweep(job, [task], Trouble()).summary for task in tasks)
-    return [job.empty_summary(), *parts], whole
+        whole, *parts = (worker.sweep(job, [task]).summaries[0] for task in tasks)
+    return job, [job.empty_summary(), *parts], whole
 
 
 @given(st.randoms(use_true_random=False))
 def test_merging_in_any_order_and_grouping_equals_one_sweep(random):
-    parts, whole = block_summaries()
+    job, parts, whole = batch_summaries()
     parts = list(parts)
     while len(parts) > 1:
         a, b = (parts.pop(random.randrange(len(parts))) for _ in range(2))
-        parts.append(a.merge(b))
-    assert whole.has_unexcused_failure
-    for name, array in vars(whole).items():
-        np.testing.assert_array_equal(getattr(parts[0], name), array, name)
+        parts.append(merge_summaries(job.analyses, a, b))
+    assert [kind.has_failure(whole[kind.name]) for kind in job.analyses][:3] == 3 * [True]
+    assert to_lists(parts[0]) == to_lists(whole)
 
 
 @given(st.integers(1, 40_000), st.integers(1, 10**6))
-def test_every_block_is_dealt_once(blocks, shards):
-    assert sorted(chain.from_iterable(chain.from_iterable(split_into_tasks(blocks, shards)))) == [
-        *range(blocks)
+def test_every_batch_is_dealt_once(batches, shards):
+    assert sorted(chain.from_iterable(chain.from_iterable(split_into_tasks(batches, shards)))) == [
+        *range(batches)
     ]
 
 
@@ -98,8 +101,8 @@ def test_the_largest_absolute_error_and_the_widest_interval():
 
 
 def sample(fmt, within, size, seed=0):
-    space = Selection(within=(within,), sample=size, seed=seed).inputs(None, fmt, fmt)
-    found = np.concatenate([space.keys(space.block(i)) for i in range(space.block_count)])
+    space = Selection(within=(within,), sample=size, seed=seed).inputs(None, Signature.of(fmt, fmt))
+    (found,) = space.all_columns()
     assert len(found) == space.size
     return found
 

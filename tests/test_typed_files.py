@@ -8,7 +8,7 @@ import pytest
 import fpcheck
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.names import FORMATS
-from fpcheck.formats.operands import Operands
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import parse_input
 from fpcheck.results.suggest import suggest_entries
 from fpcheck.runs.plan import make_plan
@@ -177,7 +177,7 @@ def test_an_entry_that_is_partly_covered_or_only_repeated_is_taken(added):
 
 
 def inputs_of(path, count=1):
-    return Selection(file=path).keys(Operands(FORMATS["float32"], count))
+    return Selection(file=path).points(Signature.of(FORMATS["float32"], FORMATS["float32"], count))
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def test_a_row_of_inputs_is_refused_by_its_line(row, message):
 
 def test_comments_stay_comments():
     text = "#Hard cases!\n########\n#TODO\n#2.5\n#NAN next\n# #N/A\n1#one\n2. # N/A\n0x0\n"
-    assert inputs_of(write("x.txt", text)) == [0x3F800000, 0x40000000, 0]
+    assert inputs_of(write("x.txt", text)) == [(0x3F800000,), (0x40000000,), (0,)]
 
 
 def test_only_a_list_that_is_plainly_for_other_ops_leaves_an_op_out():

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from fpcheck import Formula, Op
-from fpcheck.analyses.closer_result import nearer_side
+from fpcheck.analyses.closer_result import CloserResult
 from fpcheck.formats.format import FLOAT32
+from fpcheck.formats.signature import Signature
 from fpcheck.reference.load import load_reference
 from support import bits_of, check, faults, rounded
 
@@ -58,7 +59,7 @@ def test_it_does_not_say_what_a_flushed_argument_gives(y, anchor, formula, how):
 def test_it_does_not_say_which_of_two_results_is_nearer(y, anchor):
     *x, right, wrong = np.array([[4], [y], [4 * y + 3], [anchor]], np.float32).view(np.uint32)
     reference = load_reference(affine(unsure_at_zero))
-    assert nearer_side(reference, FLOAT32, FLOAT32, x, right, wrong) > 0
+    assert CloserResult(reference, Signature.of(FLOAT32, FLOAT32)).side(x, right, wrong) > 0
 
 
 def unsure_half(x):

@@ -7,9 +7,10 @@ import pytest
 import oracle
 from fpcheck import Op, Wave
 from fpcheck.analyses.accuracy import judge
-from fpcheck.analyses.closer_result import nearer_side
+from fpcheck.analyses.closer_result import CloserResult
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT32
+from fpcheck.formats.signature import Signature
 from fpcheck.reference.build import build_pieces
 from fpcheck.reference.load import load_reference
 from fpcheck.reference.unfit import unfit_spans
@@ -105,7 +106,9 @@ def test_a_diff_asks_mpmath_for_a_few_inputs_and_stops_at_many():
         bits = np.arange(count, dtype=np.uint32) + bits_of(1e6)
         right = chirp(bits.view(np.float32))
         a, b = right.view(np.uint32), stepped(right, 2).view(np.uint32)
-        return nearer_side(load_reference(CHIRP), FLOAT32, FLOAT32, [bits], a, b)
+        return CloserResult(load_reference(CHIRP), Signature.of(FLOAT32, FLOAT32)).side(
+            [bits], a, b
+        )
 
     assert (nearer(200) > 0).all()
     with pytest.raises(UsageError, match=REFUSAL):

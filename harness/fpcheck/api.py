@@ -1,12 +1,12 @@
 """fpcheck from Python: `check` and `assert_conforms`."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack, cast
+from typing import Any, TypeAlias, Unpack, cast
 
 import msgspec
 import numpy as np
@@ -15,25 +15,19 @@ from fpcheck.errors import FpcheckError, UsageError, unknown_name
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.fp_mode import default_mode
+from fpcheck.options import OPTIONS, Options, with_defaults
 from fpcheck.report import text
 from fpcheck.report.html import templates, update_report
 from fpcheck.results import store
 from fpcheck.results.model import Result
-from fpcheck.runs.plan import RunPlanner, make_plan
 from fpcheck.runs.from_options import make_settings
-from fpcheck.options import OPTIONS, Options, with_defaults
+from fpcheck.runs.plan import RunPlanner, make_plan
 from fpcheck.runs.progress import Progress
-from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_check, run_plan
-from fpcheck.spec.catalogue import find_op
-from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.op import Op
-from fpcheck.spec.profiles import ToleranceChoice, load_profile
-from fpcheck.spec.target_name import LAYOUTS, Choice, TargetName, array_library, choose_from
-from fpcheck.spec.tolerance import Bound
+from fpcheck.spec.target_name import LAYOUTS, TargetName, array_library
 from fpcheck.spec.user_code import forget_files
-from fpcheck.spec.yaml_file import names
 from fpcheck.workers.executors import Executor, InlineExecutor, LocalExecutor
 from fpcheck.workers.process import pickled
 

@@ -26,8 +26,8 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     import fpcheck
     from fpcheck.api import dtype_name
     from fpcheck.formats.names import find_format
+    from fpcheck.processes.system import usable_cores
     from fpcheck.spec.catalogue import find_op
-    from fpcheck.workers.executors import usable_cores
 
     config, calls = request.config, count(1)
 

@@ -1,14 +1,13 @@
 """Which of two results is nearer the exact value."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans
-from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.columns import Columns, Mask, point_at
+from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.signature import Signature
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import has_estimates

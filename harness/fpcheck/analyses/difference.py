@@ -91,7 +91,11 @@ class Difference(Analysis):
         one_nan = _is_nan(fmt, a) | _is_nan(fmt, b) | either_absent
         steps, nans = _steps_apart(fmt, a, b), np.count_nonzero(one_nan)
         steps[one_nan] = 0
-        above = [len(steps) - nans, *(np.count_nonzero(steps > edge) for edge in STEP_EDGES), 0]
+        above: list[Any] = [
+            len(steps) - nans,
+            *(np.count_nonzero(steps > edge) for edge in STEP_EDGES),
+            0,
+        ]
         counts["one_nan"] += nans
         self.part["steps"] -= np.diff(above)
         nearer = self._closer.side(x, a, b) if self._closer else np.zeros(len(a))

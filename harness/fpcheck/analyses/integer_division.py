@@ -29,7 +29,7 @@ _MOST_WAITING = 256  # Batches whose open divisions are judged together. Most ha
 
 class DivisionJudge(Judge):
     def exact_cases(self, x: Columns, wide_results: Bits, thorough: bool) -> Cases:
-        """Cases that hold how far off each result is, since a float64 cannot hold every quotient."""
+        """Cases that hold how far off each result is, as float64 cannot hold every quotient."""
         (cases, truths), fmt = blank_cases(x, wide_results), self.job.signature.source
         assert isinstance(fmt, Integers)
         got = (

@@ -1,9 +1,8 @@
 """Sets of known issues, each held as the bits of one integer, and what a set excuses."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from fpcheck.kernels.records import ACCURACY, FAULTS
+from fpcheck.kernels.records import FAULTS
 from fpcheck.spec.known_issues import KnownIssue
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from fpcheck.analyses.issue_sets import IssueSets
 from fpcheck.formats import spans
+from fpcheck.formats.columns import Mask
 from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.signature import Signature
-from fpcheck.formats.columns import Mask
 from fpcheck.formats.spans import Axes, Box, Span, Spans
 from fpcheck.formats.text import parse_real
 from fpcheck.inputs.excluded_inputs import ExcludedInputs
@@ -186,7 +186,7 @@ def _demands(
 
 
 def _holds(axes: Axes, corner: Sequence[int]) -> bool:
-    """Whether a set holds the box with this corner, which lies wholly inside it or wholly outside."""
+    """Whether a set holds the box with this corner. A box lies wholly inside it or outside."""
     return all(spans.contains(axis, bits) for axis, bits in zip(axes, corner, strict=False))
 
 

@@ -1,26 +1,26 @@
 """`fpcheck explain`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
+from typing import Any
 
 import mpmath
 import numpy as np
 
+from fpcheck.analyses.accuracy.confirm import examine
 from fpcheck.analyses.job import Job
-from collections.abc import Mapping
-from typing import Any
+from fpcheck.analyses.registry import accuracy_of
 from fpcheck.cli.settings import settings_of
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats import spans
+from fpcheck.formats.columns import Point
 from fpcheck.formats.format import Real
 from fpcheck.kernels.records import FLUSHED, MISROUNDED, UNMEASURED
 from fpcheck.report.text import beyond, limits, spelt_out
 from fpcheck.runs.check import Check
-from fpcheck.analyses.accuracy.confirm import examine
-from fpcheck.analyses.registry import accuracy_of
-from fpcheck.formats.columns import Point
 from fpcheck.runs.plan import RunPlanner
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import resolve_ops

@@ -1,14 +1,13 @@
 """`fpcheck issues check` and `fpcheck issues suggest`."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 
-from collections.abc import Mapping
-from typing import Any
 from fpcheck.cli.settings import settings_of
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.errors import UnavailableError

@@ -5,15 +5,15 @@ import re
 import signal
 import sys
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
-from collections.abc import Mapping
-from fpcheck.options import with_defaults
 
 import typer
 
 from fpcheck.cli import options as o
 from fpcheck.errors import FpcheckError, Interrupted
+from fpcheck.options import with_defaults
 
 if TYPE_CHECKING:
     from fpcheck.workers.executors import Executor

@@ -14,7 +14,6 @@ from fpcheck.report import ci
 from fpcheck.report.html import update_report, write_report
 from fpcheck.results import store
 from fpcheck.results.compare import FailOn, as_baseline, by_key, compare_all, counts_as_regression
-from fpcheck.runs.merge import merge_folders
 from fpcheck.results.model import DiffResult, Result
 from fpcheck.results.unfinished import (
     Notice,
@@ -24,6 +23,7 @@ from fpcheck.results.unfinished import (
     save_finished,
     with_unfinished,
 )
+from fpcheck.runs.merge import merge_folders
 from fpcheck.storage import write_output
 
 _STYLES = {"regressed": "bold red", "vanished": "bold red", "improved": "bold green"}

@@ -42,8 +42,8 @@ def either(*masks: Mask | None) -> Mask | None:
     return np.logical_or.reduce(present) if present else None
 
 
-def precedes(x: Columns, y: Columns | Point) -> Mask:
-    """Which inputs come before their counterparts in `y`, or before one point."""
+def precedes(x: Columns, y: Sequence[Any]) -> Mask:
+    """Which inputs come before their counterparts in the columns `y`, or before a point."""
     before = np.zeros(len(x[0]), bool)
     for ours, theirs in zip(x[::-1], y[::-1], strict=True):
         before = (ours < theirs) | (before & (ours == theirs))

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import UsageError
-from fpcheck.formats import spans
+from fpcheck.formats import columns, spans
+from fpcheck.formats.columns import Columns
 from fpcheck.formats.format import FLOAT64, Bits, Format
 from fpcheck.formats.signature import Signature
-from fpcheck.formats.columns import Columns
-from fpcheck.formats import columns
-from fpcheck.inputs.batch import all_patterns
 from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.inputs.batch import all_patterns
 from fpcheck.inputs.source import ScatteredSource
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.library import load_kernels

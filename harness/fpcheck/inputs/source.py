@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Mask, Point
 from fpcheck.formats.signature import Signature
-from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.formats.spans import Axes, Spans
 from fpcheck.inputs.batch import Batch, ScatteredBatch
 from fpcheck.kernels.records import BATCH_SIZE, REGIONS
 from fpcheck.storage import checksum

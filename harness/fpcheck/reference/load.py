@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats.format import FLOAT32, Format
+from fpcheck.kernels import records
 from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
@@ -21,7 +23,9 @@ from fpcheck.storage import CacheEntry, checksum, source_of
 
 @cache
 def _engine() -> str:
-    return checksum([source_of("reference", "formats", "spec"), PIECE])
+    return checksum(
+        [source_of("reference", "formats", "spec"), Path(records.__file__).read_bytes()]
+    )
 
 
 def reference_from(op: Op, pieces: NDArray[np.void], kernels: Kernels) -> Reference:

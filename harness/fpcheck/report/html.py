@@ -1,22 +1,19 @@
 """The static HTML report: an index, and a page for each op."""
 
-import fcntl
 import importlib.util
-import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import stored_format
+from fpcheck.processes.system import folder_lock
 from fpcheck.report import diff_text, reproduce, text
 from fpcheck.report.plots import plots_of
 from fpcheck.results import store
 from fpcheck.results.model import AnyResult, DiffResult, Result
-from fpcheck.processes.system import folder_lock
 from fpcheck.results.unfinished import with_unfinished
 from fpcheck.storage import CacheEntry, write_output
 
@@ -108,7 +105,7 @@ def _by_op(results: Sequence[Any]) -> dict[str, list[Any]]:
 
 
 def update_report(folder: Path, ops: Collection[str]) -> Path:
-    """Write the report after a run. An unreadable file of another's is listed, and stops nothing."""
+    """Write the report after a run. An unreadable file is listed, and stops nothing."""
     with folder_lock(folder):  # Of two runs that end together, the later must see the earlier's.
         answers, problems = [], []
         for kind in Result, DiffResult:

@@ -9,14 +9,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import spans
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
+from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, TOLERANCE, names_in
 from fpcheck.report import text
 from fpcheck.results.model import Bounded, Result
-from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, TOLERANCE, names_in
-from fpcheck.analyses.registry import PROPERTIES
 
 _COPIES = 64  # A library may treat a short array apart, so one input gets company.
 _TOLERANCE, _INPUTS = names_in(TOLERANCE), names_in(INPUTS)
@@ -33,7 +33,7 @@ class Reproducer(NamedTuple):
 
 
 def reproducers(result: Result) -> Iterator[Reproducer]:
-    """A reproducer that fails for each way in which the result fails, or else one of its worst case."""
+    """A reproducer for each way in which the result fails, or else one for its worst case."""
     source = stored_format(result.dtype)
     if result.counts.failed > result.counts.excused:
         failing = _failing_input(result)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from fpcheck.analyses.properties.property import Property
+from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import text
 from fpcheck.formats.format import Format
 from fpcheck.formats.names import stored_format
-from fpcheck.results.model import ERROR_NOISE, AnyResult, Result, span_of
 from fpcheck.results import model
-from fpcheck.analyses.registry import PROPERTIES
-from fpcheck.analyses.properties.property import Property
+from fpcheck.results.model import ERROR_NOISE, AnyResult, Result, span_of
 from fpcheck.spec.integer_division import OPEN_CASES
 
 _SHOWN_RANGES = 3

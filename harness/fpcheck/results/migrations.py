@@ -18,7 +18,7 @@ _SECOND_ARGUMENTS = {
 
 
 def upgraded(shard: Shard, dtype: str) -> Shard:
-    """The same shard, with a part of its summary for each analysis and a pattern for each argument."""
+    """The same shard, with a part for each analysis, and a pattern for each argument."""
     if shard.info.analyses:
         return shard
     old: dict[str, Any] = dict(shard.summary)

@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 
 from fpcheck.formats import spans
 from fpcheck.formats.format import Format
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Box, Span, Spans
 from fpcheck.kernels.records import FAULTS
 from fpcheck.results.model import FailingRange
-from fpcheck.formats.signature import Signature
 
 # Two clusters of failures are one range if the gap is at most this many of their own spacings.
 _NEARBY = 16

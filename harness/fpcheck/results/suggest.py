@@ -9,7 +9,6 @@ from fpcheck.errors import UsageError
 from fpcheck.formats import text
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box
-from fpcheck.kernels.records import FAULTS
 from fpcheck.results.model import FailingRange, Result
 from fpcheck.results.ranges import Cluster, gather
 from fpcheck.spec.catalogue import USER_PREFIX, all_ops

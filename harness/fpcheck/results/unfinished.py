@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +16,6 @@ from msgspec.structs import replace
 from fpcheck.errors import UsageError, WriteError
 from fpcheck.results import model, store
 from fpcheck.results.model import FORMAT, AnyResult, Result, Subject
-from typing import Any
 from fpcheck.storage import write_output
 
 _PREFIX = "unfinished-"

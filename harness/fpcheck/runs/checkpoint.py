@@ -1,6 +1,6 @@
 """The finished part of an unfinished check, kept so that --resume can go on from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -79,8 +79,8 @@ class Checkpoints:
         path, kind = notice.result_path(self._out), DiffResult if check.job.against else Result
         if notice.path(self._out).exists():  # A later run began, so the result is outdated.
             return None
-        result: AnyResult
-        for result in store.load_file(path, kind) if path.exists() else []:
+        stored: list[AnyResult] = store.load_file(path, kind) if path.exists() else []
+        for result in stored:
             changed = self._changes(result.identity, check)
             if changed and reached:
                 refusal = _refusal(check, f"{changed} changed since {path} was written")

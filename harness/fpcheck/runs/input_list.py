@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.formats.signature import Signature
 from fpcheck.formats.columns import Point
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import parse_input
 from fpcheck.spec.yaml_file import located
 

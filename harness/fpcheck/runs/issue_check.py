@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.errors import NothingToCheckError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import ROUNDINGS
-from fpcheck.formats.spans import Axes, Span
+from fpcheck.formats.spans import Axes
 from fpcheck.results.model import Result
 from fpcheck.results.suggest import covering_error, unexcused_clusters
 from fpcheck.runs.plan import make_plan
@@ -18,7 +19,6 @@ from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import Op
-from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 from fpcheck.workers.executors import Executor
 

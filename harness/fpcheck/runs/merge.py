@@ -1,8 +1,10 @@
 """Joins shards that ran elsewhere into the result of a single run."""
 
 import functools
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,8 +19,6 @@ from fpcheck.results.identity import different_files, different_machines, differ
 from fpcheck.results.migrations import upgraded
 from fpcheck.results.model import AnyResult, DiffResult, Result, Shard, Subject
 from fpcheck.runs.assemble import with_findings
-import math
-from typing import Any
 
 _KINDS = Result, DiffResult
 _SHOWN_GAPS = 8

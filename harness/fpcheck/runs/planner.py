@@ -147,7 +147,7 @@ class Planner(ABC):
     def _first_call(self, check: Check) -> FirstCall:
         """Begin a sweep, so that a wrong dtype or shape is found as bad usage.
 
-        The sweep goes on from here. A call made only for trial would hide a fault of the first call.
+        The sweep goes on from here. A call made only for trial would hide a first call's fault.
         """
         try:
             origins, saved = self.executor.call(

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats import spans
+from fpcheck.formats.columns import Point
 from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.formats.signature import Signature
-from fpcheck.formats.columns import Point
-from fpcheck.inputs.enumerated import Enumerated
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_real
+from fpcheck.inputs.enumerated import Enumerated
 from fpcheck.inputs.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
 from fpcheck.inputs.source import InputSource, Listed
 from fpcheck.kernels.records import BATCH_SIZE

@@ -3,21 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, Format, Rounding
+from fpcheck.formats.signature import Signature
+from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT
 from fpcheck.results.model import Keywords
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import ToleranceChoice
-from fpcheck.spec.target_name import TargetName, choose_from
+from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.target import Request
-from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT
-from fpcheck.formats.signature import Signature
 
 MAX_SHARDS = 1_000_000
 # Names that stand for whichever of these ops each target has, by their numbers of arguments.

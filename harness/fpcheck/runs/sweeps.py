@@ -6,8 +6,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
@@ -112,12 +110,11 @@ def run_plan(
                 if isinstance(begun, list)
                 else run_check(check, executor, progress, checkpoints, begun)
             )
-            if not check.job.against:
-                comparison = (
-                    None if baseline is None else compare(baseline.get(results[0].key), results[0])
-                )
-                results = [replace(results[0], baseline=comparison)]
             for result in results:
+                if isinstance(result, Result):
+                    result.baseline = (
+                        None if baseline is None else compare(baseline.get(result.key), result)
+                    )
                 save_finished(result, out)
         except FpcheckError as error:
             for notice in check.notices:

@@ -12,10 +12,10 @@ import msgspec
 from fpcheck.errors import UsageError, unknown_name
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT64, ROUNDINGS
-from fpcheck.spec.integer_division import OUTCOMES
 from fpcheck.formats.names import find_format
 from fpcheck.formats.text import parse_float, parse_real
 from fpcheck.spec.catalogue import USER_PREFIX, all_ops, op_name, profile_files
+from fpcheck.spec.integer_division import OUTCOMES
 from fpcheck.spec.profile import Entry, Profile
 from fpcheck.spec.target_name import choose_from
 from fpcheck.spec.tolerance import Bound, check_measure

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
-from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
@@ -42,8 +42,16 @@ class Neighbours:
         sys.modules.update(self._set_aside)
         self._set_aside = outgoing
 
+    def find_spec(self, name: str, path: Any, _: Any = None) -> ModuleSpec | None:
+        """Find a neighbour before any namesake that comes earlier on `sys.path`."""
+        if path is not None or name in sys.stdlib_module_names:
+            return None
+        spec = PathFinder.find_spec(name, [self._folder])
+        return spec if spec and spec.origin else None  # A bare folder must not hide a package.
+
     def __enter__(self) -> None:
         self._swap()
+        sys.meta_path.insert(0, self)
         sys.path.insert(_after_standard_library(), self._folder)
         # Python's bytecode cache misses an edit that keeps the size within one second.
         self._wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -51,6 +59,7 @@ class Neighbours:
     def __exit__(self, *_: object) -> None:
         sys.dont_write_bytecode = self._wrote_bytecode
         sys.path.remove(self._folder)
+        sys.meta_path.remove(self)
         self._swap()
 
 

@@ -7,12 +7,10 @@ from typing import NamedTuple, TypeAlias
 
 import mpmath
 import numpy as np
-from numpy.typing import NDArray
 
 from fpcheck import __version__
-from fpcheck.errors import TargetRaised
-from fpcheck.formats.format import Bits
 from fpcheck.formats.columns import Columns, Mask, Places
+from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Box
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.machine import cpu_features, host_processor
@@ -87,7 +85,7 @@ class Target:
         )
 
     def input_buffer(self, argument: int) -> Bits:
-        """The memory in which one argument of a batch needs no copy. It may be overwritten by any call."""
+        """The memory in which one argument of a batch needs no copy. Any call may change it."""
         unsigned = self._request.source.unsigned
         if isinstance(self.runner, RemoteRunner) and self._request.layout == "contiguous":
             return np.frombuffer(self.runner.input_memory[argument], unsigned, BATCH_SIZE)

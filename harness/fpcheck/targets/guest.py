@@ -14,7 +14,7 @@ import numpy as np
 
 from fpcheck.errors import UsageError
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.processes.lifetime import THIS_PROCESS
+from fpcheck.processes.environment import THIS_PROCESS
 from fpcheck.targets.memory import View
 from fpcheck.targets.runner import ARRAYS, Runner, import_libraries
 from fpcheck.targets.target import ScalarForm

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats.format import Bits
-from fpcheck.processes.lifetime import THIS_PROCESS
+from fpcheck.processes.environment import THIS_PROCESS
 
 # In every byte, this is an ordinary number in each format, and hardly ever a right result.
 POISON = 0x5A

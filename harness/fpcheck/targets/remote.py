@@ -14,7 +14,7 @@ import numpy as np
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Bits
 from fpcheck.processes.child import Child
-from fpcheck.processes.lifetime import THIS_PROCESS, child_environment, library_variables
+from fpcheck.processes.environment import THIS_PROCESS, child_environment, library_variables
 from fpcheck.processes.system import shared_file
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets import guest

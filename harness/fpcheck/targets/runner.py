@@ -27,7 +27,7 @@ from fpcheck.errors import (
 )
 from fpcheck.formats.format import Bits
 from fpcheck.fp_mode import FloatingPointMode, mode_of
-from fpcheck.processes.lifetime import THIS_PROCESS
+from fpcheck.processes.environment import THIS_PROCESS
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.user_code import local_path
 from fpcheck.targets import gpu

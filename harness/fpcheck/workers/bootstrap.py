@@ -11,7 +11,7 @@ from typing import Any
 from fpcheck.errors import FpcheckError, HarnessError, TargetError
 from fpcheck.fp_mode import mode_of
 from fpcheck.processes import heartbeat, journal, system
-from fpcheck.processes.lifetime import THIS_PROCESS
+from fpcheck.processes.environment import THIS_PROCESS
 
 # A large argument has a `token`, and is sent once. In later calls this stands for it.
 KEPT = ...

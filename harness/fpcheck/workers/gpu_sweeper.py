@@ -2,6 +2,7 @@
 
 import gc
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -32,7 +33,6 @@ from fpcheck.native.library import device_code
 from fpcheck.processes import heartbeat
 from fpcheck.targets.feeder import Feeder
 from fpcheck.workers.sweeper import Sweeper
-from collections.abc import Sequence
 
 # The judge takes 6 bytes for each input, or up to 34 with a formula, besides 16 MiB for close
 # calls. The rest is for the target.

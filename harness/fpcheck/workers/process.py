@@ -10,14 +10,13 @@ from typing import Any
 import cloudpickle
 
 from fpcheck.errors import TargetError, TargetHung, UsageError
+from fpcheck.options import DEFAULT_TIMEOUT
 from fpcheck.processes import heartbeat, journal
 from fpcheck.processes.child import Child
-from fpcheck.processes.lifetime import child_environment, library_variables
+from fpcheck.processes.environment import child_environment, library_variables
 from fpcheck.processes.system import shared_file
 from fpcheck.spec.target_name import TargetName
 from fpcheck.workers import bootstrap
-
-DEFAULT_TIMEOUT = 120.0
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,8 @@ def begin(job: Job, task: Task) -> tuple[list[Origin], bytes | None]:
 
 
 def sweep(job: Job, task: Task, crashes: CrashRanges = (), saved: bytes | None = None) -> Report:
-    summaries, notes, files = _sweeper(job, bool(crashes)).run(task, crashes, saved), [], {}
+    summaries = _sweeper(job, bool(crashes)).run(task, crashes, saved)
+    notes, files = list[str](), dict[str, str]()
     for request, feeder in zip(job.sides, _feeders(job), strict=True):
         named = f"{request.target}: " if job.against else ""
         notes += [named + note for note in feeder.target.runner.notes()]

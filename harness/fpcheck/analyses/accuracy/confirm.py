@@ -45,7 +45,7 @@ def named_inputs(judge: Judge, part: Part) -> dict[str, Any]:
         for row in range(2 * FAULT_CLASSES)
         for entry in _named(signature, part["examples"][row])
     ]
-    results = {point: got for *_, point, got in (*worst, *failures)}
+    results = {entry[-2]: entry[-1] for entry in worst} | {e[-2]: e[-1] for e in failures}
     found = {point: examine(judge, point, got) for point, got in results.items()}
     _audit_estimates(job, list(found))
 
@@ -96,7 +96,7 @@ def _ranked(worst: Iterable[Worst]) -> list[Worst]:
 
 
 def _audit_estimates(job: Job, reported: list[Point]) -> None:
-    """Audit the reported inputs, and a few more. Those are not seeded, so each run tries new ones."""
+    """Audit the reported inputs, and a few unseeded ones that no earlier run is likely to have."""
     if job.uses_estimates:
         chance = random.Random()  # Not the module's own, which belongs to the caller.
         spots = (

@@ -70,7 +70,7 @@ def _failing_ranges(
 
 
 def _widest_passing(regions: Records, scope: Scope, result: model.Result) -> model.Interval | None:
-    """The widest interval that passes. There is none in a sample, which says nothing of its gaps."""
+    """The widest interval that passes. A sample has none, as it says nothing of its gaps."""
     if result.inputs.kind != "range" or scope.signature.arity > 1:
         return None
     failing = [*clusters_of(regions["failures"], 1), *clusters_of(regions["excused"], 1)]

@@ -15,8 +15,8 @@ from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Places, Point
 from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.inputs.batch import Batch, ConsecutiveBatch
-from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, MAX_ARGUMENTS, TILE, X, Y
 from fpcheck.inputs.source import Cut
+from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, MAX_ARGUMENTS, TILE, X, Y
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import format_params
 from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
@@ -34,7 +34,7 @@ def judges_in_tiles(job: Job) -> bool:
 
 
 class Judge:
-    """Adds its verdicts to a part of a summary. Each call takes at most a batch of rising inputs."""
+    """Adds its verdicts to a part of a summary. A call takes up to a batch of rising inputs."""
 
     takes_shortcuts = True  # Tests turn this off, to hold the shortcuts to the plain classifier.
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.confirm import examine, mismatch
 from fpcheck.analyses.job import Job
@@ -13,7 +11,7 @@ from fpcheck.formats import columns
 from fpcheck.formats.format import Bits
 from fpcheck.inputs.batch import Batch
 from fpcheck.inputs.source import InputSource
-from fpcheck.kernels.records import EXAMPLES, INEXACT
+from fpcheck.kernels.records import INEXACT
 from fpcheck.spec.op import Op
 from fpcheck.targets.guard import Outputs
 

@@ -1,7 +1,5 @@
 """An odd or even op agrees with itself at -x, and a commutative one at the swapped pair."""
 
-import numpy as np
-
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.properties.property import Property
 from fpcheck.formats import columns, spans

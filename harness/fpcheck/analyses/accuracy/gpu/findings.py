@@ -12,10 +12,10 @@ from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records, fold
 from fpcheck.errors import HarnessError
+from fpcheck.formats import columns
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span
 from fpcheck.inputs.batch import ConsecutiveBatch
-from fpcheck.formats import columns
 from fpcheck.kernels.records import BATCH_SIZE, FAULT_CLASSES, MAX_ARGUMENTS, X
 
 _STRIP = MAX_ARGUMENTS + 1  # An undecided input's row has its patterns, its result and its strip.

@@ -9,9 +9,8 @@ from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Records
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes, Span, Spans
-from fpcheck.inputs.source import Cut
-from fpcheck.kernels.records import X, Y
 from fpcheck.inputs.shards import Task
+from fpcheck.inputs.source import Cut
 from fpcheck.kernels.records import (
     BATCH_SIZE,
     FORMULA,
@@ -22,6 +21,8 @@ from fpcheck.kernels.records import (
     TILE,
     WARP,
     WAVE_TILE,
+    X,
+    Y,
 )
 
 Integers = NDArray[np.int64]
