@@ -8,6 +8,7 @@ import pytest
 import oracle
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import FORMATS
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.runs.selection import Selection
@@ -172,8 +173,7 @@ def test_violations_merge_regress_and_can_be_excused():
 @pytest.mark.parametrize(("dtype", "sample"), [("float32", 300_000), ("float64", 1500)])
 def test_a_samples_counts_are_those_of_its_sorted_inputs(dtype, sample):
     fmt, op = FORMATS[dtype], find_op("tanh")
-    space = Selection(sample=sample).inputs(op, fmt, fmt)
-    bits = np.concatenate([space.block(index) for index in range(space.block_count)])
+    (bits,) = Selection(sample=sample).inputs(op, Signature.of(fmt, fmt)).all_columns()
     assert len(np.unique(bits)) == sample
 
     def target(x):
