@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import math
 import os
+import shutil
 import subprocess
 import sys
 import types
@@ -17,7 +18,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from fpcheck import Op
+from fpcheck import Op, storage
 from fpcheck.code_fingerprint import describe
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.native import library
@@ -218,3 +219,17 @@ def test_the_kernels_are_compiled_again_for_another_numba_or_llvmlite(compilatio
     for version, expected in ("1", 3), ("2", 4), ("1", 4):
         write("site/numba/_version.py", f"version = {version}")
         assert count() == expected
+
+
+def test_the_kernels_are_compiled_again_after_an_edit_in_a_subpackage(compilations, monkeypatch):
+    def count():
+        library._engine.cache_clear()
+        library.device_code()
+        return len(compilations)
+
+    shutil.copytree(Path(storage.__file__).with_name("kernels"), "copy/kernels")
+    monkeypatch.setattr(storage, "__file__", "copy/storage.py")
+    assert count() == count() == 1
+    with Path("copy/kernels/rules/classify.py").open("a") as source:
+        source.write("MAX_ERROR = 1.0\n")
+    assert count() == 2

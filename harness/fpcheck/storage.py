@@ -59,9 +59,9 @@ def cache_folder() -> Path:
 
 
 def source_of(*packages: str) -> list[bytes]:
-    """The source of some of fpcheck's packages, as part of a cache key."""
+    """The source of some of fpcheck's packages and their subpackages, as part of a cache key."""
     root = Path(__file__).parent
-    return [file.read_bytes() for name in packages for file in sorted((root / name).glob("*.py"))]
+    return [file.read_bytes() for name in packages for file in sorted((root / name).rglob("*.py"))]
 
 
 class CacheEntry:

@@ -1,6 +1,5 @@
 """The functions that Python calls. Every argument is an integer, most of them addresses."""
 
-from fpcheck.kernels.classify import classify_tile, crash_outcome
 from fpcheck.kernels.compiler import (
     Record,
     address_of,
@@ -27,14 +26,15 @@ from fpcheck.kernels.compiler import (
     words_at,
     workspace_at,
 )
-from fpcheck.kernels.estimate import estimate_points, find_piece, input_value, wide_result
-from fpcheck.kernels.locate import store_truth
+from fpcheck.kernels.estimate.consecutive import tile_length
+from fpcheck.kernels.estimate.locate import store_truth
+from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece, input_value, wide_result
 from fpcheck.kernels.records import BATCH_SIZE, CRASH, TILE, X, Y, offset_of
-from fpcheck.kernels.run_estimate import tile_length
-from fpcheck.kernels.screen import clear_right_tile
-from fpcheck.kernels.tally import point, tally_outcomes
+from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
+from fpcheck.kernels.shortcuts.constant_run import clear_uniform_run
+from fpcheck.kernels.shortcuts.surely_passing import clear_right_tile
+from fpcheck.kernels.tally.outcomes import point, tally_outcomes
 from fpcheck.kernels.tiles import classify_estimates, enter, judge_pair_tile, judge_run_tile
-from fpcheck.kernels.uniform import clear_uniform_run
 
 _COUNTING, _ZEROS = map(offset_of, ("counting", "zeros"))
 _LOW_INPUT, _HIGH_INPUT, _LOW_PARTNER, _HIGH_PARTNER, _LOW_RESULT, _HIGH_RESULT = (

@@ -2,8 +2,6 @@
 
 import math
 
-from fpcheck.kernels.bulk import classify_by_kind
-from fpcheck.kernels.classify import classify_tile, is_subnormal
 from fpcheck.kernels.compiler import (
     Record,
     choose,
@@ -17,9 +15,9 @@ from fpcheck.kernels.compiler import (
     u64,
     words_at,
 )
-from fpcheck.kernels.estimate import apply_formula, curve_value
-from fpcheck.kernels.locate import locate, locate_tile, read_format_params
-from fpcheck.kernels.measure import measure_polynomial, measure_values, truth_at_input
+from fpcheck.kernels.estimate.consecutive import estimate_polynomial, estimate_wave
+from fpcheck.kernels.estimate.locate import locate, locate_tile, read_format_params
+from fpcheck.kernels.estimate.pointwise import apply_formula, curve_value
 from fpcheck.kernels.records import (
     FLUSH_UNDECIDED,
     FLUSHABLE,
@@ -34,9 +32,15 @@ from fpcheck.kernels.records import (
     X,
     Y,
 )
-from fpcheck.kernels.run_estimate import estimate_polynomial, estimate_wave
-from fpcheck.kernels.screen import clear_measured_tile, clear_right_tile, steps_allowed
-from fpcheck.kernels.tally import set_undecided_aside, tally_outcomes
+from fpcheck.kernels.rules.classify import classify_tile, is_subnormal
+from fpcheck.kernels.shortcuts.many_failures import classify_by_kind
+from fpcheck.kernels.shortcuts.measure import measure_polynomial, measure_values, truth_at_input
+from fpcheck.kernels.shortcuts.surely_passing import (
+    clear_measured_tile,
+    clear_right_tile,
+    steps_allowed,
+)
+from fpcheck.kernels.tally.outcomes import set_undecided_aside, tally_outcomes
 
 _REGION_SIZE = REGION.itemsize
 

@@ -14,20 +14,21 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 
-from fpcheck.kernels import device_classify, device_inputs, device_plan, device_screen, entry_points
+from fpcheck.kernels import entry_points
 from fpcheck.kernels.compiler import OPTIONS, atomic_name, kernel
-from fpcheck.kernels.formula import loops
+from fpcheck.kernels.formula_loops import loops
+from fpcheck.kernels.gpu import classify, inputs, plan, surely_passing
 from fpcheck.kernels.records import DEVICE_BATCH, ENTRY_POINTS
 from fpcheck.native.machine import target_machine
 
 _DEVICE_KERNELS = (
-    device_inputs.fill_strips,
-    device_inputs.widen_strips,
-    device_plan.plan_tiles,
-    device_screen.screen_polynomials,
-    device_screen.screen_waves,
-    device_screen.screen_formulas,
-    device_classify.judge_strips,
+    inputs.fill_strips,
+    inputs.widen_strips,
+    plan.plan_tiles,
+    surely_passing.screen_polynomials,
+    surely_passing.screen_waves,
+    surely_passing.screen_formulas,
+    classify.judge_strips,
 )
 # A V100, and the PTX of CUDA 10. Any later driver compiles that for any later GPU.
 _OLDEST_GPU, _PTX_VERSION = "sm_70", "+ptx63"

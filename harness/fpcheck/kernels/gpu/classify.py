@@ -1,6 +1,5 @@
 """The GPU's kernel that gives every result which no shortcut cleared to the one classifier."""
 
-from fpcheck.kernels.classify import Flush, classify, read_rule, unary_flush
 from fpcheck.kernels.compiler import (
     Record,
     atomic,
@@ -15,15 +14,17 @@ from fpcheck.kernels.compiler import (
     u32,
     words_at,
 )
-from fpcheck.kernels.device_layout import (
+from fpcheck.kernels.estimate.locate import locate, read_format_params
+from fpcheck.kernels.estimate.pointwise import estimate_input, input_value
+from fpcheck.kernels.gpu.layout import (
     arguments_at,
     doubtful_mask,
     read_inputs,
     tile_count,
     tile_of,
 )
-from fpcheck.kernels.device_screen import formula_estimate
-from fpcheck.kernels.device_tally import (
+from fpcheck.kernels.gpu.surely_passing import formula_estimate
+from fpcheck.kernels.gpu.tally import (
     Largest,
     add_checked,
     add_failures,
@@ -35,8 +36,6 @@ from fpcheck.kernels.device_tally import (
     with_faults,
     with_misrounded,
 )
-from fpcheck.kernels.estimate import estimate_input, input_value
-from fpcheck.kernels.locate import locate, read_format_params
 from fpcheck.kernels.records import (
     ANY_FAULT,
     EXCUSED,
@@ -47,7 +46,8 @@ from fpcheck.kernels.records import (
     UNMEASURED,
     WARP,
 )
-from fpcheck.kernels.tally import digest_term
+from fpcheck.kernels.rules.classify import Flush, classify, read_rule, unary_flush
+from fpcheck.kernels.tally.outcomes import digest_term
 
 
 def judge_strips(batch: Record, strip_index: int, thread: int, threads: int) -> None:

@@ -14,7 +14,7 @@ from fpcheck.kernels.compiler import (
     smaller,
     u64,
 )
-from fpcheck.kernels.locate import FormatParams, Truth, read_format_params
+from fpcheck.kernels.estimate.locate import FormatParams, Truth, read_format_params
 from fpcheck.kernels.records import (
     ACCURACY,
     CRASH,

@@ -5,7 +5,6 @@ up on a tile that has a result which its error does not describe, such as a zero
 A plan names those results instead, so that the GPU gives up on them alone.
 """
 
-from fpcheck.kernels.classify import classify, read_rule, unary_flush
 from fpcheck.kernels.compiler import (
     Record,
     inline,
@@ -18,17 +17,16 @@ from fpcheck.kernels.compiler import (
     smaller,
     strip_at,
 )
-from fpcheck.kernels.device_layout import tile_count, tile_of
-from fpcheck.kernels.locate import is_directed, read_format_params
-from fpcheck.kernels.measure import (
-    Measured,
-    enclose,
-    exact_units,
-    nearby_power_of_two,
-    polynomial_measurement,
-    trust_with_room,
-    value_measurement,
+from fpcheck.kernels.estimate.consecutive import (
+    Quartic,
+    expand,
+    modulated_bound,
+    tile_length,
+    wave_rotation,
+    wave_start,
 )
+from fpcheck.kernels.estimate.locate import is_directed, read_format_params
+from fpcheck.kernels.gpu.layout import tile_count, tile_of
 from fpcheck.kernels.records import (
     FORMULA,
     MEASURED,
@@ -41,15 +39,24 @@ from fpcheck.kernels.records import (
     WAVE_TILE,
     X,
 )
-from fpcheck.kernels.run_estimate import (
-    Quartic,
-    expand,
-    modulated_bound,
-    tile_length,
-    wave_rotation,
-    wave_start,
+from fpcheck.kernels.rules.classify import classify, read_rule, unary_flush
+from fpcheck.kernels.shortcuts.constant_run import (
+    SPECIMENS,
+    follow_the_first,
+    passes_alike,
+    specimen,
+    uniform_run,
 )
-from fpcheck.kernels.screen import (
+from fpcheck.kernels.shortcuts.measure import (
+    Measured,
+    enclose,
+    exact_units,
+    nearby_power_of_two,
+    polynomial_measurement,
+    trust_with_room,
+    value_measurement,
+)
+from fpcheck.kernels.shortcuts.surely_passing import (
     MAGNITUDE,
     half_edges,
     may_hide_wrong_zero,
@@ -57,7 +64,6 @@ from fpcheck.kernels.screen import (
     tolerance_edges,
     wrong_zero,
 )
-from fpcheck.kernels.uniform import SPECIMENS, follow_the_first, passes_alike, specimen, uniform_run
 
 _NO_WRONG_ZERO = MAGNITUDE  # A NaN, which no measurement clears in any case.
 

@@ -7,7 +7,6 @@ about a specimen of each kind and not about every result.
 
 import math
 
-from fpcheck.kernels.classify import MAX_ERROR, classify_tile, growth_size
 from fpcheck.kernels.compiler import (
     Record,
     choose,
@@ -20,10 +19,11 @@ from fpcheck.kernels.compiler import (
     u32,
     words_at,
 )
-from fpcheck.kernels.locate import Truth, is_directed, store_truth
-from fpcheck.kernels.measure import UNTRUSTED, Measured
+from fpcheck.kernels.estimate.locate import Truth, is_directed, store_truth
 from fpcheck.kernels.records import BY_KIND, EXCUSED, MISROUNDED, TILE, UNDECIDED, UNMEASURED
-from fpcheck.kernels.screen import (
+from fpcheck.kernels.rules.classify import MAX_ERROR, classify_tile, growth_size
+from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured
+from fpcheck.kernels.shortcuts.surely_passing import (
     INFINITY,
     MAGNITUDE,
     half_edges,
@@ -32,7 +32,7 @@ from fpcheck.kernels.screen import (
     passing_edge,
     steps_allowed,
 )
-from fpcheck.kernels.tally import coarse
+from fpcheck.kernels.tally.outcomes import coarse
 
 # The specimens stand in the padding after a tile.
 _NAN, _PLUS_INFINITY, _MINUS_INFINITY, _FAR, _FIRST, _END = range(TILE, TILE + 6)

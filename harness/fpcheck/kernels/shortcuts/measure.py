@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from fpcheck.kernels.classify import same_sign
 from fpcheck.kernels.compiler import (
     Record,
     choose,
@@ -18,8 +17,14 @@ from fpcheck.kernels.compiler import (
     smaller,
     words_at,
 )
-from fpcheck.kernels.estimate import anchor_terms, anchor_value
-from fpcheck.kernels.locate import (
+from fpcheck.kernels.estimate.consecutive import (
+    Quartic,
+    distances,
+    expand,
+    quartic_spread,
+    quartic_value,
+)
+from fpcheck.kernels.estimate.locate import (
     Truth,
     binade_of,
     is_directed,
@@ -27,9 +32,10 @@ from fpcheck.kernels.locate import (
     read_format_params,
     reciprocal,
 )
+from fpcheck.kernels.estimate.pointwise import anchor_terms, anchor_value
 from fpcheck.kernels.records import MAX_SLACK
-from fpcheck.kernels.run_estimate import Quartic, distances, expand, quartic_spread, quartic_value
-from fpcheck.kernels.tally import coarse
+from fpcheck.kernels.rules.classify import same_sign
+from fpcheck.kernels.tally.outcomes import coarse
 
 # The measurement's own roundings (2^-26 ULP), and the coarse form's at a half (2^-25).
 _ROUNDING = 2.0**-24

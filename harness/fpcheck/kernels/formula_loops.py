@@ -8,8 +8,8 @@ from numba.extending import register_jitable
 
 from fpcheck.code_fingerprint import referents
 from fpcheck.kernels.compiler import OPTIONS, Record, doubles_at, formula_call_at, inline, strip_at
-from fpcheck.kernels.device_layout import arguments_at, read_inputs
-from fpcheck.kernels.estimate import input_value
+from fpcheck.kernels.estimate.pointwise import input_value
+from fpcheck.kernels.gpu.layout import arguments_at, read_inputs
 
 
 class _Places(NamedTuple):

@@ -7,7 +7,6 @@ is asked about three specimens.
 import math
 from typing import NamedTuple
 
-from fpcheck.kernels.classify import classify_tile
 from fpcheck.kernels.compiler import (
     Record,
     address_of,
@@ -26,12 +25,13 @@ from fpcheck.kernels.compiler import (
     u32,
     words_at,
 )
-from fpcheck.kernels.estimate import curve_value
-from fpcheck.kernels.locate import Truth, store_truth
-from fpcheck.kernels.measure import truth_at_input
+from fpcheck.kernels.estimate.locate import Truth, store_truth
+from fpcheck.kernels.estimate.pointwise import curve_value
 from fpcheck.kernels.records import MISROUNDED, RESOLUTION, STICKY, TILE, UNIFORM, WORST, offset_of
-from fpcheck.kernels.screen import INFINITY, MAGNITUDE
-from fpcheck.kernels.tally import misrounded_bin, offer, rounded, tally_misrounded
+from fpcheck.kernels.rules.classify import classify_tile
+from fpcheck.kernels.shortcuts.measure import truth_at_input
+from fpcheck.kernels.shortcuts.surely_passing import INFINITY, MAGNITUDE
+from fpcheck.kernels.tally.outcomes import misrounded_bin, offer, rounded, tally_misrounded
 
 SPECIMENS = 3
 _ZEROS = offset_of("zeros")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fpcheck.kernels.compiler import Array, Record, doubles_at, inline, kernel, single_value, u32
-from fpcheck.kernels.estimate import (
+from fpcheck.kernels.estimate.pointwise import (
     SINE_ERROR,
     anchor_terms,
     anchor_value,

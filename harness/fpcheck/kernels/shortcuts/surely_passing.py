@@ -7,7 +7,6 @@ import math
 
 import numpy as np
 
-from fpcheck.kernels.classify import Flush, growth_size, matches, unary_flush
 from fpcheck.kernels.compiler import (
     Record,
     bits_of_double,
@@ -29,17 +28,18 @@ from fpcheck.kernels.compiler import (
     widen,
     words_at,
 )
-from fpcheck.kernels.estimate import curve_value
-from fpcheck.kernels.locate import (
+from fpcheck.kernels.estimate.locate import (
     FormatParams,
     binade_of,
     is_directed,
     read_format_params,
     reciprocal,
 )
-from fpcheck.kernels.measure import UNTRUSTED, Measured, truth_at_input
+from fpcheck.kernels.estimate.pointwise import curve_value
 from fpcheck.kernels.records import MAX_SLACK, MEASURED, RIGHT
-from fpcheck.kernels.tally import (
+from fpcheck.kernels.rules.classify import Flush, growth_size, matches, unary_flush
+from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured, truth_at_input
+from fpcheck.kernels.tally.outcomes import (
     COARSE_HALF,
     coarse,
     next_above,

@@ -1,8 +1,8 @@
 """The GPU's kernels on either side of the target: they make its inputs and widen its results."""
 
 from fpcheck.kernels.compiler import Record, bytes_at, halves_at, inline, strip_at, words_at
-from fpcheck.kernels.device_layout import arguments_at, read_inputs
-from fpcheck.kernels.estimate import wide_result
+from fpcheck.kernels.estimate.pointwise import wide_result
+from fpcheck.kernels.gpu.layout import arguments_at, read_inputs
 
 
 def fill_strips(batch: Record, strip_index: int, thread: int, threads: int) -> None:

@@ -25,14 +25,23 @@ from fpcheck.kernels.compiler import (
     u32,
     words_at,
 )
-from fpcheck.kernels.device_layout import (
+from fpcheck.kernels.estimate.consecutive import (
+    ROTATION_ERROR,
+    Phase,
+    Quartic,
+    modulated_value,
+    rotate,
+    tangent_and_bound,
+)
+from fpcheck.kernels.estimate.locate import read_format_params, reciprocal
+from fpcheck.kernels.gpu.layout import (
     Tile,
     doubtful_mask,
     tile_count,
     tile_of,
     turns_in,
 )
-from fpcheck.kernels.device_tally import (
+from fpcheck.kernels.gpu.tally import (
     Largest,
     Misrounded,
     add_checked,
@@ -40,8 +49,6 @@ from fpcheck.kernels.device_tally import (
     with_error,
     with_misrounded,
 )
-from fpcheck.kernels.locate import read_format_params, reciprocal
-from fpcheck.kernels.measure import is_below, polynomial_gap, trust_with_room, value_gap
 from fpcheck.kernels.records import (
     FORMULA,
     MEASURED,
@@ -52,17 +59,10 @@ from fpcheck.kernels.records import (
     WARP,
     X,
 )
-from fpcheck.kernels.run_estimate import (
-    ROTATION_ERROR,
-    Phase,
-    Quartic,
-    modulated_value,
-    rotate,
-    tangent_and_bound,
-)
-from fpcheck.kernels.screen import is_flush_like, is_near_half, surely_right
-from fpcheck.kernels.tally import coarse, digest_term
-from fpcheck.kernels.uniform import follow_the_first
+from fpcheck.kernels.shortcuts.constant_run import follow_the_first
+from fpcheck.kernels.shortcuts.measure import is_below, polynomial_gap, trust_with_room, value_gap
+from fpcheck.kernels.shortcuts.surely_passing import is_flush_like, is_near_half, surely_right
+from fpcheck.kernels.tally.outcomes import coarse, digest_term
 
 
 class _Found(NamedTuple):

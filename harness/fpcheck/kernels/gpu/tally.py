@@ -22,7 +22,7 @@ from fpcheck.kernels.records import (
     X,
     Y,
 )
-from fpcheck.kernels.tally import misrounded_bin, resolved_absolute, rounded
+from fpcheck.kernels.tally.outcomes import misrounded_bin, resolved_absolute, rounded
 
 # A thread packs six counters into one integer, since an array would live in slow memory.
 _COUNTER_BITS, _COUNTERS = 10, 6

@@ -1,0 +1,1 @@
+"""What makes a result right, tolerable or a fault. The CPU and the GPU share each rule."""
