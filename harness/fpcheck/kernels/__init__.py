@@ -1,8 +1,12 @@
-"""The per-input code, in plain Python that Numba compiles.
+"""The per-input code, in plain Python that Numba compiles. Start reading at `tiles`.
 
 Only `records` is imported at run time. The rest is read by `fpcheck.native.build`.
 
-The `device_*` modules are the GPU's kernels, and `device_layout` says how they share out work.
-They call the same inline functions as the CPU's loops. `fpcheck.native.build` turns them into PTX
-itself, so CuPy's forced flush-to-zero never applies to them.
+These are the units of work:
+
+    batch   The inputs of one call of the target.
+    tile    Up to 2,048 of a batch's inputs, under one rule and in one region, judged together.
+    piece   Consecutive float32 inputs that one entry of an op's table estimates.
+    region  Inputs whose findings share one row of the summary.
+    strip   The part of a batch that one group of a GPU's threads judges.
 """

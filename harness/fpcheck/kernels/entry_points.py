@@ -1,63 +1,40 @@
-"""The functions that Python calls. Every argument is an integer, most of them addresses."""
+"""The functions that Python calls. Every argument is an integer, most of them addresses.
 
-from fpcheck.kernels.compiler import (
-    Record,
-    address_of,
-    bytes_at,
-    call_double,
-    call_double_predicate,
-    call_long,
-    call_single,
-    call_single_predicate,
-    case_at,
-    doubles_at,
-    estimate_at,
-    i64,
-    inline,
-    kernel,
-    longs_at,
-    rule_at,
-    rule_counts_at,
-    singles_at,
-    smaller,
-    truth_at,
-    u32,
-    u64,
-    words_at,
-    workspace_at,
-)
+Those named `judge_*` cut their inputs into tiles. Given estimates, they take the results as float32
+patterns, and leave each close call in the workspace's list of undecided inputs.
+"""
+
+from typing import NamedTuple
+
+from fpcheck.kernels import compiler, memory, records, tiles
+from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.consecutive import tile_length
 from fpcheck.kernels.estimate.locate import store_truth
-from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece, input_value, wide_result
-from fpcheck.kernels.records import BATCH_SIZE, CRASH, TILE, X, Y, offset_of
+from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece
+from fpcheck.kernels.memory import WORD, address_of, bytes_at, doubles_at, longs_at, words_at
+from fpcheck.kernels.patterns import input_value, wide_result
+from fpcheck.kernels.records import BATCH_SIZE, TILE, X, Y
 from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
-from fpcheck.kernels.shortcuts.constant_run import clear_uniform_run
-from fpcheck.kernels.shortcuts.surely_passing import clear_right_tile
-from fpcheck.kernels.tally.outcomes import point, tally_outcomes
-from fpcheck.kernels.tiles import classify_estimates, enter, judge_pair_tile, judge_run_tile
-
-_COUNTING, _ZEROS = map(offset_of, ("counting", "zeros"))
-_LOW_INPUT, _HIGH_INPUT, _LOW_PARTNER, _HIGH_PARTNER, _LOW_RESULT, _HIGH_RESULT = (
-    offset_of(f"{half}_{name}")
-    for name in ("input", "partner", "result")
-    for half in ("low", "high")
-)
+from fpcheck.kernels.scalars import choose, i64, larger, smaller, u32, u64
+from fpcheck.kernels.shortcuts.constant_run import clear_constant_run
+from fpcheck.kernels.tally.outcomes import tally_outcomes
 
 
 def fill_consecutive(inputs_at: int, first: int, count: int) -> None:
     """Write consecutive 32-bit patterns."""
-    inputs, bits = words_at(inputs_at, 0), u32(first)
+    inputs = words_at(inputs_at, 0)
+    bits = u32(first)
     for i in range(count):
         inputs[i] = bits
         bits = u32(bits + u32(1))
 
 
 def draw_sample(out_at: int, first: int, count: int, stretch: int, longer: int, seed: int) -> None:
-    """A random place in each of some stretches, of which the first `longer` have one place more."""
+    """Draw a random place in each of some stretches. The first `longer` have one place more."""
     out = longs_at(out_at, 0)
     for i in range(count):
         draw = u64(first + i)
-        # SplitMix64 (Steele, Lea and Flood), which can start anywhere in its stream.
+        # This is SplitMix64 (Steele, Lea and Flood), which can start anywhere in its stream.
         noise = u64(seed) + draw * u64(0x9E3779B97F4A7C15)
         noise = (noise ^ (noise >> u64(30))) * u64(0xBF58476D1CE4E5B9)
         noise = (noise ^ (noise >> u64(27))) * u64(0x94D049BB133111EB)
@@ -77,189 +54,234 @@ def widen_results(patterns_at: int, size: int, results_at: int, out_at: int, cou
 def call_scalar_function(
     function: int, signature: int, x_at: int, y_at: int, results_at: int, count: int
 ) -> None:
-    """Apply a C function. Bit 0 of `signature` says double, not float; bit 1, an int result.
-
-    4 stands for 64-bit integers throughout.
-    """
-    x = singles_at(x_at, 0)
-    y = singles_at(y_at, 0)
-    long_x = doubles_at(x_at, 0)
-    long_y = doubles_at(y_at, 0)
-    if signature == 0:
+    """Apply a C function, whose signature is one of those in `records`, to each x and y."""
+    single_x, single_y = memory.singles_at(x_at, 0), memory.singles_at(y_at, 0)
+    double_x, double_y = doubles_at(x_at, 0), doubles_at(y_at, 0)
+    long_x, long_y = longs_at(x_at, 0), longs_at(y_at, 0)
+    if signature == records.FLOAT_FUNCTION:
         for i in range(count):
-            singles_at(results_at, i)[0] = call_single(function, x[i], y[i])
-    elif signature == 1:
+            result = compiler.call_single(function, single_x[i], single_y[i])
+            memory.singles_at(results_at, i)[0] = result
+    elif signature == records.DOUBLE_FUNCTION:
         for i in range(count):
-            doubles_at(results_at, i)[0] = call_double(function, long_x[i], long_y[i])
-    elif signature == 2:
+            doubles_at(results_at, i)[0] = compiler.call_double(function, double_x[i], double_y[i])
+    elif signature == records.FLOAT_PREDICATE:
         for i in range(count):
-            bytes_at(results_at, i)[0] = call_single_predicate(function, x[i], y[i]) != 0
-    elif signature == 3:
+            holds = compiler.call_single_predicate(function, single_x[i], single_y[i])
+            bytes_at(results_at, i)[0] = holds != 0
+    elif signature == records.DOUBLE_PREDICATE:
         for i in range(count):
-            bytes_at(results_at, i)[0] = call_double_predicate(function, long_x[i], long_y[i]) != 0
+            holds = compiler.call_double_predicate(function, double_x[i], double_y[i])
+            bytes_at(results_at, i)[0] = holds != 0
     else:
         for i in range(count):
-            longs_at(results_at, i)[0] = call_long(
-                function, longs_at(x_at, i)[0], longs_at(y_at, i)[0]
-            )
+            longs_at(results_at, i)[0] = compiler.call_long(function, long_x[i], long_y[i])
 
 
 def estimate_inputs(work_at: int, inputs_at: int, estimates_at: int, count: int) -> None:
     """Estimate float32 inputs from a table."""
-    work = workspace_at(work_at, 0)
+    work = memory.workspace_at(work_at, 0)
     for start in range(0, count, TILE):
-        n = smaller(TILE, count - start)
-        estimate_points(work, inputs_at + 4 * start, n)
-        for i in range(n):
-            estimate = estimate_at(estimates_at, start + i)
+        size = smaller(TILE, count - start)
+        estimate_points(work, inputs_at + WORD * start, size)
+        for i in range(size):
+            estimate = memory.estimate_at(estimates_at, start + i)
             estimate.anchor, estimate.remainder = work.anchor[i], work.remainder[i]
             estimate.bound = work.bound[i]
 
 
 def judge_consecutive(work_at: int, first: int, count: int, results_at: int) -> None:
-    """Judge consecutive float32 inputs by their widened results. Close calls become leftovers."""
-    work, start = workspace_at(work_at, 0), first
+    """Judge consecutive float32 inputs."""
+    work = memory.workspace_at(work_at, 0)
+    counting_at, zeros_at = address_of(work.counting), address_of(work.zeros)
+    start = first
     while start < first + count:
         piece = find_piece(work.pieces_at, work.piece_count, start)
-        last = i64(smaller(enter(work, u64(start), u64(0))[0], piece.last))
+        last = i64(smaller(_enter(work, u64(start), u64(0)).last_x, piece.last))
         stop = smaller(last + 1, first + count)
-        rule = rule_at(work.rules_at, work.rule_index)
-        _select(work, start, _COUNTING, 0, _ZEROS, results_at + 4 * (start - first))
+        rule = _current_rule(work)
+        _select(work, start, counting_at, 0, zeros_at, results_at + WORD * (start - first))
+        # The inputs of a trivial piece are tried all at once, and failing that, tile by tile.
         if _is_judged(work, stop - start) and not (
-            piece.trivial and clear_uniform_run(work, piece, rule, stop - start)
+            piece.trivial and clear_constant_run(work, piece, rule, stop - start)
         ):
-            tile = tile_length(piece)
+            length = tile_length(piece)
             while start < stop:
-                _select(work, start, _COUNTING, 0, _ZEROS, results_at + 4 * (start - first))
-                work.count = smaller(tile, stop - start)
-                if not (piece.trivial and clear_uniform_run(work, piece, rule, work.count)):
-                    judge_run_tile(work, piece, rule)
-                start += tile
+                _select(work, start, counting_at, 0, zeros_at, results_at + WORD * (start - first))
+                work.count = smaller(length, stop - start)
+                if not (piece.trivial and clear_constant_run(work, piece, rule, work.count)):
+                    tiles.judge_consecutive_tile(work, piece, rule)
+                start += length
         start = stop
 
 
 def judge_points(
     work_at: int, inputs_at: int, results_at: int, count: int, estimates_at: int
 ) -> None:
-    """Judge rising inputs by their widened results. Close calls become leftovers.
+    """Judge any rising inputs, by the table's estimates unless `estimates_at` has others.
 
-    `inputs_at` holds the patterns in the source format, then a block later the same as float32.
-    The estimates are the table's, unless `estimates_at` has others.
+    `inputs_at` holds the source format's patterns and, BATCH_SIZE words later, the same as float32.
     """
-    work, start = workspace_at(work_at, 0), 0
+    work = memory.workspace_at(work_at, 0)
+    start = 0
     while start < count:
-        _select(work, 0, inputs_at + 4 * start - work_at, 0, _ZEROS, results_at + 4 * start)
+        x_at = inputs_at + WORD * start
+        _select(work, 0, x_at, 0, address_of(work.zeros), results_at + WORD * start)
         if _is_judged(work, _gather(work, count - start)):
-            rule = rule_at(work.rules_at, work.rule_index)
-            estimate_points(work, inputs_at + 4 * (BATCH_SIZE + start), work.count)
+            estimate_points(work, x_at + WORD * BATCH_SIZE, work.count)
             for i in range(work.count if estimates_at else 0):
-                given = estimate_at(estimates_at, start + i)
+                given = memory.estimate_at(estimates_at, start + i)
                 work.anchor[i], work.remainder[i], work.bound[i] = given.anchor, 0.0, given.bound
-            if not clear_right_tile(work, rule):
-                classify_estimates(work, rule)
+            tiles.judge_estimated_tile(work, _current_rule(work))
         start += work.count
 
 
-def judge_row(work_at: int, bits: int, first: int, count: int, results_at: int) -> None:
-    """Judge one input with consecutive partners, as `judge_consecutive` does."""
-    work, start = workspace_at(work_at, 0), first
+def judge_row(work_at: int, x_bits: int, first_y: int, count: int, results_at: int) -> None:
+    """Judge the pairs of one x with consecutive patterns of y."""
+    work = memory.workspace_at(work_at, 0)
+    counting_at, zeros_at = address_of(work.counting), address_of(work.zeros)
     values_at = work.input_values_at
-    x = input_value(values_at, bits)
-    while start < first + count:
-        last = i64(enter(work, u64(bits), u64(start))[2])
-        work.count = n = smaller(TILE, smaller(last + 1, first + count) - start)
-        _select(work, bits, _ZEROS, start, _COUNTING, results_at + 4 * (start - first))
-        if _is_judged(work, n):
-            for i in range(n):
+    x = input_value(values_at, x_bits)
+    start = first_y
+    while start < first_y + count:
+        last = i64(_enter(work, u64(x_bits), u64(start)).last_y)
+        work.count = size = smaller(TILE, smaller(last + 1, first_y + count) - start)
+        _select(work, x_bits, zeros_at, start, counting_at, results_at + WORD * (start - first_y))
+        if _is_judged(work, size):
+            for i in range(size):
                 work.x[i], work.y[i] = x, input_value(values_at, start + i)
-            judge_pair_tile(work, rule_at(work.rules_at, work.rule_index))
-        start += n
+            tiles.judge_pair_tile(work, _current_rule(work))
+        start += size
 
 
 def judge_pairs(work_at: int, inputs_at: int, results_at: int, count: int) -> None:
-    """Judge pairs as `judge_points` does. The partners are a block after the inputs."""
-    work, start = workspace_at(work_at, 0), 0
+    """Judge any pairs. `inputs_at` holds the patterns of x and, BATCH_SIZE words later, of y."""
+    work = memory.workspace_at(work_at, 0)
     values_at = work.input_values_at
+    start = 0
     while start < count:
-        here = inputs_at + 4 * start - work_at
-        _select(work, 0, here, 0, here + 4 * BATCH_SIZE, results_at + 4 * start)
+        x_at, y_at = inputs_at + WORD * start, inputs_at + WORD * (BATCH_SIZE + start)
+        _select(work, 0, x_at, 0, y_at, results_at + WORD * start)
         if _is_judged(work, _gather(work, count - start)):
-            inputs, partners = words_at(inputs_at, start), words_at(inputs_at, BATCH_SIZE + start)
             for i in range(work.count):
-                work.x[i] = input_value(values_at, inputs[i])
-                work.y[i] = input_value(values_at, partners[i])
-            judge_pair_tile(work, rule_at(work.rules_at, work.rule_index))
+                work.x[i] = input_value(values_at, words_at(x_at, i)[0])
+                work.y[i] = input_value(values_at, words_at(y_at, i)[0])
+            tiles.judge_pair_tile(work, _current_rule(work))
         start += work.count
 
 
 def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None:
-    """Classify and tally cases against their exact truths."""
-    work, start = workspace_at(work_at, 0), 0
-    point(work.inputs, 0, work_at + _LOW_INPUT, work_at + _HIGH_INPUT)
-    point(work.partners, 0, work_at + _LOW_PARTNER, work_at + _HIGH_PARTNER)
-    point(work.results, 0, work_at + _LOW_RESULT, work_at + _HIGH_RESULT)
+    """Judge `records.CASE`s by their exact truths, and fill in each one's error and outcome."""
+    work = memory.workspace_at(work_at, 0)
+    _point(work.x_bits, 0, address_of(work.low_x), address_of(work.high_x))
+    _point(work.y_bits, 0, address_of(work.low_y), address_of(work.high_y))
+    _point(work.results, 0, address_of(work.low_result), address_of(work.high_result))
+    start = 0
     while start < count:
-        head, n = case_at(cases_at, start), 0
-        last, left, right = enter(work, head.input[X], head.input[Y])
-        while n < smaller(TILE, count - start):
-            case = case_at(cases_at, start + n)
-            if not _continues(case.input[X], case.input[Y], head.input[X], last, left, right):
+        head = memory.case_at(cases_at, start)
+        extent = _enter(work, head.input[X], head.input[Y])
+        size = 0
+        while size < smaller(TILE, count - start):
+            case = memory.case_at(cases_at, start + size)
+            if not _holds(extent, case.input[X], case.input[Y]):
                 break
-            work.low_input[n], work.high_input[n] = (
-                u32(case.input[X]),
-                u32(case.input[X] >> u64(32)),
-            )
-            work.low_partner[n] = u32(case.input[Y])
-            work.high_partner[n] = u32(case.input[Y] >> u64(32))
-            work.low_result[n], work.high_result[n] = u32(case.result), u32(case.result >> u64(32))
-            work.x[n], work.got[n] = case.x, case.got
-            work.flushable[n], work.if_flushed[n] = case.flushable, case.if_flushed
-            store_truth(work, n, truth_at(truths_at, start + n))
-            n += 1
-        work.count, rule = n, rule_at(work.rules_at, work.rule_index)
-        if rule.reserved or _is_judged(work, n):
-            classify_tile(work, rule, 0, n)
-            for i in range(n):
-                case = case_at(cases_at, start + i)
-                if case.outcome == CRASH:
+            _store_case(work, size, case)
+            store_truth(work, size, memory.truth_at(truths_at, start + size))
+            size += 1
+        work.count = size
+        rule = _current_rule(work)
+        if rule.reserved or _is_judged(work, size):
+            classify_tile(work, rule, 0, size)
+            for i in range(size):
+                case = memory.case_at(cases_at, start + i)
+                if case.outcome == records.CRASH:
                     work.error[i], work.outcome[i] = 0.0, crash_outcome(rule)
                 case.error, case.outcome = work.error[i], work.outcome[i]
             tally_outcomes(work, 0.0)
-        start += n
+        start += size
 
 
 @inline
-def _select(
-    work: Record, base: int, inputs: int, partner_base: int, partners: int, results_at: int
-) -> None:
-    """Say where a tile of 32-bit patterns is. `inputs` and `partners` count from the workspace."""
-    work_at = address_of(work)
-    point(work.inputs, base, work_at + inputs, work_at + _ZEROS)
-    point(work.partners, partner_base, work_at + partners, work_at + _ZEROS)
-    point(work.results, 0, results_at, work_at + _ZEROS)
+def _store_case(work: Record, i: int, case: Record) -> None:
+    work.low_x[i], work.high_x[i] = u32(case.input[X]), u32(case.input[X] >> u64(32))
+    work.low_y[i], work.high_y[i] = u32(case.input[Y]), u32(case.input[Y] >> u64(32))
+    work.low_result[i], work.high_result[i] = u32(case.result), u32(case.result >> u64(32))
+    work.x[i], work.got[i] = case.x, case.got
+    work.flushable[i], work.if_flushed[i] = case.flushable, case.if_flushed
+
+
+class _Extent(NamedTuple):
+    """The inputs that may share a tile with its first: they have its rule and its region."""
+
+    first_x: int
+    last_x: int
+    first_y: int
+    last_y: int
+
+
+@inline
+def _holds(extent: _Extent, x_bits: int, y_bits: int) -> bool:
+    in_rows = (extent.first_x <= x_bits) & (x_bits <= extent.last_x)
+    return in_rows & (extent.first_y <= y_bits) & (y_bits <= extent.last_y)
+
+
+@kernel
+def _enter(work: Record, x_bits: int, y_bits: int) -> _Extent:
+    """Make an input's rule and region the current ones, and return the extent of its tile."""
+    # The rules cover all inputs in order, so the search walks from the last one that was used.
+    while True:
+        rule = _current_rule(work)
+        in_row = (rule.first[X] <= x_bits) & (x_bits <= rule.last[X])
+        if in_row & (rule.first[Y] <= y_bits) & (y_bits <= rule.last[Y]):
+            break
+        is_later = choose(in_row, y_bits > rule.last[Y], x_bits > rule.last[X])
+        work.rule_index += choose(is_later, 1, -1)
+    rows, columns = work.rows, work.columns
+    row = i64((x_bits >> rows.shift) - rows.first)
+    column = i64((y_bits >> columns.shift) - columns.first)
+    work.region_at = address_of(memory.region_at(work.regions_at, row * columns.count + column))
+    # The patterns in one region differ only in these bits.
+    x_mask, y_mask = (u64(1) << rows.shift) - u64(1), (u64(1) << columns.shift) - u64(1)
+    last_x = smaller(x_bits | x_mask, rule.last[X])
+    first_y = larger(y_bits & ~y_mask, rule.first[Y])
+    return _Extent(x_bits, last_x, first_y, smaller(y_bits | y_mask, rule.last[Y]))
+
+
+@inline
+def _current_rule(work: Record) -> Record:
+    return memory.rule_at(work.rules_at, work.rule_index)
+
+
+@inline
+def _point(column: Record, base: int, low_at: int, high_at: int) -> None:
+    column.base, column.low_at, column.high_at = base, low_at, high_at
+
+
+@inline
+def _select(work: Record, x_base: int, x_at: int, y_base: int, y_at: int, results_at: int) -> None:
+    """Point the tile at arrays of 32-bit patterns. Each argument's are added to its base."""
+    zeros_at = address_of(work.zeros)
+    _point(work.x_bits, x_base, x_at, zeros_at)
+    _point(work.y_bits, y_base, y_at, zeros_at)
+    _point(work.results, 0, results_at, zeros_at)
 
 
 @kernel
 def _gather(work: Record, most: int) -> int:
-    """Make a tile of the inputs that share the first one's rule and region. Returns its size."""
-    inputs, partners = words_at(work.inputs.low_at, 0), words_at(work.partners.low_at, 0)
-    first, n = u64(inputs[0]), 0
-    last, left, right = enter(work, first, u64(partners[0]))
-    while n < smaller(TILE, most) and _continues(inputs[n], partners[n], first, last, left, right):
-        n += 1
-    work.count = n
-    return n
-
-
-@inline
-def _continues(bits: int, partner: int, first: int, last: int, left: int, right: int) -> bool:
-    return (first <= bits) & (bits <= last) & (left <= partner) & (partner <= right)
+    """Make a tile of the inputs that share the first one's rule and region, and return its size."""
+    x_bits, y_bits = words_at(work.x_bits.low_at, 0), words_at(work.y_bits.low_at, 0)
+    extent = _enter(work, u64(x_bits[0]), u64(y_bits[0]))
+    size = 0
+    while size < smaller(TILE, most) and _holds(extent, x_bits[size], y_bits[size]):
+        size += 1
+    work.count = size
+    return size
 
 
 @kernel
 def _is_judged(work: Record, count: int) -> bool:
-    """If the current rule leaves these inputs out, they are counted as that."""
-    rule = rule_at(work.rules_at, work.rule_index)
+    """Whether tiles judge the current rule's inputs. Any that the rule leaves out are counted."""
+    rule = _current_rule(work)
     if not rule.judged:
-        rule_counts_at(work.rule_counts_at, work.rule_index).left_out += count
+        memory.rule_counts_at(work.rule_counts_at, work.rule_index).left_out += count
     return bool(rule.judged and not rule.reserved)

@@ -18,24 +18,27 @@ ENTRY_POINTS = {
     "judge_cases": 4,
 }
 
+# The C signatures that `call_scalar_function` knows. A predicate returns an int.
+FLOAT_FUNCTION, DOUBLE_FUNCTION, FLOAT_PREDICATE, DOUBLE_PREDICATE, INT64_FUNCTION = range(5)
+
 # Inputs per call of the target: enough to hide Python's overhead, and still cached.
 BATCH_SIZE = 1 << 17
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
-WAVE_TILE = 1024
+WAVE_TILE = 1024  # The longest tile of a periodic op.
 # On a GPU, a group of threads takes a strip, and each warp of the group takes whole tiles.
 STRIP_THREADS = 256  # The most in a group. Short strips have a warp for each TILE inputs.
 WARP = 32
 SHORTEST_TILE = 256  # A GPU has room to plan tiles down to this length.
 TERMS = 22  # Coefficients of a piece's polynomial.
 REGIONS = 1024
-WORST = 10
-EXAMPLES = 5
+WORST = 10  # How many of the largest errors a summary lists.
+EXAMPLES = 5  # How many inputs it lists for each class of fault.
 
 # An estimate that may be further off than this many ULP is refined, which keeps every reported
 # error within 1e-5 ULP.
 MAX_SLACK = 2.0**-17
 RESOLUTION = 1e6  # Errors are ranked and stored in millionths of an ULP.
-# Stands for a remainder that is too small to matter in anything but its sign.
+# This stands for a remainder that is too small to matter in anything but its sign.
 STICKY = 2.0**-400
 
 # The upper edges of the histogram's bins, in ULP. The last bin has none.
@@ -54,14 +57,12 @@ MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
 # place is known; or the estimate of that result is too rough to round.
 NOT_FLUSHABLE, FLUSHABLE, FLUSH_UNDECIDED = range(3)
 
-# The ways to spare the classifier: comparing patterns with the first result's, measuring errors,
-# finding every result right, and sorting results into kinds.
+# The ways to spare the classifier. Each constant is named for its module in `shortcuts`.
 SHORTCUTS = ("none", "uniform", "measured", "right", "by_kind")
-NO_SHORTCUT, UNIFORM, MEASURED, RIGHT, BY_KIND = range(len(SHORTCUTS))
+NO_SHORTCUT, CONSTANT_RUN, SURELY_PASSING, SURELY_RIGHT, MANY_FAILURES = range(len(SHORTCUTS))
 
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
-
 
 # A record that names an input holds a pattern for each argument. Those that an op lacks are 0.
 MAX_ARGUMENTS = 2
@@ -73,7 +74,15 @@ def _record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-# In t = (bits - centre) * inverse_radius, which runs from -1 to 1 over the inputs it was fitted to.
+def _tile_arrays(kind: str, *names: str) -> dict[str, tuple[str, int]]:
+    """Fields with an element for each input of a tile, and some padding after those.
+
+    The padding keeps the arrays from sharing cache sets, and holds the shortcuts' specimens.
+    """
+    return dict.fromkeys(names, (kind, TILE + 80))
+
+
+# A polynomial in t = (bits - centre) * inverse_radius, which goes from -1 to 1 over its piece.
 CURVE = _record(
     coefficients=("f8", TERMS),
     terms="i8",
@@ -111,13 +120,13 @@ PIECE = _record(
 # The exact value is within `bound` of anchor + remainder.
 ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 
-# The addresses of float64 arrays, for an op's compiled formula. One of a single argument leaves
-# the remainders alone.
+# The addresses of float64 arrays, for an op's compiled formula. A formula of one argument
+# does not write the remainders.
 FORMULA_CALL = _record(
     **dict.fromkeys(("x_at", "y_at", "anchors_at", "remainders_at", "bounds_at"), "i8"),
 )
 
-# An exact value on the result format's grid: within `slack` of units + offset + tail, in ULP.
+# An exact value among the result format's floats: within `slack` of units + offset + tail, in ULP.
 # `units` is the rounded integer; it is NaN for NaN and infinite from the format's limit on.
 # `offset` is short enough to add exactly, so a tiny `tail` still decides a tie.
 OFFSET_BITS = 20
@@ -198,7 +207,7 @@ TOTALS = _record(
     histogram=("u8", len(HISTOGRAM_EDGES) + 1),
 )
 
-# Up to a block of inputs with one region, one rule and one piece, which one group of GPU threads
+# Up to BATCH_SIZE inputs with one region, one rule and one piece, which one group of GPU threads
 # judges. Input i is (first[X] + i // width, first[Y] + i % width).
 STRIP = _record(
     first=("i8", MAX_ARGUMENTS),
@@ -222,27 +231,43 @@ STRIP = _record(
 PHASE = _record(sine="f8", cosine="f8")
 QUARTIC = _record(**dict.fromkeys(("c0", "c1", "c2", "c3", "c4"), "f8"))
 
+# Which of a GPU tile's measured results surely pass. The first three are edges on coarse errors,
+# and the rest name results whose error does not tell their outcome.
+EDGES = _record(
+    under_half="u4", over_half="u4", passing="u4", wrong_zero="u4", at_zero="f4", power_of_two="f4"
+)
+
 # What a GPU works out once for a tile, so that its threads have little to do for each input.
 TILE_PLAN = _record(
-    shortcut="i4",  # NO_SHORTCUT, UNIFORM or MEASURED.
-    # For a UNIFORM tile: the rise of the results' patterns, and what they all have in common.
+    shortcut="i4",  # NO_SHORTCUT, CONSTANT_RUN or SURELY_PASSING.
+    # For CONSTANT_RUN: the rise of the results' patterns, and what the results have in common.
     stride="i4",
     misrounded="i4",
     error="f8",
-    ulp="f8",  # A MEASURED polynomial has one too.
-    # For a MEASURED tile: the edges on its coarse errors, and the results that it cannot clear.
-    under_half="u4",
-    over_half="u4",
-    passing="u4",
-    wrong_zero="u4",
-    at_zero="f4",
-    power_of_two="f4",
+    ulp="f8",  # A SURELY_PASSING tile of a polynomial has one too.
+    edges=EDGES,
     # A polynomial's exact values in ULP, or a modulated wave's amplitudes and its bound.
     curve=QUARTIC,
     cosine_curve=QUARTIC,
     bound="f8",
     start=PHASE,
 )
+
+# What one GPU thread has found. `gpu.tally` packs several counters into each of the i8 fields.
+THREAD_TALLY = _record(
+    **dict.fromkeys(("checked", "misrounded", "digest", "flushed"), "u4"),
+    **dict.fromkeys(("low_bins", "high_bins", "faults"), "i8"),  # The bins are from 1 on.
+    max_error="f8",
+    max_absolute="f8",  # Times RESOLUTION.
+    doubtful="i8",  # The mask of what it has not cleared in its current tile.
+)
+THREAD_FAILURES = _record(
+    count="u4", first_x="u4", last_x="u4", first_y="u4", last_y="u4", faults="u4"
+)
+
+# An input that needs a better estimate, with its result as a float32 pattern.
+UNDECIDED_INPUT = _record(x_bits="u4", y_bits="u4", result="u4")
+DEVICE_UNDECIDED_INPUT = _record(x_bits="u4", y_bits="u4", result="u4", strip="u4")
 
 # Strips laid end to end for one call of a GPU target. The addresses are the device's.
 DEVICE_BATCH = _record(
@@ -257,7 +282,7 @@ DEVICE_BATCH = _record(
     rotations_at="i8",
     # A 64-bit mask for each thread of each tile. Bit k is set if no shortcut cleared its input k.
     doubtful_at="i8",
-    # Four words each: input, partner, result and strip.
+    # A DEVICE_UNDECIDED_INPUT for each close call.
     **dict.fromkeys(("undecided_at", "undecided_capacity", "undecided_count"), "i8"),
 )
 
@@ -285,47 +310,32 @@ WORKSPACE = _record(
     rule_counts_at="i8",
     worst_at="i8",
     examples_at="i8",
-    # Inputs that need a better estimate, as three words each: input, partner and result.
+    # An UNDECIDED_INPUT for each input that needs a better estimate.
     undecided_count="i8",
     undecided_at="i8",
     suspect_count="i8",  # How many of all that have been set aside were likely to fail.
     takes_shortcuts="i8",
-    shortcut_counts=("i8", len(SHORTCUTS)),  # How often each has dealt with a tile or a run.
+    shortcut_counts=("i8", len(SHORTCUTS)),  # How often each shortcut has been taken.
     # An EXAMPLE for each result that missed a representable value.
     inexact_count="i8",
     inexact_at="i8",
-    # The tile being judged. Its inputs rise, and so do the partners of equal inputs.
+    # The tile being judged. Its inputs are in order of x, and then of y.
     count="i8",
-    inputs=COLUMN,
-    partners=COLUMN,
+    x_bits=COLUMN,
+    y_bits=COLUMN,
     results=COLUMN,
     region_at="i8",
     rule_index="i8",
-    rotation_piece="i8",
+    rotation_piece="i8",  # The first input of the piece whose rotations the arrays hold.
     # A result's miss is its distance from the middle of the values that round to it, so it is right
     # if that is under a half. To nearest, this is the address of `coarse_error`.
     misses_at="i8",
-    # One array for each thing known of the tile's inputs. The odd length keeps the arrays from
-    # sharing cache sets.
-    **{
-        name: (kind, TILE + 80)
-        for kind, names in {
-            "f8": (
-                *("x", "y", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS, "error"),
-                *("if_flushed", "rotation_cosine", "rotation_sine"),
-            ),
-            "i4": ("coarse_error", "coarse_miss", "outcome", "flushable"),
-            "u4": (
-                *("counting", "zeros", "low_input", "high_input"),
-                *("low_partner", "high_partner", "low_result", "high_result"),
-            ),
-        }.items()
-        for name in names
-    },
+    **_tile_arrays("f8", "x", "y", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS, "error"),
+    **_tile_arrays("f8", "if_flushed", "rotation_cosine", "rotation_sine"),
+    **_tile_arrays("i4", "coarse_error", "coarse_miss", "outcome", "flushable"),
+    **_tile_arrays("u4", "counting", "zeros"),  # The numbers from 0 up, and only zeros.
+    # The halves of the 64-bit patterns in a tile of CASEs.
+    **_tile_arrays("u4", "low_x", "high_x", "low_y", "high_y", "low_result", "high_result"),
+    **_tile_arrays("i4", "mark"),  # Which results a pass of the tally counts. See `tally.errors`.
+    **_tile_arrays("f8", "flushed_x", "flushed_y"),  # The arguments, with zeros for subnormals.
 )
-
-
-def offset_of(field: str) -> int:
-    """Within a WORKSPACE."""
-    assert WORKSPACE.fields
-    return WORKSPACE.fields[field][1]

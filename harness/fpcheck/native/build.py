@@ -15,9 +15,10 @@ import llvmlite.binding as llvm
 import numba
 
 from fpcheck.kernels import entry_points
-from fpcheck.kernels.compiler import OPTIONS, atomic_name, kernel
+from fpcheck.kernels.compiler import OPTIONS, kernel
 from fpcheck.kernels.formula_loops import loops
 from fpcheck.kernels.gpu import classify, inputs, plan, surely_passing
+from fpcheck.kernels.gpu.intrinsics import atomic_name
 from fpcheck.kernels.records import DEVICE_BATCH, ENTRY_POINTS
 from fpcheck.native.machine import target_machine
 
@@ -30,7 +31,7 @@ _DEVICE_KERNELS = (
     surely_passing.screen_formulas,
     classify.judge_strips,
 )
-# A V100, and the PTX of CUDA 10. Any later driver compiles that for any later GPU.
+# These are a V100 and the PTX of CUDA 10. A later driver compiles that for any later GPU.
 _OLDEST_GPU, _PTX_VERSION = "sm_70", "+ptx63"
 # This leaves room for three groups of threads on a multiprocessor, to hide one another's loads.
 _MOST_REGISTERS = 80
@@ -79,16 +80,19 @@ Functions = Mapping[str, Callable[..., Any]]
 
 
 def kernels(kind: str) -> Functions:
+    """The functions that are exported for the `cpu` or for the `gpu`, by name."""
     if kind == "gpu":
         return {function.__name__: function for function in _DEVICE_KERNELS}
     return {name: getattr(entry_points, name) for name in ENTRY_POINTS}
 
 
 def cpu_module(machine: llvm.TargetMachine, functions: Functions) -> llvm.ModuleRef:
+    """Compile some functions into one optimised module, which exports them as C functions."""
     return _optimised([_c_function(f, name) for name, f in functions.items()], functions, machine)
 
 
 def ptx(functions: Functions) -> str:
+    """Compile some functions to PTX, in which each is a kernel that takes a batch's address."""
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine(
@@ -129,7 +133,7 @@ def _c_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
 
 
 def _thread_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
-    """The function in Numba's own convention, since its wrapper for C forbids inlining."""
+    """Compile a function in Numba's own convention, since its wrapper for C forbids inlining."""
     dispatcher: Any = kernel(function)
     signature = numba.void(numba.from_dtype(DEVICE_BATCH), numba.int64, numba.int64, numba.int64)
     dispatcher.compile(signature)
@@ -144,6 +148,7 @@ def _thread_function(function: Callable[..., Any], name: str) -> llvm.ModuleRef:
 def _optimised(
     modules: list[llvm.ModuleRef], exported: Collection[str], machine: llvm.TargetMachine
 ) -> llvm.ModuleRef:
+    """Link some modules into one, hide all that is not exported, and optimise the whole."""
     module, *others = modules
     for each in modules:
         each.triple, each.data_layout = machine.triple, str(machine.target_data)
@@ -164,7 +169,7 @@ def _optimised(
 
 
 if __name__ == "__main__":
-    gc.disable()  # A tenth of the time, in a process that is about to end.
+    gc.disable()  # Collecting would take a tenth of the time of a process that is about to end.
     kind, *of_formula = sys.argv[1:]
     chosen = (
         {"formula": loops(*pickle.load(sys.stdin.buffer))[kind]} if of_formula else kernels(kind)

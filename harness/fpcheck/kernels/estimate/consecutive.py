@@ -2,19 +2,15 @@
 
 from typing import NamedTuple
 
-from fpcheck.kernels.compiler import Array, Record, doubles_at, inline, kernel, single_value, u32
-from fpcheck.kernels.estimate.pointwise import (
-    SINE_ERROR,
-    anchor_terms,
-    anchor_value,
-    significand,
-    sine_and_cosine,
-)
+from fpcheck.kernels.compiler import Array, Record, inline, kernel
+from fpcheck.kernels.estimate import pointwise
+from fpcheck.kernels.memory import doubles_at
 from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID, TILE, WAVE_TILE
+from fpcheck.kernels.scalars import single_value, u32
 
 # sin(a + b) = sin a cos b + cos a sin b. Each product is off by two SINE_ERRORs and a rounding,
 # and their magnitudes sum to at most 1.
-ROTATION_ERROR = 2 * SINE_ERROR + 2 * 2.0**-53
+ROTATION_ERROR = 2 * pointwise.SINE_ERROR + 2 * 2.0**-53
 
 
 class Quartic(NamedTuple):
@@ -36,13 +32,13 @@ class Phase(NamedTuple):
 
 @inline
 def distances(work: Record, quartic: Quartic) -> Array:
-    """Each index less the middle. Loading these is quicker than converting integers."""
+    """Each input's distance from the middle. Loading these is quicker than converting integers."""
     return doubles_at(work.ramp_at, (TILE >> 1) - quartic.middle)
 
 
 @inline
 def quartic_value(quartic: Quartic, d: float) -> float:
-    # Estrin's scheme: the loops that call this wait on latency, not on throughput.
+    # This is Estrin's scheme, because the loops that call it wait on latency, not on throughput.
     square = d * d
     upper = (quartic.c2 + d * quartic.c3) + square * quartic.c4
     return (quartic.c0 + d * quartic.c1) + square * upper
@@ -50,7 +46,7 @@ def quartic_value(quartic: Quartic, d: float) -> float:
 
 @inline
 def quartic_spread(quartic: Quartic) -> float:
-    """How far the curve can be from c0 anywhere in the tile."""
+    """A bound on the curve's distance from c0, anywhere in the tile."""
     d = quartic.middle
     slope = abs(quartic.c1) + d * (abs(quartic.c2) + d * (abs(quartic.c3) + d * abs(quartic.c4)))
     return d * slope + quartic.bound
@@ -78,8 +74,9 @@ def tile_length(piece: Record) -> int:
 
 @kernel
 def expand(curve: Record, first: int, count: int) -> Quartic:
-    """Taylor's expansion about the tile's middle, by repeated synthetic division."""
-    middle, step = count >> 1, curve.inverse_radius
+    """A curve's Taylor expansion about a tile's middle, by repeated synthetic division."""
+    middle = count >> 1
+    step = curve.inverse_radius
     t = (first + middle - curve.centre) * step
     c0 = c1 = c2 = c3 = c4 = 0.0
     for k in range(curve.terms - 1, -1, -1):
@@ -93,18 +90,22 @@ def expand(curve: Record, first: int, count: int) -> Quartic:
 
 @kernel
 def estimate_polynomial(work: Record, piece: Record, first: int, count: int) -> None:
+    """Fill in the tile's anchors, remainders and bounds from a polynomial piece."""
     remainder = expand(piece.curve, first, count)
     distance = distances(work, remainder)
-    terms = anchor_terms(piece)
+    terms = pointwise.anchor_terms(piece)
     for i in range(count):
-        work.anchor[i], rest, rest_error = anchor_value(terms, single_value(u32(first + i)))
+        work.anchor[i], rest, rest_error = pointwise.anchor_value(
+            terms, single_value(u32(first + i))
+        )
         work.remainder[i] = rest + quartic_value(remainder, distance[i])
         work.bound[i] = remainder.bound + rest_error
 
 
 @kernel
 def estimate_wave(work: Record, piece: Record, first: int, count: int) -> None:
-    """Inputs in a binade are evenly spaced, so every tile's phases are the same rotations."""
+    """Fill in the tile's anchors and bounds from a periodic piece. The remainders are not set."""
+    # A piece's inputs are evenly spaced, so all of its tiles have the same rotations.
     if work.rotation_piece != piece.first:
         work.rotation_piece = piece.first
         for i in range(WAVE_TILE):
@@ -116,7 +117,8 @@ def estimate_wave(work: Record, piece: Record, first: int, count: int) -> None:
             work.bound[i] = ROTATION_ERROR
     elif piece.kind == MODULATED:
         p, q = expand(piece.curve, first, count), expand(piece.cosine_curve, first, count)
-        distance, bound = distances(work, p), modulated_bound(p, q)
+        distance = distances(work, p)
+        bound = modulated_bound(p, q)
         for i in range(count):
             work.anchor[i] = modulated_value(p, q, distance[i], _phase_at(work, start, i))
             work.bound[i] = bound
@@ -133,14 +135,14 @@ def _phase_at(work: Record, start: Phase, i: int) -> Phase:
 @inline
 def wave_start(piece: Record, first: int) -> Phase:
     """The phase of a tile's first input."""
-    sine, cosine = sine_and_cosine(piece, significand(first), piece.shift)
+    sine, cosine = pointwise.sine_and_cosine(piece, pointwise.significand(first), piece.shift)
     return Phase(sine, cosine)
 
 
 @inline
 def wave_rotation(piece: Record, i: int) -> Phase:
     """The phase of a tile's input `i`, less that of its first input."""
-    sine, cosine = sine_and_cosine(piece, i, 0)
+    sine, cosine = pointwise.sine_and_cosine(piece, i, 0)
     return Phase(sine, cosine)
 
 

@@ -1,23 +1,25 @@
 """The GPU's kernels on either side of the target: they make its inputs and widen its results."""
 
-from fpcheck.kernels.compiler import Record, bytes_at, halves_at, inline, strip_at, words_at
-from fpcheck.kernels.estimate.pointwise import wide_result
+from fpcheck.kernels.compiler import Record, inline
 from fpcheck.kernels.gpu.layout import arguments_at, read_inputs
+from fpcheck.kernels.memory import bytes_at, halves_at, local_copy, strip_at, words_at
+from fpcheck.kernels.patterns import wide_result
 
 
-def fill_strips(batch: Record, strip_index: int, thread: int, threads: int) -> None:
+def fill_strips(shared_batch: Record, strip_index: int, thread: int, threads: int) -> None:
     """Write the inputs, which are float32 patterns or else pairs of one or two bytes each."""
+    batch = local_copy(shared_batch)
     strip = strip_at(batch.strips_at, strip_index)
-    inputs, offset = read_inputs(strip), strip.offset
-    inputs_at, partners_at, size = batch.inputs_at, batch.partners_at, batch.input_bytes
-    if batch.params.paired:
+    inputs = read_inputs(strip)
+    offset = strip.offset
+    if shared_batch.params.paired:
         for i in range(thread, strip.count, threads):
-            bits, partner = arguments_at(inputs, i)
-            _store_narrow(inputs_at, size, offset + i, bits)
-            _store_narrow(partners_at, size, offset + i, partner)
+            x_bits, y_bits = arguments_at(inputs, i)
+            _store_narrow(batch.inputs_at, batch.input_bytes, offset + i, x_bits)
+            _store_narrow(batch.partners_at, batch.input_bytes, offset + i, y_bits)
     else:
         for i in range(thread, strip.count, threads):
-            words_at(inputs_at, offset + i)[0] = inputs.first + i
+            words_at(batch.inputs_at, offset + i)[0] = inputs.first_x + i
 
 
 @inline
@@ -28,10 +30,10 @@ def _store_narrow(array_at: int, size: int, i: int, bits: int) -> None:
         bytes_at(array_at, i)[0] = bits
 
 
-def widen_strips(batch: Record, strip_index: int, thread: int, threads: int) -> None:
+def widen_strips(shared_batch: Record, strip_index: int, thread: int, threads: int) -> None:
     """Look up the float32 pattern of each result of one or two bytes."""
+    batch = local_copy(shared_batch)
     strip = strip_at(batch.strips_at, strip_index)
-    patterns_at, size, results_at = batch.wide_patterns_at, batch.result_bytes, batch.results_at
     wide = words_at(batch.wide_results_at, 0)
     for i in range(strip.offset + thread, strip.offset + strip.count, threads):
-        wide[i] = wide_result(patterns_at, size, results_at, i)
+        wide[i] = wide_result(batch.wide_patterns_at, batch.result_bytes, batch.results_at, i)

@@ -1,39 +1,38 @@
 """How a GPU's threads share out a batch.
 
-Every kernel is `kernel(batch, strip_index, thread, threads)`, and has one group of threads
-for each strip. The group's warps take the strip's tiles in turn. Within a tile, lane l of
-the warp takes the inputs l, l + WARP and so on, so that a warp reads neighbouring results.
+Every kernel is `kernel(batch, strip_index, thread, threads)`, and has one group of threads for each
+strip. The group's warps take the strip's tiles in order. Within a tile, lane l of a warp takes the
+input l + WARP * t on its turn t, so that a warp reads neighbouring results.
 """
 
 from typing import NamedTuple
 
-from fpcheck.kernels.compiler import (
-    Array,
-    Record,
-    inline,
-    longs_at,
-    smaller,
-    u32,
-    widen,
-)
-from fpcheck.kernels.records import TILE, WARP, X, Y
+from fpcheck.kernels.compiler import Array, Record, inline
+from fpcheck.kernels.memory import doubles_at, longs_at
+from fpcheck.kernels.records import FORMULA, POLYNOMIAL, TILE, WARP, X, Y
+from fpcheck.kernels.scalars import smaller, u32, widen
 
-assert TILE <= 64 * WARP  # A thread has one bit of a 64-bit mask for each of its inputs in a tile.
+assert TILE <= 64 * WARP  # A thread has one bit of a 64-bit mask for each of its turns in a tile.
 
 
 class Inputs(NamedTuple):
     """The fields of a `records.STRIP` that say which inputs it holds."""
 
-    first: int
-    partner: int
+    first_x: int
+    first_y: int
     width: int
 
 
 class Tile(NamedTuple):
     slot: int  # Its place among the batch's plans.
-    start: int  # The place of its first input in the strip,
-    offset: int  # and in the batch's arrays.
+    start: int  # The place of its first input in the strip.
+    offset: int  # The place of that input in the batch's arrays.
     size: int
+
+
+@inline
+def is_wave(strip: Record) -> bool:
+    return bool(strip.kind != POLYNOMIAL and strip.kind != FORMULA)
 
 
 @inline
@@ -43,9 +42,9 @@ def read_inputs(strip: Record) -> Inputs:
 
 @inline
 def arguments_at(inputs: Inputs, i: int) -> tuple[int, int]:
-    """The patterns of a strip's input `i` and of its partner."""
+    """The patterns of x and y in a strip's input `i`."""
     row = i if inputs.width == 1 else widen(u32(i) // u32(inputs.width))
-    return inputs.first + row, inputs.partner + i - row * inputs.width
+    return inputs.first_x + row, inputs.first_y + i - row * inputs.width
 
 
 @inline
@@ -68,5 +67,12 @@ def turns_in(tile: Tile, lane: int) -> int:
 
 @inline
 def doubtful_mask(batch: Record, tile: Tile, lane: int) -> Array:
-    """A pointer to the mask of those inputs of a lane that no shortcut has cleared."""
+    """A pointer to a lane's mask, in which bit t is set if no shortcut cleared its turn t."""
     return longs_at(batch.doubtful_at, tile.slot * WARP + lane)
+
+
+@inline
+def formula_estimate(batch: Record, place: int) -> tuple[float, float, float]:
+    """The anchor, remainder and bound that a formula's kernel left for one of a batch's inputs."""
+    remainder = doubles_at(batch.remainders_at, place)[0] if batch.params.paired else 0.0
+    return doubles_at(batch.anchors_at, place)[0], remainder, doubles_at(batch.bounds_at, place)[0]

@@ -1,100 +1,48 @@
 """The GPU's kernels that clear results which surely pass, by the shortcuts of their tiles' plans.
 
-They find no fault. Each takes the strips of some kinds of piece, and marks what it cannot clear
-for `device_classify`. They are separate kernels so that each needs only its own registers.
+Each takes the strips of some kinds of piece, and marks what it cannot clear for `gpu.classify`.
+They are separate kernels so that each needs only its own registers.
+
+A function `_clear_*` puts one lane's results of one tile in `found`, a `records.THREAD_TALLY`.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fpcheck.kernels.compiler import (
-    Array,
-    Record,
+from fpcheck.kernels import records
+from fpcheck.kernels.compiler import Array, Record, inline, reload_from_here
+from fpcheck.kernels.estimate import consecutive
+from fpcheck.kernels.estimate.consecutive import Phase, Quartic
+from fpcheck.kernels.estimate.locate import reciprocal
+from fpcheck.kernels.gpu import layout, tally
+from fpcheck.kernels.gpu.layout import Tile, turns_in
+from fpcheck.kernels.memory import (
+    WORD,
     address_of,
-    doubles_at,
-    f64,
-    inline,
-    larger,
+    local_copy,
     phase_at,
     plan_at,
-    reload_from_here,
     rule_at,
-    single_of_bits,
-    smaller,
     strip_at,
-    u32,
     words_at,
 )
-from fpcheck.kernels.estimate.consecutive import (
-    ROTATION_ERROR,
-    Phase,
-    Quartic,
-    modulated_value,
-    rotate,
-    tangent_and_bound,
-)
-from fpcheck.kernels.estimate.locate import read_format_params, reciprocal
-from fpcheck.kernels.gpu.layout import (
-    Tile,
-    doubtful_mask,
-    tile_count,
-    tile_of,
-    turns_in,
-)
-from fpcheck.kernels.gpu.tally import (
-    Largest,
-    Misrounded,
-    add_checked,
-    no_misrounded,
-    with_error,
-    with_misrounded,
-)
-from fpcheck.kernels.records import (
-    FORMULA,
-    MEASURED,
-    MODULATED,
-    POLYNOMIAL,
-    SINUSOID,
-    UNIFORM,
-    WARP,
-    X,
-)
+from fpcheck.kernels.records import SURELY_PASSING, WARP, X
+from fpcheck.kernels.rules import flushing
+from fpcheck.kernels.scalars import f64, larger, single_of_bits, smaller, u32
+from fpcheck.kernels.shortcuts import measure
 from fpcheck.kernels.shortcuts.constant_run import follow_the_first
-from fpcheck.kernels.shortcuts.measure import is_below, polynomial_gap, trust_with_room, value_gap
-from fpcheck.kernels.shortcuts.surely_passing import is_flush_like, is_near_half, surely_right
-from fpcheck.kernels.tally.outcomes import coarse, digest_term
+from fpcheck.kernels.shortcuts.edges import is_near_half
+from fpcheck.kernels.shortcuts.measure import Trust
+from fpcheck.kernels.shortcuts.surely_right import surely_right
+from fpcheck.kernels.tally.coarse import coarse
+from fpcheck.kernels.tally.errors import digest_term
 
 
-class _Found(NamedTuple):
-    """What a thread has cleared in its strip, and what it has not cleared in its current tile."""
-
-    cleared: int
-    misrounded: Misrounded
-    largest: Largest
-    doubtful: int  # Bit k stands for the input of turn k.
-
-
-class _Edges(NamedTuple):
-    """The fields of a `records.TILE_PLAN` that say which measured results pass."""
-
-    under_half: int
-    over_half: int
-    passing: int
-    wrong_zero: int
-    at_zero: float
-    power_of_two: float
-
-
-@inline
-def _read_edges(plan: Record) -> _Edges:
-    return _Edges(
-        plan.under_half,
-        plan.over_half,
-        plan.passing,
-        plan.wrong_zero,
-        plan.at_zero,
-        plan.power_of_two,
-    )
+class _Verdict(NamedTuple):
+    cleared: bool  # Whether a result surely passes. If not, the other fields mean nothing.
+    misrounded: bool
+    error: float
+    ulp: float
 
 
 @inline
@@ -110,91 +58,105 @@ def _prefetch(results: Array, tile: Tile, i: int) -> int:
 
 
 @inline
-def _screen_error(result: int, error: float, edges: _Edges) -> tuple[bool, bool]:
-    """Whether a measured result surely passes, and if so whether it is misrounded."""
+def _count(found: Record, x_bits: int, result: int, error: float, misrounded: bool) -> None:
+    """Count a cleared result. The caller raises the maxima, once for a tile if it has one ULP."""
+    if misrounded:
+        tally.count_misrounded(found, digest_term(x_bits, result), error, True)
+    found.checked += 1
+
+
+@inline
+def _screen_error(result: int, error: float, ulp: float, edges: Record) -> _Verdict:
+    """The verdict of a plan's edges on a measured result."""
     # A GPU's absolute value may leave a NaN negative. Unsigned, that too is above every edge.
-    miss, value = u32(coarse(error)), single_of_bits(result)
+    miss = u32(coarse(error))
+    value = single_of_bits(result)
     misrounded = miss > edges.over_half
     doubtful = (
         (miss > edges.passing)
         | is_near_half(miss, edges.under_half, edges.over_half)
         | (result == edges.wrong_zero)
-        | is_below(value, edges.power_of_two)
-        | (misrounded & is_flush_like(value, edges.at_zero))
+        | measure.is_below(value, edges.power_of_two)
+        | (misrounded & flushing.may_explain(value, edges.at_zero))
     )
-    return not doubtful, misrounded
+    return _Verdict(not doubtful, misrounded, error, ulp)
 
 
 @inline
-def _with_cleared(found: _Found, bits: int, result: int, error: float, misrounded: bool) -> _Found:
-    """Count a cleared result. The caller sees to the largest error."""
-    wrong = found.misrounded
-    if misrounded:
-        wrong = with_misrounded(wrong, digest_term(bits, result), error, True)
-    return _Found(u32(found.cleared + 1), wrong, found.largest, found.doubtful)
+def _screen_value(result: int, value: float, bound: float, trust: Trust, edges: Record) -> _Verdict:
+    """The verdict on a result that is measured against a wave's or a formula's value."""
+    gap, ulp = measure.value_gap(result, value, bound, trust)
+    return _screen_error(result, abs(gap), ulp, edges)
 
 
 @inline
-def _with_error(found: _Found, error: float, ulp: float) -> _Found:
-    largest = with_error(found.largest, error, ulp)
-    return _Found(found.cleared, found.misrounded, largest, found.doubtful)
-
-
-@inline
-def _with_doubt(found: _Found, turn: int) -> _Found:
-    return _Found(found.cleared, found.misrounded, found.largest, found.doubtful | 1 << turn)
-
-
-@inline
-def _doubt_all(found: _Found, tile: Tile, lane: int) -> _Found:
-    for turn in range(turns_in(tile, lane)):
-        found = _with_doubt(found, turn)
-    return found
-
-
-@inline
-def _screen_uniform_tile(
-    found: _Found, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
-) -> _Found:
-    results_at, first = batch.wide_results_at + 4 * tile.offset, strip.first[X] + tile.start
-    signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
-    stride, error, misrounded, before = plan.stride, plan.error, plan.misrounded != 0, found.cleared
-    if not misrounded and follow_the_first(results_at, lane, tile.size, WARP, stride, signed_zeros):
-        found = _Found(u32(before + turns_in(tile, lane)), found.misrounded, found.largest, 0)
+def _count_or_doubt(found: Record, turn: int, x_bits: int, result: int, verdict: _Verdict) -> None:
+    if verdict.cleared:
+        _count(found, x_bits, result, verdict.error, verdict.misrounded)
+        tally.raise_maxima(found, verdict.error, verdict.ulp)
     else:
-        for turn in range(turns_in(tile, lane)):
-            i = lane + WARP * turn
-            if follow_the_first(results_at, i, i + 1, 1, stride, signed_zeros):
-                result = words_at(results_at, i)[0]
-                found = _with_cleared(found, first + i, result, error, misrounded)
-            else:
-                found = _with_doubt(found, turn)
-    return _with_error(found, error, plan.ulp) if found.cleared > before else found
+        found.doubtful |= 1 << turn
 
 
 @inline
-def _screen_polynomial_tile(
-    found: _Found, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
-) -> _Found:
-    if plan.shortcut == UNIFORM:
-        return _screen_uniform_tile(found, batch, strip, plan, tile, lane)
-    if plan.shortcut != MEASURED:
-        return _doubt_all(found, tile, lane)
-    results, first = words_at(batch.wide_results_at, tile.offset), strip.first[X] + tile.start
-    edges, exact, scale = _read_edges(plan), _read_quartic(plan.curve, tile), reciprocal(plan.ulp)
-    distance, top, upcoming = f64(lane - exact.middle), 0.0, _prefetch(results, tile, lane)
+def _doubt_all(found: Record, tile: Tile, lane: int) -> None:
+    for turn in range(turns_in(tile, lane)):
+        found.doubtful |= 1 << turn
+
+
+@inline
+def _clear_constant_run(
+    found: Record, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
+) -> None:
+    results_at = batch.wide_results_at + WORD * tile.offset
+    first = strip.first[X] + tile.start
+    signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
+    stride, error, misrounded = plan.stride, plan.error, plan.misrounded != 0
+    checked_before = found.checked
+    turns = turns_in(tile, lane)
+    if not misrounded and follow_the_first(results_at, lane, turns, WARP, stride, signed_zeros):
+        found.checked += turns
+    else:
+        for turn in range(turns):
+            i = lane + WARP * turn
+            if follow_the_first(results_at, i, 1, 1, stride, signed_zeros):
+                _count(found, first + i, words_at(results_at, i)[0], error, misrounded)
+            else:
+                found.doubtful |= 1 << turn
+    if found.checked > checked_before:
+        tally.raise_maxima(found, error, plan.ulp)
+
+
+@inline
+def _clear_polynomial(
+    found: Record, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
+) -> None:
+    if plan.shortcut == records.CONSTANT_RUN:
+        _clear_constant_run(found, batch, strip, plan, tile, lane)
+        return
+    if plan.shortcut != SURELY_PASSING:
+        _doubt_all(found, tile, lane)
+        return
+    results = words_at(batch.wide_results_at, tile.offset)
+    first = strip.first[X] + tile.start
+    edges = local_copy(plan.edges)
+    exact = _read_quartic(plan.curve, tile)
+    scale = reciprocal(plan.ulp)
+    distance = f64(lane - exact.middle)
+    upcoming = _prefetch(results, tile, lane)
+    top = 0.0
     for turn in range(turns_in(tile, lane)):
         i = lane + WARP * turn
         result, upcoming = upcoming, _prefetch(results, tile, i + WARP)
-        error = abs(polynomial_gap(result, scale, exact, distance))
-        cleared, misrounded = _screen_error(result, error, edges)
-        if cleared:
-            found = _with_cleared(found, first + i, result, error, misrounded)
+        error = abs(measure.polynomial_gap(result, scale, exact, distance))
+        verdict = _screen_error(result, error, plan.ulp, edges)
+        if verdict.cleared:
+            _count(found, first + i, result, error, verdict.misrounded)
             top = larger(top, error)
         else:
-            found = _with_doubt(found, turn)
+            found.doubtful |= 1 << turn
         distance += WARP
-    return _with_error(found, top, plan.ulp)
+    tally.raise_maxima(found, top, plan.ulp)
 
 
 @inline
@@ -202,113 +164,100 @@ def _wave_estimate(
     kind: int, plan: Record, tile: Tile, i: int, phase: Phase
 ) -> tuple[float, float]:
     """The value of a tile's input `i`, and its bound."""
-    if kind == SINUSOID:
-        return phase.sine, ROTATION_ERROR
-    if kind == MODULATED:
-        reload_from_here()  # Or the amplitudes would take twenty registers from every wave.
+    if kind == records.SINUSOID:
+        return phase.sine, consecutive.ROTATION_ERROR
+    if kind == records.MODULATED:
+        reload_from_here()  # Loaded early, the amplitudes would cost every wave twenty registers.
         p, q = _read_quartic(plan.curve, tile), _read_quartic(plan.cosine_curve, tile)
-        return modulated_value(p, q, f64(i - p.middle), phase), plan.bound
-    return tangent_and_bound(phase)
+        return consecutive.modulated_value(p, q, f64(i - p.middle), phase), plan.bound
+    return consecutive.tangent_and_bound(phase)
 
 
 @inline
-def _screen_wave_tile(
-    found: _Found, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
-) -> _Found:
-    if plan.shortcut != MEASURED:
-        return _doubt_all(found, tile, lane)
-    results, first = words_at(batch.wide_results_at, tile.offset), strip.first[X] + tile.start
-    edges, trust = _read_edges(plan), trust_with_room(batch.params, 0.0)
-    kind, start = strip.kind, Phase(plan.start.sine, plan.start.cosine)
+def _clear_wave(
+    found: Record, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
+) -> None:
+    if plan.shortcut != SURELY_PASSING:
+        _doubt_all(found, tile, lane)
+        return
+    results = words_at(batch.wide_results_at, tile.offset)
+    first = strip.first[X] + tile.start
+    edges = local_copy(plan.edges)
+    trust = measure.trust_with_room(batch.params, 0.0)
+    kind = strip.kind
+    start = Phase(plan.start.sine, plan.start.cosine)
     rotations_at = address_of(phase_at(batch.rotations_at, strip.first_rotation))
     upcoming = _prefetch(results, tile, lane)
     for turn in range(turns_in(tile, lane)):
         i = lane + WARP * turn
         result, upcoming = upcoming, _prefetch(results, tile, i + WARP)
         rotation = phase_at(rotations_at, i)
-        phase = rotate(start, Phase(rotation.sine, rotation.cosine))
+        phase = consecutive.rotate(start, Phase(rotation.sine, rotation.cosine))
         value, bound = _wave_estimate(kind, plan, tile, i, phase)
-        gap, ulp = value_gap(result, value, bound, trust)
-        cleared, misrounded = _screen_error(result, abs(gap), edges)
-        if cleared:
-            found = _with_cleared(found, first + i, result, abs(gap), misrounded)
-            found = _with_error(found, abs(gap), ulp)
-        else:
-            found = _with_doubt(found, turn)
-    return found
+        verdict = _screen_value(result, value, bound, trust, edges)
+        _count_or_doubt(found, turn, first + i, result, verdict)
 
 
 @inline
-def _screen_formula_tile(
-    found: _Found, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
-) -> _Found:
-    """A result that is not measured, or is too near a tie for that, may still be surely right."""
-    params, first = read_format_params(batch.params), strip.first[X] + tile.start
-    edges, trust = _read_edges(plan), trust_with_room(batch.params, 0.0)
+def _clear_formula(
+    found: Record, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
+) -> None:
+    first = strip.first[X] + tile.start
+    edges, params = local_copy(plan.edges), local_copy(batch.params)
+    trust = measure.trust_with_room(params, 0.0)
     signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
     for turn in range(turns_in(tile, lane)):
         i = lane + WARP * turn
         result = words_at(batch.wide_results_at, tile.offset + i)[0]
-        anchor, remainder, bound = formula_estimate(batch, tile.offset + i)
-        cleared, misrounded, error, ulp = False, False, 0.0, 0.0
-        if plan.shortcut == MEASURED:
-            gap, ulp = value_gap(result, anchor, bound, trust)
-            error = abs(gap)
-            cleared, misrounded = _screen_error(result, error, edges)
-        if not cleared:
-            estimate, misrounded = (anchor, remainder, bound), False
-            cleared, error, ulp = surely_right(result, estimate, signed_zeros, params)
-        if cleared:
-            found = _with_cleared(found, first + i, result, error, misrounded)
-            found = _with_error(found, error, ulp)
-        else:
-            found = _with_doubt(found, turn)
-    return found
+        anchor, _, bound = estimate = layout.formula_estimate(batch, tile.offset + i)
+        verdict = _Verdict(False, False, 0.0, 0.0)
+        if plan.shortcut == SURELY_PASSING:
+            verdict = _screen_value(result, anchor, bound, trust, edges)
+        # A result that is not measured, or is too near a tie for that, may still be surely right.
+        if not verdict.cleared:
+            right, error, ulp = surely_right(result, estimate, signed_zeros, params)
+            verdict = _Verdict(right, False, error, ulp)
+        _count_or_doubt(found, turn, first + i, result, verdict)
 
 
-@inline
-def formula_estimate(batch: Record, place: int) -> tuple[float, float, float]:
-    """The anchor, remainder and bound that a formula's kernel left for one of a batch's inputs."""
-    remainder = doubles_at(batch.remainders_at, place)[0] if batch.params.paired else 0.0
-    return doubles_at(batch.anchors_at, place)[0], remainder, doubles_at(batch.bounds_at, place)[0]
-
-
-def _over_tiles(screen_tile: Callable[..., _Found]) -> Callable[[Record, Record, int, int], None]:
-    """A function that screens one thread's share of a strip, given one that does so for a tile."""
+def _over_tiles(clear_tile: Callable[..., None]) -> Callable[[Record, Record, int, int], None]:
+    """Make a function that applies a `_clear_*` to one thread's share of a strip."""
 
     @inline
-    def screen_strip(batch: Record, strip: Record, thread: int, threads: int) -> None:
-        found = _Found(u32(0), no_misrounded(), Largest(0.0, 0.0), 0)
-        lane, length = thread % WARP, strip.tile_length
-        for number in range(thread // WARP, tile_count(strip, length), threads // WARP):
+    def clear_strip(batch: Record, strip: Record, thread: int, threads: int) -> None:
+        found = tally.new_tally()
+        warp, lane = thread // WARP, thread % WARP
+        length = strip.tile_length
+        for number in range(warp, layout.tile_count(strip, length), threads // WARP):
             reload_from_here()
-            tile = tile_of(strip, length, number)
-            found = screen_tile(found, batch, strip, plan_at(batch.plans_at, tile.slot), tile, lane)
-            doubtful_mask(batch, tile, lane)[0] = found.doubtful
-            found = _Found(found.cleared, found.misrounded, found.largest, 0)
-        add_checked(strip, found.cleared, found.misrounded, found.largest)
+            tile = layout.tile_of(strip, length, number)
+            plan = plan_at(batch.plans_at, tile.slot)
+            found.doubtful = 0
+            clear_tile(found, batch, strip, plan, tile, lane)
+            layout.doubtful_mask(batch, tile, lane)[0] = found.doubtful
+        tally.add_tally(strip, found)
 
-    return screen_strip
+    return clear_strip
 
 
-_screen_polynomial_strip = _over_tiles(_screen_polynomial_tile)
-_screen_wave_strip = _over_tiles(_screen_wave_tile)
-_screen_formula_strip = _over_tiles(_screen_formula_tile)
+_polynomial_strip = _over_tiles(_clear_polynomial)
+_wave_strip = _over_tiles(_clear_wave)
+_formula_strip = _over_tiles(_clear_formula)
 
 
 def screen_polynomials(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
-    if strip.kind == POLYNOMIAL:
-        _screen_polynomial_strip(batch, strip, thread, threads)
+    if strip.kind == records.POLYNOMIAL:
+        _polynomial_strip(batch, strip, thread, threads)
 
 
 def screen_waves(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
-    if strip.kind != POLYNOMIAL and strip.kind != FORMULA:
-        _screen_wave_strip(batch, strip, thread, threads)
+    if layout.is_wave(strip):
+        _wave_strip(batch, strip, thread, threads)
 
 
 def screen_formulas(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
-    if strip.kind == FORMULA:
-        _screen_formula_strip(batch, strip, thread, threads)
+    if strip.kind == records.FORMULA:
+        _formula_strip(batch, strip, thread, threads)

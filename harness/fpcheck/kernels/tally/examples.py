@@ -1,0 +1,84 @@
+"""The single inputs that a summary names: the worst, the first to fail, and the undecided."""
+
+from fpcheck.kernels.compiler import Record, inline, kernel
+from fpcheck.kernels.memory import address_of, example_at, undecided_at, words_at
+from fpcheck.kernels.records import RESOLUTION, WORST, X, Y
+from fpcheck.kernels.scalars import choose, larger, smaller, u64
+from fpcheck.kernels.tally.coarse import coarse, next_above, rounded
+
+
+@inline
+def pattern(column: Record, i: int) -> int:
+    """Pattern `i` of a `records.COLUMN`."""
+    low, high = words_at(column.low_at, i)[0], words_at(column.high_at, i)[0]
+    bits: int = column.base + u64(low) + (u64(high) << u64(32))
+    return bits
+
+
+@kernel
+def comes_before(work: Record, i: int, example: Record) -> bool:
+    """Whether the tile's input `i` precedes an example's, in order of x and then of y."""
+    x_bits, y_bits = pattern(work.x_bits, i), pattern(work.y_bits, i)
+    same_x = x_bits == example.input[X]
+    return bool(choose(same_x, y_bits < example.input[Y], x_bits < example.input[X]))
+
+
+@kernel
+def describe(example: Record, rank: float, work: Record, i: int) -> None:
+    """Make an example name the tile's input `i` and its result."""
+    example.rank = rank
+    example.input[X], example.input[Y] = pattern(work.x_bits, i), pattern(work.y_bits, i)
+    example.result = pattern(work.results, i)
+
+
+@kernel
+def offer(ranking_at: int, length: int, rank: float, work: Record, i: int) -> None:
+    """Insert the tile's input `i` into a list that is ordered by falling rank, then by input."""
+    for place in range(length - 1, -1, -1):
+        entry = example_at(ranking_at, place)
+        if rank < entry.rank or (rank == entry.rank and not comes_before(work, i, entry)):
+            return
+        if place + 1 < length:
+            below = example_at(ranking_at, place + 1)
+            below.rank, below.result = entry.rank, entry.result
+            below.input[X], below.input[Y] = entry.input[X], entry.input[Y]
+        describe(entry, rank, work, i)
+
+
+@kernel
+def offer_worst(work: Record, top: float) -> None:
+    """Add the tile's largest errors to the list of the worst. `top` is the largest, rounded."""
+    count = work.count
+    last = example_at(work.worst_at, WORST - 1)
+    if top < last.rank or (top == last.rank and not comes_before(work, 0, last)):
+        return
+    # The list will end no lower than the least of the tile's last WORST errors. Starting from
+    # there spares an insertion for each input of a tile whose errors rise.
+    floor = last.rank
+    if count >= WORST:
+        least = top
+        for i in range(count - WORST, count):
+            least = smaller(least, work.error[i])
+        floor = larger(floor, least)
+    # The threshold is two steps low in each of an error's short forms, to allow for their rounding.
+    threshold = coarse(larger(floor - 2 / RESOLUTION, 0.0)) - 2
+    errors_at = address_of(work.coarse_error)
+    i = next_above(errors_at, 0, count, threshold)
+    while i < count:
+        rank = rounded(work.error[i])
+        if rank >= last.rank:
+            offer(work.worst_at, WORST, rank, work, i)
+            # Inputs rise, so once the list ends with the tile's top, nothing else can enter it.
+            if last.rank >= top and not comes_before(work, i, last):
+                return
+        i = next_above(errors_at, i + 1, count, threshold)
+
+
+@kernel
+def set_aside(work: Record, i: int) -> None:
+    """Keep the tile's input `i` for a better estimate, and clear its error so that none counts."""
+    undecided = undecided_at(work.undecided_at, work.undecided_count)
+    undecided.x_bits, undecided.y_bits = pattern(work.x_bits, i), pattern(work.y_bits, i)
+    undecided.result = pattern(work.results, i)
+    work.undecided_count += 1
+    work.error[i] = work.coarse_error[i] = work.coarse_miss[i] = 0
