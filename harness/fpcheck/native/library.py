@@ -23,7 +23,7 @@ from fpcheck.storage import CacheEntry, checksum, source_of
 
 
 class CompileError(HarnessError):
-    """Its message is the compiler's."""
+    """The kernels or a formula did not compile. The message is the compiler's."""
 
 
 def device_code() -> bytes:
@@ -32,7 +32,7 @@ def device_code() -> bytes:
 
 
 def formula_code(formula: Callable[..., Any], arguments: int, kind: str) -> bytes:
-    """An object file for the `cpu`, or PTX for the `gpu`. Its function is called `formula`."""
+    """A formula's loop, exported as `formula`: an object file for the `cpu`, PTX for the `gpu`."""
     return _compiled(kind, (formula, arguments))
 
 
@@ -42,6 +42,7 @@ def _host() -> tuple[str, ...]:
 
 @cache
 def _engine() -> str:
+    """A checksum of the source and the compilers that all compiled code depends on."""
     return checksum([source_of("kernels", "native"), llvmlite.__version__, _numba_version()])
 
 
@@ -57,6 +58,7 @@ def _numba_version() -> bytes:
 
 
 def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
+    """The code of the kernels, or of a formula if one is given, from the cache if it is there."""
     machine = _host() if kind == "cpu" else ()
     name = "formula" if formula else "kernels"
     described = describe(formula)
@@ -81,6 +83,7 @@ def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
 
 @cache
 def linked(code: bytes) -> llvm.ExecutionEngine:
+    """An engine that has loaded an object file, and gives the addresses of its functions."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

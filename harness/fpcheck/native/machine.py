@@ -14,13 +14,13 @@ def host_processor() -> tuple[str, str]:
 
 
 def cpu_features(pattern: str) -> tuple[str, ...]:
-    """Those that this CPU has, among the ones that match."""
+    """The features of this CPU whose names match a pattern."""
     found = (re.fullmatch(rf"\+({pattern})", feature) for feature in host_processor()[1].split(","))
     return tuple(sorted(match[1] for match in found if match))
 
 
 def processor() -> tuple[str, str]:
-    """This CPU, or the model that FPCHECK_CPU names."""
+    """The name and features to compile for: this CPU's, or the model's that FPCHECK_CPU names."""
     name = os.environ.get("FPCHECK_CPU")
     return (name, "") if name else host_processor()
 
