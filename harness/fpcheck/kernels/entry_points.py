@@ -131,7 +131,9 @@ def judge_points(
             estimate_points(work, x_at + WORD * BATCH_SIZE, work.count)
             for i in range(work.count if estimates_at else 0):
                 given = memory.estimate_at(estimates_at, start + i)
-                work.anchor[i], work.remainder[i], work.bound[i] = given.anchor, 0.0, given.bound
+                work.anchor[i] = given.anchor
+                work.remainder[i] = 0.0
+                work.bound[i] = given.bound
             tiles.judge_estimated_tile(work, _current_rule(work))
         start += work.count
 

@@ -25,7 +25,8 @@ _MOST_ROOM = 64  # Keeping more ULP than this clear of a binade's ends would dis
 @kernel
 def judge_consecutive_tile(work: Record, piece: Record, rule: Record) -> None:
     """Judge a tile of consecutive float32 inputs, all in one piece."""
-    first, count = i64(work.x_bits.base), work.count
+    first = i64(work.x_bits.base)
+    count = work.count
     if piece.kind == POLYNOMIAL:
         tile = measure_polynomial(work, piece, first, count)
     else:

@@ -95,9 +95,8 @@ def estimate_polynomial(work: Record, piece: Record, first: int, count: int) -> 
     distance = distances(work, remainder)
     terms = pointwise.anchor_terms(piece)
     for i in range(count):
-        work.anchor[i], rest, rest_error = pointwise.anchor_value(
-            terms, single_value(u32(first + i))
-        )
+        x = single_value(u32(first + i))
+        work.anchor[i], rest, rest_error = pointwise.anchor_value(terms, x)
         work.remainder[i] = rest + quartic_value(remainder, distance[i])
         work.bound[i] = remainder.bound + rest_error
 

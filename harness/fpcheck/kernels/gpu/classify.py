@@ -18,7 +18,9 @@ from fpcheck.kernels.tally.errors import Y_WEIGHT, digest_term
 def judge_strips(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     """Classify and tally the inputs that are marked as doubtful. Close calls go to the host."""
     strip = strip_at(batch.strips_at, strip_index)
-    found, failures, excused = tally.new_tally(), tally.new_failures(), tally.new_failures()
+    found = tally.new_tally()
+    failures = tally.new_failures()
+    excused = tally.new_failures()
     tally.empty_ranges(failures)
     tally.empty_ranges(excused)
     classified = u32(0)
@@ -87,4 +89,5 @@ def _set_aside(batch: Record, strip_index: int, x_bits: int, y_bits: int, result
     if slot < batch.undecided_capacity:
         undecided = device_undecided_at(batch.undecided_at, slot)
         undecided.x_bits, undecided.y_bits = x_bits, y_bits
-        undecided.result, undecided.strip = result, strip_index
+        undecided.result = result
+        undecided.strip = strip_index

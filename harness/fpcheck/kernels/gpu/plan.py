@@ -67,7 +67,8 @@ def _plan_constant_run(
     )
     if not (inputs.possible and last_follows):
         return
-    plan.stride, plan.ulp = inputs.stride, inputs.ulp
+    plan.stride = inputs.stride
+    plan.ulp = inputs.ulp
     first_error, first_outcome = 0.0, 0
     for number in range(constant_run.SPECIMENS):
         reload_from_here()
@@ -78,7 +79,8 @@ def _plan_constant_run(
         if not constant_run.passes_alike(error, outcome, first_error, first_outcome):
             return
     plan.shortcut = records.CONSTANT_RUN
-    plan.error, plan.misrounded = first_error, first_outcome != 0
+    plan.error = first_error
+    plan.misrounded = first_outcome != 0
 
 
 @inline

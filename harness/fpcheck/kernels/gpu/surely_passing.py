@@ -111,7 +111,9 @@ def _clear_constant_run(
     results_at = batch.wide_results_at + WORD * tile.offset
     first = strip.first[X] + tile.start
     signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
-    stride, error, misrounded = plan.stride, plan.error, plan.misrounded != 0
+    stride = plan.stride
+    error = plan.error
+    misrounded = plan.misrounded != 0
     checked_before = found.checked
     turns = turns_in(tile, lane)
     if not misrounded and follow_the_first(results_at, lane, turns, WARP, stride, signed_zeros):
@@ -203,13 +205,15 @@ def _clear_formula(
     found: Record, batch: Record, strip: Record, plan: Record, tile: Tile, lane: int
 ) -> None:
     first = strip.first[X] + tile.start
-    edges, params = local_copy(plan.edges), local_copy(batch.params)
+    edges = local_copy(plan.edges)
+    params = local_copy(batch.params)
     trust = measure.trust_with_room(params, 0.0)
     signed_zeros = rule_at(batch.rules_at, strip.rule).signed_zeros != 0
     for turn in range(turns_in(tile, lane)):
         i = lane + WARP * turn
         result = words_at(batch.wide_results_at, tile.offset + i)[0]
-        anchor, _, bound = estimate = layout.formula_estimate(batch, tile.offset + i)
+        estimate = layout.formula_estimate(batch, tile.offset + i)
+        anchor, _, bound = estimate
         verdict = _Verdict(False, False, 0.0, 0.0)
         if plan.shortcut == SURELY_PASSING:
             verdict = _screen_value(result, anchor, bound, trust, edges)

@@ -45,7 +45,8 @@ def classify_by_kind(
     `typical` is one truth of the tile. With `constant` every input has that truth, and if it is
     NaN or beyond the format, the tile need not have been measured.
     """
-    params, count = work.params, work.count
+    params = work.params
+    count = work.count
     failing = edges.failing_error(work, rule, tile)
     # Subnormals may be flushed, a zero may have the wrong sign, and an infinity may be near enough.
     may_flush = flushing.may_flush_results(tile.least, params)

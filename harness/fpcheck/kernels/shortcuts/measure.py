@@ -83,7 +83,8 @@ def enclose(params: Record, piece: Record, first: int, count: int) -> Enclosure:
     lowest, highest = (first, first + count - 1) if rising else (first + count - 1, first)
     low = truth_with_remainder(params, piece, lowest, curve.c0 - spread)
     high = truth_with_remainder(params, piece, highest, curve.c0 + spread)
-    ulp, largest = low.ulp, params.largest
+    ulp = low.ulp
+    largest = params.largest
     least, most = smaller(abs(low.units), abs(high.units)), larger(abs(low.units), abs(high.units))
     alike = (ulp == high.ulp) & same_sign(low.units, high.units)
     in_range = (abs(low.units) * ulp <= largest) & (abs(high.units) * ulp <= largest)
@@ -184,7 +185,8 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
 def trust_with_room(params: Record, room: float) -> Trust:
     """Trust for estimates at least `room` ULP inside a binade. A directed mode needs at least 1."""
     room = larger(room, f64(is_directed(params)))
-    epsilon, smallest = params.epsilon, 2 * params.smallest_normal
+    epsilon = params.epsilon
+    smallest = 2 * params.smallest_normal
     return Trust(epsilon, smallest, params.top_binade, 1.5 / epsilon, 0.5 / epsilon - room, room)
 
 
@@ -197,11 +199,13 @@ def value_measurement(trust: Trust) -> Measured:
 @inline
 def value_gap(result: int, value: float, bound: float, trust: Trust) -> tuple[float, float]:
     """A result less its estimate, in ULP, and the ULP. The gap is huge if it is not trusted."""
-    binade, smallest = binade_of(value), trust.smallest
+    binade = binade_of(value)
+    smallest = trust.smallest
     # A value that is too small or too large gets the smallest ULP, which puts it out of reach.
     ulp = choose(binade < trust.largest, larger(binade, smallest), smallest) * trust.epsilon
     scale = reciprocal(ulp)
-    units, slack = value * scale, bound * scale
+    units = value * scale
+    slack = bound * scale
     clearance = trust.reach - abs(abs(units) - trust.middle)
     trusted = smaller(MAX_SLACK, clearance) >= slack
     return choose(trusted, single_value(result) * scale - units, single_value(UNTRUSTED)), ulp

@@ -104,7 +104,8 @@ def _has_flushed_result(work: Record, tile: Measured, over_half: int) -> bool:
     flush = flushing.of_tile(single_value(work.x_bits.base), tile.least, work.params)
     if not flush.possible:
         return False
-    results, misses = singles_at(work.results.low_at, 0), ints_at(work.misses_at, 0)
+    results = singles_at(work.results.low_at, 0)
+    misses = ints_at(work.misses_at, 0)
     found = i32(0)
     for i in range(work.count):
         misrounded = misses[i] > i32(over_half)
