@@ -58,7 +58,7 @@ def test_runs(op, rounding, both_ways, any_target_rounds):
             got = spoil(rounded(FUNCTIONS[op])(inputs.view("f4")), how, random)
         tolerance = TOLERANCES[random.integers(len(TOLERANCES))]
         taken |= both_ways(op, lookup(inputs, got), within=within, rounding=rounding, **tolerance)
-    assert taken >= {"uniform", "measured", "by_kind"}
+    assert taken >= {"constant_run", "surely_passing", "many_failures"}
 
 
 @pytest.mark.parametrize("op", PAIRS)
@@ -72,4 +72,4 @@ def test_pairs(op, both_ways):
             return (right.view("u2") + np.isin(y.view("u2"), wrong)).astype("u2").view("f2")
 
         taken |= both_ways(op, target, dtype="float16", bits="0x03fe:0x0401,*", steps=0)
-    assert taken == {"right"}
+    assert taken == {"surely_right"}

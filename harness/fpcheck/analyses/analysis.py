@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from numpy.typing import NDArray
-
 from fpcheck.analyses.job import Job
-from fpcheck.analyses.summary import Part, Summary, merge_arrays
+from fpcheck.analyses.summary import Part, Summary, bytes_of, merge_arrays
 from fpcheck.formats.columns import Columns
 from fpcheck.formats.signature import Signature
 from fpcheck.inputs.batch import Batch
@@ -54,6 +52,7 @@ class Analysis(ABC):
     def __init__(self, sweep: Sweep) -> None:
         self.sweep, self.job = sweep, sweep.job
         self.part = self.empty(*sweep.job.summary_size)
+        self._bytes_of_part = [*map(bytes_of, self.part.values())]
 
     @classmethod
     @abstractmethod
@@ -79,8 +78,8 @@ class Analysis(ABC):
         """Whether the part holds a failure that nothing excuses. --fail-fast stops at that."""
 
     @abstractmethod
-    def suspicion(self) -> int:
-        """A count that rises whenever a batch may have failed. The worker then saves its work."""
+    def suspicion(self) -> object:
+        """A value that changes whenever a batch may have failed. The worker then saves its work."""
 
     def reset(self) -> None:
         """Begin a task."""
@@ -90,9 +89,9 @@ class Analysis(ABC):
     def finish(self) -> None:  # noqa: B027
         """End a task, by adding whatever was put off."""
 
-    def memory(self) -> Iterator[NDArray[Any]]:
-        """The arrays that hold its work on the task so far, to be saved or restored in turn."""
-        yield from self.part.values()
+    def memory(self) -> Iterator[memoryview]:
+        """The bytes that hold its work on the task so far, to be saved or restored in turn."""
+        yield from self._bytes_of_part
 
     @classmethod
     def confirmed(cls, job: Job, part: Part) -> dict[str, Any]:

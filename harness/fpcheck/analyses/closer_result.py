@@ -11,7 +11,7 @@ from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.signature import Signature
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import has_estimates
-from fpcheck.reference.unfit import FEW_INPUTS, no_table_fits, unfit_spans
+from fpcheck.reference.unfit import FEW_INPUTS, unfit_error, unfit_spans
 
 
 class CloserResult:
@@ -62,7 +62,7 @@ class CloserResult:
         if self._unestimated <= FEW_INPUTS or not len(patterns):
             return
         if (unfit := patterns[spans.among(patterns, unfit_spans(pieces))]).size:
-            raise no_table_fits(op, pieces, int(unfit[0]))
+            raise unfit_error(op, pieces, int(unfit[0]))
         raise UsageError(
             f"op {op.name}: its formula has no finite bound at over {FEW_INPUTS:,} of the "
             "inputs where the targets differ, which is too many for mpmath; narrow the --range or "

@@ -102,7 +102,7 @@ class IntegerDivision(Accuracy):
         super().finish()
         self._judge_waiting()
 
-    def memory(self) -> Iterator[NDArray[Any]]:
+    def memory(self) -> Iterator[memoryview]:
         self._judge_waiting()
         return super().memory()
 

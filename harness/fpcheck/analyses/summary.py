@@ -85,6 +85,10 @@ def points_of(signature: Signature, ranking: Records) -> list[Point]:
     return [tuple(patterns[: signature.arity]) for patterns in ranking["input"].tolist()]
 
 
+def bytes_of(array: NDArray[Any]) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
+
+
 def to_lists(summary: Summary) -> dict[str, Any]:
     """A summary field by field, so that a stored one outlives a change of the memory layout."""
     return {name: field.tolist() for name, field in _fields(summary)}

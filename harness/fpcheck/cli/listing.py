@@ -28,7 +28,7 @@ def list_command(executor: Executor) -> None:
             targets.add_row(name, f"no: {error}")
             continue
         versions = {f"{k} {v}": None for o in origins[name] if o for k, v in o.versions.items()}
-        paths = paths_of(target, executor) if target.has_paths else []
+        paths = paths_of(target, executor) if target.has_simd_paths else []
         targets.add_row(
             name, ", ".join(v for v in versions if "fpcheck" not in v), ", ".join(paths)
         )

@@ -59,10 +59,12 @@ def rising_order(x: Sequence[Bits]) -> Places:
     return np.lexsort(x[::-1])
 
 
-def sorted_distinct(x: Columns) -> Columns:
+def sorted_distinct(x: Columns, nearly_rising: bool = False) -> Columns:
     if len(x) == 2 and x[0].itemsize + x[1].itemsize <= 8:
         # Sorting words takes a tenth of the time that sorting places does.
-        words = np.sort(x[0].astype(np.uint64) << 32 | x[1])
+        words = x[0].astype(np.uint64) << 32 | x[1]
+        # A stable sort is the quicker one for a few inputs that were added to rising ones.
+        words.sort(kind="stable" if nearly_rising else None)
         rising = [(words >> 32).astype(x[0].dtype), words.astype(x[1].dtype)]
     else:
         rising = select(x, rising_order(x))

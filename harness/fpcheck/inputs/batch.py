@@ -1,6 +1,5 @@
 """A batch: the inputs of one call of the target, in rising order."""
 
-import math
 from abc import ABC, abstractmethod
 from functools import lru_cache
 
@@ -48,22 +47,26 @@ class ConsecutiveBatch(Batch):
 
     def __init__(self, index: int, signature: Signature, rows: Span, others: Axes = ()) -> None:
         self.index, self.rows, self.others, self._signature = index, rows, others, signature
-        self._shape = rows.size, *map(spans.size, others)
-        self.size = math.prod(self._shape)
+        self.size = rows.last - rows.first + 1
+        for axis in others:
+            self.size *= spans.size(axis)
 
     def columns(self, places: Places | None = None) -> Columns:
         if places is None:
             x = [np.empty(self.size, fmt.unsigned) for fmt in self._signature.arguments]
             self.write(x)
             return x
-        row, *rest = np.unravel_index(places, self._shape) if self.others else (places,)
+        shape = self.rows.size, *map(spans.size, self.others)
+        row, *rest = np.unravel_index(places, shape) if self.others else (places,)
         x = [row.astype(self._signature.source.unsigned) + self.rows.first]
         return x + [axis[at] for axis, at in zip(self._other_patterns(), rest, strict=True)]
 
     def write(self, buffers: Columns) -> None:
         rows = np.arange(self.rows.size, dtype=buffers[0].dtype) + self.rows.first
-        for buffer, patterns in zip(buffers, np.ix_(rows, *self._other_patterns()), strict=True):
-            buffer.reshape(self._shape)[...] = patterns
+        before = 1  # How many combinations the earlier arguments have.
+        for buffer, patterns in zip(buffers, [rows, *self._other_patterns()], strict=True):
+            buffer.reshape(before, len(patterns), -1)[...] = patterns[:, None]
+            before *= len(patterns)
 
     def _other_patterns(self) -> Columns:
         formats = self._signature.arguments[1:]

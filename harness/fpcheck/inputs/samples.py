@@ -189,8 +189,9 @@ class SampledPairs(ScatteredSource):
                 y = np.where(spans.among(y_bits, self.axes[other]), y_bits, y)
             taken = np.isin(x, corners)  # The first batches have those pairs.
             taken[taken] = np.isin(y[taken], self._corners[other])
-            drawn = [bits[~taken].astype(fmt.unsigned) for bits in ((x, y), (y, x))[lead]]
-            pairs, related = columns.sorted_distinct(columns.concatenate([pairs, drawn])), False
+            drawn = [bits.astype(fmt.unsigned)[~taken] for bits in ((x, y), (y, x))[lead]]
+            pairs = columns.sorted_distinct(columns.concatenate([pairs, drawn]), not related)
+            related = False
         return pairs
 
 

@@ -58,7 +58,7 @@ MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
 NOT_FLUSHABLE, FLUSHABLE, FLUSH_UNDECIDED = range(3)
 
 # The ways to spare the classifier. Each constant is named for its module in `shortcuts`.
-SHORTCUTS = ("none", "uniform", "measured", "right", "by_kind")
+SHORTCUTS = ("none", "constant_run", "surely_passing", "surely_right", "many_failures")
 NO_SHORTCUT, CONSTANT_RUN, SURELY_PASSING, SURELY_RIGHT, MANY_FAILURES = range(len(SHORTCUTS))
 
 # The kinds of piece.
@@ -272,7 +272,7 @@ DEVICE_UNDECIDED_INPUT = _record(x_bits="u4", y_bits="u4", result="u4", strip="u
 DEVICE_BATCH = _record(
     params=FORMAT_PARAMS,
     **dict.fromkeys(("strips_at", "pieces_at", "rules_at"), "i8"),
-    **dict.fromkeys(("inputs_at", "partners_at", "input_bytes", "input_values_at"), "i8"),
+    **dict.fromkeys(("inputs_at", "y_bits_at", "input_bytes", "input_values_at"), "i8"),
     # The target's results, and the same as float32 patterns. For float32 these are one array.
     **dict.fromkeys(("results_at", "result_bytes", "wide_patterns_at", "wide_results_at"), "i8"),
     # A formula's kernel estimates the strips that have this formula.

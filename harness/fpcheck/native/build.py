@@ -26,9 +26,9 @@ _DEVICE_KERNELS = (
     inputs.fill_strips,
     inputs.widen_strips,
     plan.plan_tiles,
-    surely_passing.screen_polynomials,
-    surely_passing.screen_waves,
-    surely_passing.screen_formulas,
+    surely_passing.clear_polynomials,
+    surely_passing.clear_waves,
+    surely_passing.clear_formulas,
     classify.judge_strips,
 )
 # These are a V100 and the PTX of CUDA 10. A later driver compiles that for any later GPU.

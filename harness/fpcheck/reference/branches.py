@@ -80,7 +80,7 @@ class Branches:
                 in_doubt = not self._depends_on_precision(site, points, precision)
         return (points[0] + points[-1]) // 2 if in_doubt else None
 
-    def witnesses(self, span: Span, precision: int) -> list[int]:
+    def inputs_to_audit(self, span: Span, precision: int) -> list[int]:
         """The inputs to audit in a span: each branch's ends and middle; none if it has only one."""
         if not self.sample(span.first, precision).trace:  # Then no input makes a comparison.
             return []

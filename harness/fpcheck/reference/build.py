@@ -16,7 +16,7 @@ from fpcheck.reference.exact import WORKING_PRECISION, probe, special_value
 from fpcheck.reference.fit import MAX_FITS, CancelsError, Fitter
 from fpcheck.reference.pieces import Piece
 from fpcheck.reference.remainder_signs import inherit_remainder_signs
-from fpcheck.reference.unfit import Why, unfit_piece
+from fpcheck.reference.unfit import UnfitReason, unfit_piece
 from fpcheck.reference.waves import wave_pieces
 from fpcheck.spec.comparisons import Recorder
 from fpcheck.spec.op import Op, Wave
@@ -72,7 +72,7 @@ class _OutwardFitter:
         except CancelsError:
             # Further out it cancels so fully that every precision gives the same wrong value.
             self.cancels = True
-        return [unfit_piece(span, Why.CANCELS)]
+        return [unfit_piece(span, UnfitReason.CANCELS)]
 
     def _fit(self, span: Span, always_fit: bool) -> list[Piece]:
         if self.erratic and not always_fit:
@@ -82,7 +82,7 @@ class _OutwardFitter:
             trial = Fitter(self.op, part, self.recorder, _TRIAL_FITS)
             precision = trial.pieces(self.precision)[-1].precision
             if trial.gave_up:
-                return [unfit_piece(span, Why.ERRATIC, precision)]
+                return [unfit_piece(span, UnfitReason.ERRATIC, precision)]
         most_fits = MAX_FITS if self.failures < _MOST_FAILURES else _FEW_FITS
         fitter = Fitter(self.op, span, self.recorder, most_fits)
         pieces = fitter.pieces(self.precision)

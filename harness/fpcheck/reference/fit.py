@@ -31,7 +31,7 @@ from fpcheck.reference.pieces import (
     remainder_sign,
     stand_in,
 )
-from fpcheck.reference.unfit import Why, unfit_piece
+from fpcheck.reference.unfit import UnfitReason, unfit_piece
 from fpcheck.spec.comparisons import Recorder
 from fpcheck.spec.op import Op
 
@@ -115,7 +115,7 @@ class Fitter:
             return
         if not self._fits_left:
             self.gave_up = True
-            yield unfit_piece(span, Why.ERRATIC, self._precision)
+            yield unfit_piece(span, UnfitReason.ERRATIC, self._precision)
             return
         self._fits_left -= 1
         with mpmath.workprec(self._precision):

@@ -19,7 +19,7 @@ class DivisionReference(PairReference):
     def open_inputs(self, source: Format) -> list[Box]:
         return open_boxes(source)
 
-    def _branch_witnesses(self) -> list[Point]:
+    def _branch_pairs(self) -> list[Point]:
         return []
 
     def _is_specified(self, x: tuple[float, ...]) -> bool:

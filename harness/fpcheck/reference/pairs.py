@@ -68,10 +68,10 @@ class PairReference(Reference):
         for _ in range(_RANDOM_AUDITS // 2):
             pairs += [(draw.getrandbits(fmt.width), draw.getrandbits(fmt.width))]
             pairs += [(fmt.round(draw.gauss(0, 4)), fmt.round(draw.gauss(0, 4)))]
-        pairs += [(fmt.round(x), fmt.round(y)) for x, y in self._branch_witnesses()]
+        pairs += [(fmt.round(x), fmt.round(y)) for x, y in self._branch_pairs()]
         self.audit(*map(fmt.widen, np.array(pairs, fmt.unsigned).T))
 
-    def _branch_witnesses(self) -> list[Point]:
+    def _branch_pairs(self) -> list[Point]:
         """Pairs at the ends and in the middle of the expression's branches, along a few lines."""
         if self.op.rational:  # It is not given mpmath numbers, whose comparisons show the branches.
             return []
@@ -87,7 +87,7 @@ class PairReference(Reference):
                 point_of = partial(_on_line, held, order)
                 for span in inside:
                     branches = Branches(self.op, recorder, point_of)
-                    found += map(point_of, branches.witnesses(span, WORKING_PRECISION))
+                    found += map(point_of, branches.inputs_to_audit(span, WORKING_PRECISION))
         return found
 
     def _is_specified(self, x: tuple[float, ...]) -> bool:

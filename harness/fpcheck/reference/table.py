@@ -28,7 +28,7 @@ from fpcheck.reference.exact import (
 )
 from fpcheck.reference.pieces import agrees, audit_precision
 from fpcheck.reference.remainder_signs import sign_at
-from fpcheck.reference.unfit import Why, no_table_fits
+from fpcheck.reference.unfit import UnfitReason, unfit_error
 from fpcheck.spec.comparisons import Recorder
 from fpcheck.spec.op import Op
 
@@ -95,7 +95,7 @@ class Table(Reference):
         bits = int(nearest.view(np.uint32))
         hints = self._hints(bits)
         if hints.cancels and special_value(self.op, x) is None:
-            raise no_table_fits(self.op, self.pieces, bits)
+            raise unfit_error(self.op, self.pieces, bits)
         asymptote = None
         if beyond and hints.sign:
             asymptote = Asymptote(partial(self._sign_beyond, x, edge, hints), hints.anchor.at)
@@ -134,7 +134,7 @@ class Table(Reference):
             remainder, fitted = piece["curve"]["coefficients"][0], piece["kind"] == POLYNOMIAL
             self._known_hints[index] = _Hints(
                 precision=int(piece["precision"]),
-                cancels=bool(fitted and piece["formula"] == Why.CANCELS),
+                cancels=bool(fitted and piece["formula"] == UnfitReason.CANCELS),
                 anchor=Anchor(*(float(piece[name]) for name in Anchor._fields)),
                 sign=int(np.sign(remainder)) if fitted and abs(remainder) == STICKY else 0,
             )
@@ -181,7 +181,7 @@ class Table(Reference):
         with Recorder() as recorder:
             for span in map(Span._make, ends):
                 branches = Branches(self.op, recorder, lambda bits: (FLOAT32.value(bits),))
-                inputs += branches.witnesses(span, WORKING_PRECISION)
+                inputs += branches.inputs_to_audit(span, WORKING_PRECISION)
         self.audit(np.array(inputs, np.uint32))
 
 

@@ -22,7 +22,7 @@ FEW_INPUTS = 100_000
 _SLIGHT_GAP = 1 << 22  # Half a binade.
 
 
-class Why(IntEnum):
+class UnfitReason(IntEnum):
     """The reason that no table fits a piece."""
 
     ERRATIC = 1
@@ -31,44 +31,50 @@ class Why(IntEnum):
 
 
 _REASONS = {
-    Why.ERRATIC: "it jumps or oscillates too often",
-    Why.ROUGH_WAVE: "the amplitudes of its Wave are not smooth",
-    Why.CANCELS: f"its expression still cancels at {PRECISION_CAP} bits and needs rewriting",
+    UnfitReason.ERRATIC: "it jumps or oscillates too often",
+    UnfitReason.ROUGH_WAVE: "the amplitudes of its Wave are not smooth",
+    UnfitReason.CANCELS: (
+        f"its expression still cancels at {PRECISION_CAP} bits and needs rewriting"
+    ),
 }
 
 
-def unfit_piece(span: Span, why: Why, precision: int = WORKING_PRECISION) -> Piece:
+def unfit_piece(span: Span, reason: UnfitReason, precision: int = WORKING_PRECISION) -> Piece:
     """A piece with an infinite bound. It has no formula, so that field holds the reason."""
     curve = constant_curve(0.0, math.inf)
-    return Piece(*span, formula=why, precision=precision, constant=1.0, curve=curve)
+    return Piece(*span, formula=reason, precision=precision, constant=1.0, curve=curve)
 
 
-def is_unfit(pieces: NDArray[np.void], why: Why | None = None) -> NDArray[np.bool_]:
+def is_unfit(pieces: NDArray[np.void], reason: UnfitReason | None = None) -> NDArray[np.bool_]:
     """For each piece, whether it is unfit for this reason, or by default for any."""
     reasons = np.where(pieces["kind"] == POLYNOMIAL, pieces["formula"], 0)
-    return np.asarray(reasons != 0 if why is None else reasons == why)
+    return np.asarray(reasons != 0 if reason is None else reasons == reason)
 
 
-def unfit_spans(pieces: NDArray[np.void], why: Why | None = None) -> Spans:
+def unfit_spans(pieces: NDArray[np.void], reason: UnfitReason | None = None) -> Spans:
     """The float32 patterns that are unfit for this reason, or by default for any."""
-    ends = pieces[is_unfit(pieces, why)][["first", "last"]]
+    ends = pieces[is_unfit(pieces, reason)][["first", "last"]]
     return spans.union(map(Span._make, ends.tolist()))
 
 
-def no_table_fits(op: Op, pieces: NDArray[np.void], bits: int) -> UsageError:
+def unfit_error(op: Op, pieces: NDArray[np.void], bits: int) -> UsageError:
     """The error that names the unfit range around a float32 pattern."""
-    why = Why(pieces["formula"][pieces["last"].searchsorted(np.uint64(bits))])
+    reason = UnfitReason(pieces["formula"][pieces["last"].searchsorted(np.uint64(bits))])
     # A few inputs that do fit, such as those around a breakpoint, do not end the range.
     ranges: list[Span] = []
-    for span in unfit_spans(pieces, why):
+    for span in unfit_spans(pieces, reason):
         if ranges and span.first - ranges[-1].last < _SLIGHT_GAP:
             span = Span(ranges.pop().first, span.last)
         ranges.append(span)
     low, high = sorted(map(FLOAT32.value, next(span for span in ranges if span.last >= bits)))
-    fallback = "" if why == Why.CANCELS else f". mpmath alone can judge {FEW_INPUTS:,} inputs there"
+    fallback = (
+        ""
+        if reason == UnfitReason.CANCELS
+        else f". mpmath alone can judge {FEW_INPUTS:,} inputs there"
+    )
     return UsageError(
-        f"op {op.name}: no table fits from {low:.9g} to {high:.9g}, where {_REASONS[why]}. Declare "
-        "its jumps, poles and zeros there as breakpoints=[...], give "
+        f"op {op.name}: no table fits from {low:.9g} to {high:.9g}, where {_REASONS[reason]}. "
+        "Declare its jumps, poles and zeros there as breakpoints=[...], give "
         "estimates=[fpcheck.Formula(...)] or [fpcheck.Wave(...)] for that range, or leave it "
         f"out with domain=(low, high){fallback}"
     )

@@ -9,7 +9,7 @@ from fpcheck.reference.curves import Curve, constant_curve, fit_curve, nodes
 from fpcheck.reference.exact import WORKING_PRECISION, evaluate
 from fpcheck.reference.fit import halve
 from fpcheck.reference.pieces import Piece
-from fpcheck.reference.unfit import Why, unfit_piece
+from fpcheck.reference.unfit import UnfitReason, unfit_piece
 from fpcheck.spec.op import Expression, Op, Wave
 
 _AMPLITUDE_TOLERANCE = 2.0**-49
@@ -18,7 +18,7 @@ _MAX_HALVINGS = 6
 
 def wave_pieces(op: Op, wave: Wave, span: Span) -> list[Piece]:
     """The pieces of a Wave over a span within one binade, or else one unfit piece."""
-    return _cover(op, wave, span, 0) or [unfit_piece(span, Why.ROUGH_WAVE)]
+    return _cover(op, wave, span, 0) or [unfit_piece(span, UnfitReason.ROUGH_WAVE)]
 
 
 def _cover(op: Op, wave: Wave, span: Span, halvings: int) -> list[Piece] | None:

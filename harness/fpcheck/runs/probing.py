@@ -48,7 +48,7 @@ def paths_of(target: TargetName, executor: Executor) -> list[str]:
 
 def dispatched_targets(settings: Settings, executor: Executor) -> list[TargetName]:
     """The targets, each once for each SIMD path of --dispatch, unless it names a path itself."""
-    free = [target for target in settings.targets if target.has_paths and not target.dispatch]
+    free = [target for target in settings.targets if target.has_simd_paths and not target.dispatch]
     if settings.dispatch and not free:
         raise UsageError("--dispatch needs a numpy or torch target that names no path of its own")
     found = []
@@ -56,9 +56,9 @@ def dispatched_targets(settings: Settings, executor: Executor) -> list[TargetNam
         if target not in free or not settings.dispatch:
             found.append(target)
         elif "all" in map(str.lower, settings.dispatch):
-            found += map(target.held_to, paths_of(target, executor))
+            found += map(target.with_simd_path, paths_of(target, executor))
         else:
-            found += map(target.held_to, settings.dispatch)
+            found += map(target.with_simd_path, settings.dispatch)
     return list(dict.fromkeys(found))
 
 

@@ -18,7 +18,7 @@ from fpcheck.kernels.records import FAULTS
 from fpcheck.spec.catalogue import find_op, op_name
 from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
 from fpcheck.spec.versions import has_version, parse_versions
-from fpcheck.spec.yaml_file import Section, names, read_yaml, some_names
+from fpcheck.spec.yaml_file import Section, names, read_yaml, required_names
 
 Action: TypeAlias = Literal["clamp", "expect", "broken"]
 _ACTIONS: tuple[Action, ...] = get_args(Action)
@@ -141,9 +141,9 @@ def _issue(
         if versions and target and target.kind in ("shared library", "array function"):
             raise UsageError(f"{target} has no version for `versions` to be about; delete the key")
     with section.at("layout"):
-        layouts = choose_from("layout", LAYOUTS, some_names("layout", entry.layout))
+        layouts = choose_from("layout", LAYOUTS, required_names("layout", entry.layout))
     with section.at("rounding"):
-        roundings = choose_from("rounding", ROUNDINGS, some_names("rounding", entry.rounding))
+        roundings = choose_from("rounding", ROUNDINGS, required_names("rounding", entry.rounding))
     action, max_ulp, faults = _excuses(section, entry, excusable)
     inputs_key = "range" if entry.bits is None else "bits"
     with section.at(inputs_key):

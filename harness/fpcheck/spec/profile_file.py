@@ -20,7 +20,7 @@ from fpcheck.spec.profile import Entry, Profile
 from fpcheck.spec.target_name import choose_from
 from fpcheck.spec.tolerance import Bound, check_measure
 from fpcheck.spec.versions import parse_versions
-from fpcheck.spec.yaml_file import Section, is_bool, names, parse_bool, read_yaml, some_names
+from fpcheck.spec.yaml_file import Section, is_bool, names, parse_bool, read_yaml, required_names
 
 
 class _BoundEntry(msgspec.Struct):
@@ -163,12 +163,14 @@ def _special_results(section: Section, user_ops: Collection[str]) -> dict[str, d
 def _entry(section: Section, file_source: str, user_ops: Collection[str]) -> Entry:
     typed = section.convert(_BoundEntry)
     with section.at("ops"):
-        ops = [op if op == "*" else op_name(op, user_ops) for op in some_names("ops", typed.ops)]
+        ops = [
+            op if op == "*" else op_name(op, user_ops) for op in required_names("ops", typed.ops)
+        ]
     with section.at("dtype"):
-        listed = some_names("dtype", typed.dtype)
+        listed = required_names("dtype", typed.dtype)
         dtypes = [name if name == "*" else find_format(name).name for name in listed]
     with section.at("rounding"):
-        roundings = choose_from("rounding", ROUNDINGS, some_names("rounding", typed.rounding))
+        roundings = choose_from("rounding", ROUNDINGS, required_names("rounding", typed.rounding))
     with section.at("range"):
         if typed.range:  # This only checks the range, which is kept as text.
             spans.by_value(FLOAT64, *map(parse_real, typed.range))

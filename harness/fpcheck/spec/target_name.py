@@ -66,7 +66,7 @@ class TargetName:
         if parts and parts["path"] == "" and name.kind == "shared library":
             name = replace(name, spelling=f"{name}[]", kind="array function")
         elif parts and parts["path"] is not None:
-            name = name.held_to(parts["path"])
+            name = name.with_simd_path(parts["path"])
         if parts and parts["python"] is not None:
             if not name.is_python:
                 raise UsageError(
@@ -126,12 +126,12 @@ class TargetName:
         return self.kind in ("library", "python") and not (self.is_c or self.on_gpu)
 
     @property
-    def has_paths(self) -> bool:
+    def has_simd_paths(self) -> bool:
         return self.is_python and self.arrays in DISPATCHING_LIBRARIES
 
-    def held_to(self, path: str) -> Self:
+    def with_simd_path(self, path: str) -> Self:
         """This target, restricted to one SIMD path of its array library."""
-        if not self.has_paths:
+        if not self.has_simd_paths:
             raise UsageError(
                 f"{self} has no SIMD paths; numpy, torch and functions over their arrays do"
             )

@@ -195,7 +195,7 @@ def names(value: str | list[str]) -> list[str]:
     return [name.strip() for item in items for name in item.split(",") if name.strip()]
 
 
-def some_names(key: str, value: str | list[str]) -> list[str]:
+def required_names(key: str, value: str | list[str]) -> list[str]:
     """The names in a key's value, as `names` gives them. There must be at least one."""
     if not (found := names(value)):
         raise UsageError(f"`{key}` names nothing, so the entry would never apply")

@@ -20,28 +20,30 @@ _UNIT_AXES, _FULL_AXES = (3, 1, 1, 1), (3, 7, 8, 9)
 _VECTOR_LENGTH = 64  # A shorter array may never reach a library's vector loop.
 
 
-class Results(NamedTuple):
+class PartialResults(NamedTuple):
     """Results for some of a batch's inputs."""
 
     places: NDArray[np.intp]
     bits: Bits
 
-    def plus(self, more: "Results | None") -> "Results":
+    def plus(self, more: "PartialResults | None") -> "PartialResults":
         if not more:
             return self
-        return Results(np.append(self.places, more.places), np.append(self.bits, more.bits))
+        return PartialResults(np.append(self.places, more.places), np.append(self.bits, more.bits))
 
-    def without(self, places: NDArray[np.intp]) -> "Results":
+    def without(self, places: NDArray[np.intp]) -> "PartialResults":
         kept = ~np.isin(self.places, places)
-        return Results(self.places[kept], self.bits[kept])
+        return PartialResults(self.places[kept], self.bits[kept])
 
 
-def edge_pairs_in_every_shape(call: Call, x: Bits, y: Bits, edges: Bits) -> dict[str, Results]:
+def edge_pairs_in_every_shape(
+    call: Call, x: Bits, y: Bits, edges: Bits
+) -> dict[str, PartialResults]:
     """Return the results of a batch's pairs of edge values, for each shape that the target takes.
 
     A library's fast paths are for scalars such as 0.5 and 2, and go wrong at zeros and infinities.
     """
-    found: dict[str, Results] = {}
+    found: dict[str, PartialResults] = {}
     for places, rows, columns in _edge_tables(x, y, edges):
         at = rows.searchsorted(x[places]), columns.searchsorted(y[places])
         for name, shape, form in _EDGE_SHAPES:
@@ -50,7 +52,7 @@ def edge_pairs_in_every_shape(call: Call, x: Bits, y: Bits, edges: Bits) -> dict
             table = np.empty((len(down), len(across)), np.uint64)
             with suppress(ScalarFormRefused):
                 shape(partial(call, form=form), down, across, table)
-                found[name] = Results(places, table[at]).plus(found.get(name))
+                found[name] = PartialResults(places, table[at]).plus(found.get(name))
     return found
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fpcheck.errors import TargetError, UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
+from fpcheck.kernels import records
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.library import load_kernels
 from fpcheck.native.machine import cpu_features
@@ -24,7 +25,13 @@ from fpcheck.targets.target import Function, Origin, Request
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
 _C_NAMES |= {"minimum": "fminimum", "maximum": "fmaximum", "ieee_remainder": "remainder"}
 _ARRAY_LAYOUTS = "contiguous", "unaligned", "inplace", "shuffled", "tail", "ragged"
-_DOUBLE, _PREDICATE, _INTEGERS = 1, 2, 4  # The bits of a signature for `call_scalar_function`.
+# The prototypes of scalar functions, by the names of their formats. Any other is of integers.
+_PROTOTYPES = {
+    ("float32", "float32"): records.FLOAT_FUNCTION,
+    ("float64", "float64"): records.DOUBLE_FUNCTION,
+    ("float32", "bool"): records.FLOAT_PREDICATE,
+    ("float64", "bool"): records.DOUBLE_PREDICATE,
+}
 _MARGIN = 128  # Bytes after the output, in which a stray write shows.
 
 
@@ -85,8 +92,7 @@ def _scalar(request: Request, function: Any, origin: Origin) -> Function:
     """Wrap a scalar C function in a compiled loop."""
     address, dtype = _address(function), request.result.dtype
     integers = request.source.is_integer
-    is_double, is_predicate = request.source == FLOAT64, request.result.name == BOOL.name
-    signature = _INTEGERS if integers else _DOUBLE * is_double | _PREDICATE * is_predicate
+    prototype = _PROTOTYPES.get((request.source.name, request.result.name), records.INT64_FUNCTION)
     out = np.empty(BATCH_SIZE, np.int64 if integers else dtype)
     out_at = out.ctypes.data
 
@@ -95,7 +101,7 @@ def _scalar(request: Request, function: Any, origin: Origin) -> Function:
             x = tuple(argument.astype(np.int64) for argument in x)
         x_at = [argument.ctypes.data for argument in x]
         loop = load_kernels()["call_scalar_function"]
-        loop(address, signature, x_at[0], x_at[-1], out_at, len(x[0]))
+        loop(address, prototype, x_at[0], x_at[-1], out_at, len(x[0]))
         return out[: len(x[0])].astype(dtype, copy=False)
 
     return Function(apply, origin, layouts=["contiguous"], allocates=False)

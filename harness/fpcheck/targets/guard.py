@@ -15,7 +15,7 @@ from fpcheck.formats.spans import Box
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.machine import cpu_features, host_processor
 from fpcheck.spec.target_name import TargetName
-from fpcheck.targets.broadcasting import Results, edge_pairs_in_every_shape
+from fpcheck.targets.broadcasting import PartialResults, edge_pairs_in_every_shape
 from fpcheck.targets.layouts import arrange
 from fpcheck.targets.memory import aligned_bytes, aligned_copy
 from fpcheck.targets.poison import NAN_POISON, POISON, filled_with
@@ -40,7 +40,7 @@ class Outputs(NamedTuple):
     isolated: Places = np.empty(0, np.intp)
     raised: Mask = np.empty(0, bool)
     # Further results for some of the inputs, by the shape of broadcast that gave them.
-    by_shape: Mapping[str, Results] = {}
+    by_shape: Mapping[str, PartialResults] = {}
 
     def in_shape(self, shape: str) -> Bits:
         """The results, with those of one shape of broadcast in the place of the usual ones."""

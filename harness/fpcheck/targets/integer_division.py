@@ -6,7 +6,7 @@ from fpcheck.errors import TargetRaised
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Places
 from fpcheck.spec.integer_division import open_boxes
-from fpcheck.targets.broadcasting import Results
+from fpcheck.targets.broadcasting import PartialResults
 from fpcheck.targets.guard import Outputs, Remake, Target
 from fpcheck.targets.target import Request
 
@@ -46,6 +46,8 @@ class DividingTarget(Target):
             bits[places[part]] = found.bits
             unwritten[places[part]] = False if found.crashed is None else found.crashed
             for shape, (within, more) in found.by_shape.items():
-                by_shape[shape] = Results(places[part][within], more).plus(by_shape.get(shape))
+                by_shape[shape] = PartialResults(places[part][within], more).plus(
+                    by_shape.get(shape)
+                )
         crashed = unwritten if unwritten.any() else None
         return Outputs(bits, crashed, isolated=places, raised=raised, by_shape=by_shape)

@@ -114,7 +114,7 @@ class GpuSweeper(Sweeper):
     def _should_stop(self) -> bool:
         if self._has_one_batch and len(self._waiting) < self._strip_count:
             return True
-        return self._fails_fast()
+        return self._job.fail_fast and self._has_failure()
 
     def _account_for_the_rest(self, axes: Axes) -> None:
         """Count the inputs that the rules leave out, and judge on the host those they reserve."""
@@ -153,7 +153,7 @@ class GpuSweeper(Sweeper):
                 has_failures = findings.take(device)
                 self._waiting = self._waiting[len(batch.strips) :]
                 # The next call may end this process, so the first failures do not wait for it.
-                if has_failures and not Accuracy.has_failure(self._judge.part):
+                if has_failures and not self._has_failure():
                     findings.judge_copied_strips()
                     findings.add_other_strips()
                     self._save_strips()

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import ClassVar
 
-import numpy as np
-
 from fpcheck.analyses.analysis import Sweep
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Summary
@@ -52,7 +50,7 @@ class Sweeper:
             if (suspicion := self._suspicion()) != last_saved:
                 self._save(done)
                 last_saved = suspicion
-            if self._fails_fast():
+            if self._job.fail_fast and self._has_failure():
                 break
         return self._finish()
 
@@ -70,11 +68,11 @@ class Sweeper:
             for analysis in sweep.analyses:
                 analysis.add(batch, outputs)
 
-    def _suspicion(self) -> list[int]:
+    def _suspicion(self) -> list[object]:
         return [analysis.suspicion() for analysis in self._analyses]
 
-    def _fails_fast(self) -> bool:
-        return self._job.fail_fast and any(a.has_failure(a.part) for a in self._analyses)
+    def _has_failure(self) -> bool:
+        return any(a.has_failure(a.part) for a in self._analyses)
 
     def _start(self, saved: bytes | None) -> int | None:
         """Begin a task, from a save if there is one that suits. Returns how much that had done."""
@@ -97,9 +95,7 @@ class Sweeper:
         journal.OURS.save([header, *self._memory()])
 
     def _memory(self) -> Iterator[memoryview]:
-        for analysis in self._analyses:
-            for array in analysis.memory():
-                yield array.reshape(-1).view(np.uint8).data
+        return chain.from_iterable(analysis.memory() for analysis in self._analyses)
 
     def _finish(self) -> list[Summary]:
         for analysis in self._analyses:

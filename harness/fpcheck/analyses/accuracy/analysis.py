@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fpcheck.analyses.accuracy import confirm, findings
 from fpcheck.analyses.accuracy.judge import Judge
@@ -56,10 +55,10 @@ class Accuracy(Analysis):
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
         results = self._worst_of_shapes(batch, outputs) if outputs.by_shape else outputs.bits
-        missing = columns.either(outputs.crashed, outputs.skipped)
-        if missing is None:  # The judge's rules count what is left out.
-            self.judge.judge_batch(batch, results)
+        if outputs.crashed is None and outputs.skipped is None:
+            self.judge.judge_batch(batch, results)  # Its rules count what is left out.
             return
+        missing: Any = columns.either(outputs.crashed, outputs.skipped)
         self.judge.judge_scattered(batch.columns(np.flatnonzero(~missing)), results[~missing])
         if outputs.crashed is not None:
             self.judge.judge_crashes(batch.columns(np.flatnonzero(outputs.crashed)))
@@ -95,10 +94,10 @@ class Accuracy(Analysis):
     def finish(self) -> None:
         self.judge.finish()
 
-    def suspicion(self) -> int:
-        return sum(self._faults.tolist(), self.judge.suspect_count)
+    def suspicion(self) -> object:
+        return self._faults.tobytes(), self.judge.suspect_count
 
-    def memory(self) -> Iterator[NDArray[Any]]:
+    def memory(self) -> Iterator[memoryview]:
         yield from super().memory()
         yield from self.judge.undecided_memory()
 

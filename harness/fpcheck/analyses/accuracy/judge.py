@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.analyses.accuracy import cases
 from fpcheck.analyses.job import Job
-from fpcheck.analyses.summary import Part, Records
+from fpcheck.analyses.summary import Part, Records, bytes_of
 from fpcheck.errors import HarnessError
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Places, Point
@@ -95,9 +94,11 @@ class Judge:
         """How many results have been set aside for a better estimate as likely failures."""
         return int(self._suspect_count)
 
-    def undecided_memory(self) -> Iterator[NDArray[Any]]:
-        yield self._undecided_count
-        yield self._undecided[: self._undecided_count]  # By now, a restored count is in place.
+    def undecided_memory(self) -> Iterator[memoryview]:
+        yield bytes_of(self._undecided_count)
+        yield bytes_of(
+            self._undecided[: int(self._undecided_count)]
+        )  # A restored count is in place.
 
     def take_inexact(self) -> Records:
         """The results that missed a representable value. Take them after each batch."""

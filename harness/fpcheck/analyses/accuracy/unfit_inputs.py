@@ -4,17 +4,17 @@ from fpcheck.analyses.job import Job
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.spans import Spans
-from fpcheck.reference.unfit import FEW_INPUTS, Why, no_table_fits, unfit_spans
+from fpcheck.reference.unfit import FEW_INPUTS, UnfitReason, unfit_error, unfit_spans
 
 
 def refuse_many_unfit_inputs(job: Job) -> None:
     op, pieces = job.reference.op, job.reference.pieces
-    for why, allowed in (Why.CANCELS, 0), (None, FEW_INPUTS):
-        unfit = unfit_spans(pieces, why)
+    for reason, allowed in (UnfitReason.CANCELS, 0), (None, FEW_INPUTS):
+        unfit = unfit_spans(pieces, reason)
         if job.uses_estimates and unfit and job.inputs.size > allowed:
             count, example = _count_inputs_in(job, unfit)
             if count > allowed:
-                raise no_table_fits(op, pieces, example)
+                raise unfit_error(op, pieces, example)
 
 
 def _count_inputs_in(job: Job, chosen: Spans) -> tuple[int, int]:

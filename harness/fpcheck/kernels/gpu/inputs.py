@@ -16,7 +16,7 @@ def fill_strips(shared_batch: Record, strip_index: int, thread: int, threads: in
         for i in range(thread, strip.count, threads):
             x_bits, y_bits = arguments_at(inputs, i)
             _store_narrow(batch.inputs_at, batch.input_bytes, offset + i, x_bits)
-            _store_narrow(batch.partners_at, batch.input_bytes, offset + i, y_bits)
+            _store_narrow(batch.y_bits_at, batch.input_bytes, offset + i, y_bits)
     else:
         for i in range(thread, strip.count, threads):
             words_at(batch.inputs_at, offset + i)[0] = inputs.first_x + i

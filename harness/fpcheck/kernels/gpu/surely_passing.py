@@ -249,19 +249,19 @@ _wave_strip = _over_tiles(_clear_wave)
 _formula_strip = _over_tiles(_clear_formula)
 
 
-def screen_polynomials(batch: Record, strip_index: int, thread: int, threads: int) -> None:
+def clear_polynomials(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
     if strip.kind == records.POLYNOMIAL:
         _polynomial_strip(batch, strip, thread, threads)
 
 
-def screen_waves(batch: Record, strip_index: int, thread: int, threads: int) -> None:
+def clear_waves(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
     if layout.is_wave(strip):
         _wave_strip(batch, strip, thread, threads)
 
 
-def screen_formulas(batch: Record, strip_index: int, thread: int, threads: int) -> None:
+def clear_formulas(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     strip = strip_at(batch.strips_at, strip_index)
     if strip.kind == records.FORMULA:
         _formula_strip(batch, strip, thread, threads)

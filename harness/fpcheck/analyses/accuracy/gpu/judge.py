@@ -77,7 +77,7 @@ class DeviceJudge:
             "bounds": xp.empty(estimates, np.float64),
             "wide_results": xp.empty(inputs * self._narrow_results, np.uint32),
             "inputs": xp.empty(inputs, job.signature.source.unsigned),
-            "partners": xp.empty(inputs * paired, job.signature.source.unsigned),
+            "y_bits": xp.empty(inputs * paired, job.signature.source.unsigned),
             "doubtful": xp.empty((tiles, WARP), np.uint64),
             "plans": xp.empty((tiles, TILE_PLAN.itemsize), np.uint8),
             "rotations": xp.empty((rotations, PHASE.itemsize), np.uint8),
@@ -113,7 +113,7 @@ class DeviceJudge:
     def arguments(self) -> list[Any]:
         """The target's arguments, once they are ready for any stream to read."""
         self._gpu.synchronize()
-        names = ("inputs", "partners")[: self._job.signature.arity]
+        names = ("inputs", "y_bits")[: self._job.signature.arity]
         return [self._arrays[name][: self._batch.inputs] for name in names]
 
     def start_judging(self, results: Any) -> None:
@@ -125,9 +125,9 @@ class DeviceJudge:
         needed = {
             "widen_strips": self._narrow_results,
             "plan_tiles": True,
-            "screen_polynomials": (self._strips["kind"] == POLYNOMIAL).any(),
-            "screen_waves": is_wave(self._strips).any(),
-            "screen_formulas": (self._strips["kind"] == FORMULA).any(),
+            "clear_polynomials": (self._strips["kind"] == POLYNOMIAL).any(),
+            "clear_waves": is_wave(self._strips).any(),
+            "clear_formulas": (self._strips["kind"] == FORMULA).any(),
             "judge_strips": True,
         }
         for kernel, is_needed in needed.items():
