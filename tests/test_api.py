@@ -144,3 +144,9 @@ def test_the_plugin_samples_by_default_and_sweeps_on_request():
     assert "1 failed, 1 passed" in output
     assert "worst input 1.2345678" in output
     assert "test_kernel.py::test_hidden_fault" in Path("report/index.html").read_text()
+
+
+@pytest.mark.parametrize("options", [{"layout": ","}, {"rounding": []}, {"layout": ""}])
+def test_a_choice_that_names_nothing_is_not_the_default(options):
+    with pytest.raises(fpcheck.UsageError, match="names nothing"):
+        fpcheck.check("abs", dtype="float16", **options)

@@ -34,6 +34,22 @@ TARGETS = """
             raise ValueError("once")
         return np.sqrt(x)
 
+    def wrong_once(x):
+        y = np.sqrt(x)
+        if not os.path.exists("was_wrong"):
+            open("was_wrong", "w").close()
+            y[100] = 7
+        return y
+
+    def killed_once(x):
+        if not os.path.exists("killed"):
+            open("killed", "w").close()
+            os.kill(os.getpid(), 9)
+        return np.sqrt(x)
+
+    def unwritten(x):
+        return np.sqrt(x, where=x != 1, out=np.empty_like(x))
+
     def stalls(x):
         with open("calls", "a") as calls:
             calls.write(".")
@@ -98,6 +114,17 @@ def test_a_crash_that_does_not_repeat_still_fails_its_own_comparison():
     assert (same["verdict"], same["incidents"]) == ("pass", [])
 
 
+def test_a_difference_outlives_another_targets_death_and_notes_stay_with_their_target():
+    targets = "numpy,t.py:wrong_once,t.py:killed_once,t.py:unwritten"
+    wrong, killed, unwritten = results(
+        "diff", "--op", "sqrt", "--range", "1:1.01", "--target", targets
+    )
+    assert (wrong["counts"]["different"], wrong["notes"]) == (1, [])
+    assert (killed["verdict"], len(killed["notes"])) == ("pass", 1)
+    assert killed["notes"][0].startswith("t.py:killed_once: A worker died of SIGKILL")
+    assert [note[:36] for note in unwritten["notes"]] == ["t.py:unwritten: The target left some"]
+
+
 def test_shards_merge_into_the_single_run_and_a_missing_one_is_named():
     write("known_issues.yaml", "- {op: sqrt, target: t.py:raises, range: [1.1, 1.2], reason: r}")
     options = "diff", *SQRT, "--target", "numpy,libm,t.py:raises"
@@ -127,14 +154,30 @@ def test_resuming_gives_the_uninterrupted_result():
     assert timeless(resumed) == timeless(results(*options[:-2])[0])
     assert results(*options, "--resume") == [resumed]
     assert len(list(Path("out/diffs").iterdir())) == 1
+    assert timeless(results(*options, "--target", "libm", "--resume")[0]) == timeless(resumed)
 
 
-def test_a_target_that_no_longer_loads_outdates_its_older_match():
-    options = "diff", "--op", "sqrt", "--dtype", "float16", "--target", "numpy,t.py:right"
-    fpcheck(*options, "--out", "out")
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("t.py", "raise ImportError"),
+        ("o.py", "raise ImportError"),
+        (
+            "known_issues.yaml",
+            "- {op: root, target: '*', dtype: float16, range: [1, 2], reason: r}",
+        ),
+    ],
+    ids=["target", "op", "clamp"],
+)
+def test_a_diff_that_cannot_begin_outdates_its_older_matches(file, text):
+    write("o.py", "import fpcheck, mpmath\nop = fpcheck.Op('root', mpmath.sqrt, domain=(1, 2))")
+    options = "diff", "--op", "o.py:op", "--dtype", "float16", "--range", "1:2", "--out", "out"
+    options += "--target", "numpy:sqrt,t.py:right,t.py:stalls"
+    write("t.py", "from numpy import sqrt as right, sqrt as stalls")
+    fpcheck(*options)
     assert ">same<" in Path("out/index.html").read_text()
-    write("t.py", "raise ImportError")
-    fpcheck(*options, "--out", "out", status=2)
+    write(file, text)
+    assert "did you mean" not in fpcheck(*options, status=2).stderr
     assert ">same<" not in Path("out/index.html").read_text()
 
 

@@ -7,12 +7,17 @@ import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
+from fpcheck.analyses import registry
 from fpcheck.native.machine import cpu_features, host_processor
+from fpcheck.report.text import paragraph
+from fpcheck.spec import target_name
 from fpcheck.spec.catalogue import all_ops, profile_files
-from support import ROOT, write
+from fpcheck.targets import runner
+from support import ROOT, check, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -93,3 +98,22 @@ def test_every_op_profile_and_page_is_listed():
     assert {op.name for op in all_ops()} <= words("docs/ops.md")
     assert set(profile_files()) <= words("docs/tolerances.md")
     assert {page.name for page in PAGES[1:]} <= words("README.md")
+
+
+def test_the_architectures_recipes_work_as_written(monkeypatch):
+    analysis, target = (
+        text for kind, text in blocks(ROOT / "docs/architecture.md") if kind == "python"
+    )
+    exec(analysis, toy := {})
+    for listed in registry.PROPERTIES, registry.ANALYSES:
+        monkeypatch.setitem(listed, "no_negative_zero", toy["NoNegativeZero"])
+    result = check("negative", "numpy", dtype="float16", require="no_negative_zero")
+    assert (result.verdict, result.properties["no_negative_zero"].violations) == ("fail", 1)
+    assert "1 violations over 63,490 results" in paragraph(result)
+
+    exec(target, vars(module := ModuleType("pymath_library")))
+    monkeypatch.setitem(sys.modules, "fpcheck.targets.pymath_library", module)
+    monkeypatch.setitem(runner._ADAPTERS, "pymath", ("pymath_library", "load"))
+    monkeypatch.setattr(target_name, "LIBRARIES", (*target_name.LIBRARIES, "pymath"))
+    result = check("tanh", "pymath", dtype="float64", range="0.1:3", sample=100)
+    assert (result.verdict, result.environment.function) == ("pass", "math.tanh")

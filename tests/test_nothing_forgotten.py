@@ -303,3 +303,21 @@ def test_memory_that_leaks_away_is_no_inputs_fault_but_an_input_that_needs_too_m
     assert [failure["input"] for failure in greedy["failures"]] == [[f"{bits_of(1.5):#x}"]]
     with pytest.raises(api.HarnessError, match="ran out of memory, in this process"):
         api.check("sqrt", lambda x: np.empty(2**62, "u1"), inputs=[1])
+
+
+@pytest.mark.parametrize("tolerance", [("--ulp", 1), ("--ulp", 1e9)], ids=["failure", "inexact"])
+def test_a_fault_outlives_a_death_in_a_propertys_own_call(tolerance):
+    source = """
+        import os, numpy as np
+        def f(x):
+            with open("calls", "a") as calls:
+                calls.write(".")
+            if os.path.getsize("calls") == 2:
+                os.kill(os.getpid(), 9)
+            return np.abs(x) + np.float16(os.path.getsize("calls") == 1) * (x == 1)
+    """
+    write("k.py", source)
+    options = "--op", "abs", "--dtype", "float16", "--range", "1:2", "--target", "k.py:f"
+    (result,) = run_json(*options, *tolerance, "--require", "symmetric,exact", status=1)
+    assert result["counts"]["failed"] == (tolerance[1] == 1)
+    assert result["properties"]["exact"]["violations"] == 1

@@ -1,7 +1,7 @@
 """fpcheck from Python: `check` and `assert_conforms`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral, Real
@@ -21,13 +21,14 @@ from fpcheck.report.html import templates, update_report
 from fpcheck.results import store
 from fpcheck.results.model import Result
 from fpcheck.runs.from_options import make_settings
-from fpcheck.runs.plan import RunPlanner, make_plan
+from fpcheck.runs.plan import RunPlanner
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.settings import Settings
-from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_check, run_plan
+from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_plan
 from fpcheck.spec.op import Op
 from fpcheck.spec.target_name import LAYOUTS, TargetName, array_library
 from fpcheck.spec.user_code import forget_files
+from fpcheck.spec.yaml_file import names
 from fpcheck.workers.executors import Executor, InlineExecutor, LocalExecutor
 from fpcheck.workers.process import pickled
 
@@ -35,7 +36,7 @@ TargetLike: TypeAlias = str | Callable[..., Any]
 
 # Up to this many inputs take less time than starting a worker does.
 _IN_PROCESS = 1 << 24
-_NEVER_EMPTY = "layout", "rounding", "profile", "known_issues"
+_NEVER_EMPTY = "profile", "known_issues"
 
 
 class CheckResult(Result):
@@ -67,20 +68,10 @@ def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
         settings = make_settings(
             [op], [_target_name(target, options, callers_mode)], _as_typed(options)
         )
-        for kind, chosen, known in (
-            ("layout", settings.layouts, LAYOUTS),
-            ("rounding", settings.roundings, ROUNDINGS),
-        ):
-            if len(chosen) > 1:
-                raise UsageError(
-                    f"a check has one {kind}; call it once for each of {', '.join(known)}"
-                )
+        _refuse_several("layout", settings.layouts, LAYOUTS)
+        _refuse_several("rounding", settings.roundings, ROUNDINGS)
         with _executor(settings, options) as executor:
-            if out:
-                result = _run_and_save(settings, executor, Path(out))
-            else:
-                (planned,) = make_plan(settings, executor, Progress()).checks
-                (result,) = run_check(planned, executor, Progress())
+            result = _run(settings, executor, Path(out) if out else None)
     return CheckResult(**msgspec.structs.asdict(result))
 
 
@@ -111,10 +102,16 @@ def _executor(settings: Settings, options: Options) -> Executor:
     )
 
 
-def _run_and_save(settings: Settings, executor: Executor, out: Path) -> Any:
+def _refuse_several(kind: str, chosen: Sequence[str], known: Sequence[str]) -> None:
+    if len(chosen) > 1:
+        raise UsageError(f"a check has one {kind}; call it once for each of {', '.join(known)}")
+
+
+def _run(settings: Settings, executor: Executor, out: Path | None) -> Any:
     plan = plan_for_folder(RunPlanner(settings, executor, Progress()), out)
     (outcome,) = run_plan(plan, executor, Progress(), out)
-    update_report(out, [check.subjects[0].op for check in plan.checks])
+    if out:
+        update_report(out, [check.subjects[0].op for check in plan.checks])
     if isinstance(outcome, FpcheckError):
         raise outcome
     return outcome[0]
@@ -128,11 +125,11 @@ def _validated(op: object, options: Options) -> Options:
     for name, value in options.items():
         if name not in Options.__annotations__:
             raise unknown_name("keyword", name, Options.__annotations__)
-        if value is None:
+        if value is None or (value is False and name in _NEVER_EMPTY):
             continue
         kind = OPTIONS[name].kind if name in OPTIONS else None
         if kind is int:
-            least = OPTIONS[name].least or 0
+            least = 1 if name == "shards" else OPTIONS[name].least or 0
             if not (isinstance(value, Integral) and int(value) >= least):
                 raise UsageError(
                     f"{name} must be a whole number of at least {least}, not {value!r}"
@@ -179,7 +176,8 @@ def _as_typed(options: Options) -> dict[str, Any]:
     """Every option, as the command line would give it."""
     spell: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(("dtype", "to"), lambda dtype: [find_format(dtype_name(dtype)).name]),
-        **dict.fromkeys(("layout", "rounding", "require"), lambda names: np.ravel(names).tolist()),
+        **dict.fromkeys(("layout", "rounding"), lambda name: np.ravel(name).tolist() or [""]),
+        "require": lambda required: names(np.ravel(required).tolist()),
         "range": lambda ranges: _spelt_ranges(ranges, _spelt),
         "bits": lambda ranges: _spelt_ranges(ranges, hex),
         "inputs": lambda x: Path(x) if isinstance(x, str | os.PathLike) else [*map(_spelt, x)],

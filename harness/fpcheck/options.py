@@ -20,12 +20,14 @@ class Topic(NamedTuple):
     commands: tuple[str, ...]
 
 
+OPS = Topic("ops", ("run", "diff"))
 TARGET = Topic("target", ("run", "diff", "explain", "check"))
 MANNER = Topic("manner", ("run", "diff", "explain"))
 INPUTS = Topic("inputs", ("run", "diff"))
 TOLERANCE = Topic("tolerance", ("run", "explain", "check"))
 SWEEPS = Topic("sweeps", ("run", "diff"))
 RUN = Topic("run", ("run",))
+TOPICS = OPS, TARGET, MANNER, INPUTS, TOLERANCE, RUN, SWEEPS  # In the order of `--help`.
 
 
 class Option(NamedTuple):
@@ -121,7 +123,7 @@ class Options(TypedDict, total=False):
     fail_fast: Annotated[bool, _switch(RUN, "Stop at the first failure.")]
     timeout: Annotated[
         float | None,
-        Option(SWEEPS, float, "SECONDS", "One call's limit; 120 by default.", also=_CHECK),
+        Option(SWEEPS, float, "SECONDS", "One call's limit.", DEFAULT_TIMEOUT, also=_CHECK),
     ]
     shards: Annotated[int, Option(SWEEPS, int, "N", "Cut the inputs into N shards; 48 by default.")]
     workers: Annotated[
@@ -135,7 +137,7 @@ class Options(TypedDict, total=False):
 class CliOptions(Options, total=False):
     """The same, with those that only the command line has."""
 
-    skip_op: Annotated[list[str], _names(SWEEPS, "OP", "Leave these out of --op all.")]
+    skip_op: Annotated[list[str], _names(OPS, "OP", "Leave these out of --op all.")]
     dispatch: Annotated[
         list[str], _names(MANNER, "PATH", "SIMD paths of numpy and torch, such as avx2, or all.")
     ]

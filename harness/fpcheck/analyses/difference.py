@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from fpcheck.analyses.analysis import Analysis, Scope, Sweep
 from fpcheck.analyses.closer_result import CloserResult
 from fpcheck.analyses.summary import Part, best, count_failures, entries
 from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Mask
-from fpcheck.formats.format import FLOAT32, Bits, Format
+from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.integers import Integers
 from fpcheck.inputs.batch import Batch
 from fpcheck.kernels.records import FAILURES, PATTERNS
@@ -34,17 +33,18 @@ _EXAMPLE = np.dtype(
 
 
 class Difference(Analysis):
-    """Any NaN matches any NaN, and an exception matches an exception. A crash matches nothing."""
+    """Any NaN matches any NaN, and a crash matches nothing.
+
+    Where a target may rightly raise, as on division by zero, two exceptions match too.
+    """
 
     name = "difference"
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
-        self._format, self._counts, self._different = (
-            self.job.signature.result,
-            self.part["counts"],
-            0,
-        )
+        self._format = self.job.signature.result
+        self._counts = self.part["counts"]
+        self._different = 0
         self._closer = CloserResult(self.job.reference, self.job.signature) if self.job.op else None
 
     @classmethod
@@ -75,7 +75,7 @@ class Difference(Analysis):
             self._counts["clamped"] += np.count_nonzero(outputs.left_out)
         if not unequal.any():
             return
-        payloads = unequal & _is_nan(fmt, a) & _is_nan(fmt, b)
+        payloads = unequal & np.isnan(fmt.view(a)) & np.isnan(fmt.view(b))
         if absent is not None:
             payloads &= ~absent.any(axis=0)
         self._counts["nan_payloads"] += np.count_nonzero(payloads)
@@ -88,7 +88,7 @@ class Difference(Analysis):
         fmt, counts, either_absent = self._format, self._counts, absent[0] | absent[1]
         self._different += len(a)
         count_failures(self.part["regions"], self.job.inputs.region_of(x), x)
-        one_nan = _is_nan(fmt, a) | _is_nan(fmt, b) | either_absent
+        one_nan = np.isnan(fmt.view(a)) | np.isnan(fmt.view(b)) | either_absent
         steps, nans = _steps_apart(fmt, a, b), np.count_nonzero(one_nan)
         steps[one_nan] = 0
         above: list[Any] = [
@@ -104,14 +104,10 @@ class Difference(Analysis):
         counts["other_nearer"] += np.count_nonzero(nearer < 0)
 
         # A task's batches may not rise, so a tie with the last entry is settled by the input.
-        last, rank = (
-            self.part["furthest"][-1],
-            (_BEYOND_STEPS, 0) if nans else (_BY_STEPS, steps.max()),
-        )
-        last_rank, last_input = (
-            (last["rank"], last["steps"]),
-            tuple(last["input"][: len(x)].tolist()),
-        )
+        last = self.part["furthest"][-1]
+        rank = (_BEYOND_STEPS, 0) if nans else (_BY_STEPS, steps.max())
+        last_rank = (last["rank"], last["steps"])
+        last_input = tuple(last["input"][: len(x)].tolist())
         if rank > last_rank or (rank == last_rank and columns.point_at(x, 0) < last_input):
             top = np.lexsort((~steps, ~one_nan))[:_EXAMPLES]
             found = np.zeros(len(top), _EXAMPLE)
@@ -173,7 +169,7 @@ def _differing_in_any_shape(fmt: Format, first: Outputs, other: Outputs) -> tupl
     a, b = first.bits, other.bits
     for shape in sorted({*first.by_shape, *other.by_shape}):
         p, q = first.in_shape(shape), other.in_shape(shape)
-        differ = (p != q) & ~(_is_nan(fmt, p) & _is_nan(fmt, q))
+        differ = (p != q) & ~(np.isnan(fmt.view(p)) & np.isnan(fmt.view(q)))
         a, b = np.where(differ, p, a), np.where(differ, q, b)
     return a, b
 
@@ -189,11 +185,6 @@ def _absent(*sides: Outputs) -> Mask | None:
         row[:] = columns.either(row, side.crashed, side.skipped)
         row[side.isolated[side.raised]] = True
     return absent
-
-
-def _is_nan(fmt: Format, bits: Bits) -> NDArray[np.bool_]:
-    values = fmt.decode(bits) if fmt.width < FLOAT32.width else bits.view(fmt.dtype)
-    return np.asarray(np.isnan(values))
 
 
 def _steps_apart(fmt: Format, a: Bits, b: Bits) -> Bits:

@@ -46,6 +46,10 @@ class Job:
         """Every target that it calls. A crash names its target by the place here."""
         return (*self.targets, self.against) if self.against else self.targets
 
+    def sides_of(self, index: int) -> tuple[int, ...]:
+        """The sides that one target's result is about, in the order of `Subject.sides`."""
+        return (len(self.targets), index) if self.against else (index,)
+
     @property
     def signature(self) -> Signature:
         return self.targets[0].signature

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fpcheck.options import OPTIONS, TOLERANCE, Option
+from fpcheck.options import OPTIONS, TOLERANCE, TOPICS, Option
 
 LATEST = Path("reports/latest")
 
@@ -17,7 +17,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
     listed = [
         _parameter(name, option)
-        for name, option in OPTIONS.items()
+        for name, option in sorted(OPTIONS.items(), key=lambda item: TOPICS.index(item[1].topic))
         if command.__name__ in (*option.topic.commands, *option.also)
     ]
     command.__signature__ = inspect.Signature([*own, *listed])  # type: ignore[attr-defined]

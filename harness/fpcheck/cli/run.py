@@ -20,9 +20,10 @@ from fpcheck.results.model import Result, Subject
 from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.diff_plan import DiffPlanner
 from fpcheck.runs.plan import RunPlanner
-from fpcheck.runs.planner import Plan, Planner
+from fpcheck.runs.planner import Planner
 from fpcheck.runs.probing import gpu_problem
-from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_check, run_plan
+from fpcheck.runs.settings import Settings
+from fpcheck.runs.sweeps import load_ops_for_folder, plan_for_folder, run_plan
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.yaml_file import names
 from fpcheck.workers.executors import Executor
@@ -31,13 +32,7 @@ from fpcheck.workers.executors import Executor
 def run_command(options: Mapping[str, Any], executor: Executor) -> int:
     out, baseline, remarks = options["out"], options["baseline"], []
     with redirect_stdout(sys.stderr):  # A user's op may print.
-        # An op's file is imported in this process, and it may hold the target too.
-        seconds = options["timeout"] if (options["timeout"] or 0) > 0 else DEFAULT_TIMEOUT
-        hung = UsageError(f"cannot load the op: its import hung for over {seconds:g} s")
-        with time_limit(seconds, hung):
-            load_ops_for_folder(names(options["op"]), out)
-        settings = settings_of(options, heeds_bazel=True)
-        store.check_writable(out)
+        settings = _settings(options, heeds_bazel=True)
         if baseline and settings.shard is not None:
             raise UsageError("a shard cannot be compared with a baseline; merge, then compare")
         if baseline and baseline.resolve() == out.resolve():
@@ -49,36 +44,37 @@ def run_command(options: Mapping[str, Any], executor: Executor) -> int:
             cupy = [TargetName.parse("cupy")]
             settings = replace(settings, targets=[*settings.targets, *cupy], optional_targets=cupy)
         planner = RunPlanner(settings, executor, TerminalProgress())
-    return _sweep_into_folder(planner, options, remarks, baseline)
+    return _sweep(planner, options, remarks, baseline)
 
 
 def diff_command(options: Mapping[str, Any], executor: Executor) -> int:
-    with redirect_stdout(sys.stderr):  # A user's op may print.
-        if options["out"]:
-            store.check_writable(options["out"])
-        elif options["resume"] or options["shard"] is not None:
-            raise UsageError("--resume and --shard need --out, for diff to keep its results in")
-        planner = DiffPlanner(settings_of(options), executor, progress := TerminalProgress())
-        plan = None if options["out"] else planner.plan()
-        results = [
-            r
-            for check in (plan.checks if plan else [])
-            for r in run_check(check, executor, progress)
-        ]
-    if not plan:
-        return _sweep_into_folder(planner, options, [])
-    show_results(results, options["json"], plan.left_out)
-    _show_remarks(_left_out(plan), options["json"])
-    return exit_status(results)
+    if not options["out"] and (options["resume"] or options["shard"] is not None):
+        raise UsageError("--resume and --shard need --out, for diff to keep its results in")
+    with redirect_stdout(sys.stderr):
+        planner = DiffPlanner(_settings(options), executor, TerminalProgress())
+    return _sweep(planner, options, [])
 
 
-def _sweep_into_folder(
+def _settings(options: Mapping[str, Any], heeds_bazel: bool = False) -> Settings:
+    if options["out"]:
+        # An op's file is imported in this process, and it may hold the target too.
+        seconds = options["timeout"] if options["timeout"] > 0 else DEFAULT_TIMEOUT
+        hung = UsageError(f"cannot load the op: its import hung for over {seconds:g} s")
+        with time_limit(seconds, hung):
+            load_ops_for_folder(names(options["op"] or []), options["out"])
+    settings = settings_of(options, heeds_bazel)
+    if options["out"]:
+        store.check_writable(options["out"])
+    return settings
+
+
+def _sweep(
     planner: Planner,
     options: Mapping[str, Any],
     remarks: list[str],
     baseline: Mapping[Subject, Result] | None = None,
 ) -> int:
-    out: Path = options["out"]
+    out: Path | None = options["out"]
     with redirect_stdout(sys.stderr):
         plan, executor = plan_for_folder(planner, out), planner.executor
         if any(check.group.on_gpu for check in plan.checks) and (unused := executor.unused_gpus()):
@@ -89,31 +85,26 @@ def _sweep_into_folder(
                 *run_plan(plan, executor, TerminalProgress(), out, options["resume"], baseline)
             ]
         except Interrupted:
-            if (out / "index.html").exists():  # It would go on showing the older results.
+            if out and (out / "index.html").exists():  # It would go on showing the older results.
                 update_report(out, ops)
             raise
 
     results = [result for outcome in outcomes if isinstance(outcome, list) for result in outcome]
     errors = [outcome for outcome in outcomes if isinstance(outcome, FpcheckError)]
-    remarks += _left_out(plan)
+    if plan.left_out:
+        remarks.append(f"Left out: {'; '.join(plan.left_out)}.")
     if unrun := len(plan.checks) - len(outcomes):
         remarks.append(f"Stopped at the first failure; checks not run: {unrun}.")
     for error in errors:
         print(f"fpcheck: {error}", file=sys.stderr)
     try:
         is_whole = planner.settings.shard is None
-        if is_whole and not all(isinstance(each, WriteError) for each in outcomes):
+        if out and is_whole and not all(isinstance(each, WriteError) for each in outcomes):
             remarks.append(f"Report: {update_report(out, ops)}")
     finally:
         show_results(results, options["json"], plan.left_out)
-    _show_remarks(remarks, options["json"])
-    return max((e.exit_status for e in errors), default=exit_status(results, options["fail_on"]))
-
-
-def _left_out(plan: Plan) -> list[str]:
-    return [f"Left out: {'; '.join(plan.left_out)}."] if plan.left_out else []
-
-
-def _show_remarks(remarks: list[str], as_json: bool) -> None:
     if remarks:
-        make_console(stderr=as_json).print("", *remarks, sep="\n", style="dim", soft_wrap=True)
+        make_console(stderr=options["json"]).print(
+            "", *remarks, sep="\n", style="dim", soft_wrap=True
+        )
+    return max((e.exit_status for e in errors), default=exit_status(results, options["fail_on"]))

@@ -19,11 +19,12 @@ from fpcheck.spec.yaml_file import located, names
 
 def settings_of(typed: Mapping[str, Any], heeds_bazel: bool = False) -> Settings:
     options = {**typed, "known_issues": _issues_file(typed)}
-    for name, value in typed.items():
-        # As when a script's variable is empty. It must not pass for the default.
-        is_empty_list = isinstance(value, list) and value and not names(value)
-        if (is_empty_list and name != "skip_op") or (name, value) == ("profile", ""):
+    # As when a script's variable is empty. It must not pass for the default.
+    for name in "op", "target":
+        if typed[name] and not names(typed[name]):
             raise UsageError(f"--{name} names nothing")
+    if typed["profile"] == "":
+        raise UsageError("--profile names nothing")
     for name in names_in(TOLERANCE):
         if OPTIONS[name].kind is float and typed[name] is not None:
             with located(f"--{name}"):

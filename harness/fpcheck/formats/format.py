@@ -175,6 +175,10 @@ class Format:
         with np.errstate(invalid="ignore"):  # Signalling NaNs.
             return bits.astype(self.unsigned, copy=False).view(self.dtype).astype(np.float64)
 
+    def view(self, bits: Bits) -> NDArray[Any]:
+        """The values of bit patterns for comparing, which is a copy only for the narrow formats."""
+        return self.decode(bits) if self.width < 32 else bits.view(self.dtype)
+
     @property
     def wide(self) -> "Format":
         """float32 for a narrower format, all of whose values it holds; otherwise this format."""

@@ -19,10 +19,8 @@ def format_params(reference: Reference, source: Format, result: Format) -> NDArr
     params["largest"], params["half_limit"] = result.largest, float(result.limit / 2)
     params["top_binade"] = 2.0 ** (math.frexp(result.largest)[1] - 1)
     params["overflow_result"] = result.value(result.round(math.inf))
-    params["positive_direction"], params["negative_direction"] = (
-        result.rounding_direction(False),
-        result.rounding_direction(True),
-    )
+    params["positive_direction"] = result.rounding_direction(False)
+    params["negative_direction"] = result.rounding_direction(True)
     params["smallest_normal_input"] = source.smallest_normal
     params["wide"] = FLOAT64.width in (source.width, result.width)
     params["paired"] = reference.op.arguments > 1

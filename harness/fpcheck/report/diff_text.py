@@ -15,15 +15,19 @@ def verdict(result: DiffResult) -> str:
     return _VERDICTS[result.verdict]
 
 
-def overview(result: DiffResult) -> Iterator[tuple[str, str]]:
-    """Labelled lines on how many results differ and by how much, and on any crashes."""
+def overview(result: DiffResult, most: int | None = None) -> Iterator[tuple[str, str]]:
+    """Labelled lines on how many results differ and by how much, and on each side's crashes."""
     source, counts = stored_format(result.dtype), result.counts
     kind = {"": "every input", "partial": "a subset"}.get(coverage(result), coverage(result))
     others = "".join(f", {counts[n]:,} {n}" for n in ("clamped", "skipped") if counts.get(n))
     yield "different", f"{counts['different']:,} of {counts['inputs']:,} ({kind}{others})"
-    for crash in [crash for crash in result.crashes if crash.proved][:_SHOWN]:
-        yield "crashes on", f"{box_text(source, crash.box)}: {crash.target} {crash.cause}"
-    yield from (("crash", incident) for incident in [*incidents(result)][:_SHOWN])
+    for side in result.key.sides:
+        own = [crash for crash in result.crashes if crash.proved and crash.target == side.runner]
+        for crash in own[:most]:
+            yield "crashes on", f"{box_text(source, crash.box)}: {crash.target} {crash.cause}"
+        if own[most:] and most:
+            yield "", f"--json lists all {len(own)} ranges"
+    yield from (("crash", incident) for incident in incidents(result))
     yield from (("note", note) for note in result.notes)
     first, other = (environment.versions for environment in result.environments)
     for name in sorted(first.keys() & other.keys()):
@@ -52,7 +56,7 @@ def overview(result: DiffResult) -> Iterator[tuple[str, str]]:
 def details(result: DiffResult) -> Iterator[tuple[str, str]]:
     """The overview, and then the first few ranges and examples."""
     source, to = stored_format(result.dtype), stored_format(result.to)
-    yield from overview(result)
+    yield from overview(result, _SHOWN)
     for found in sorted(result.ranges, key=lambda found: -found.different)[:_SHOWN]:
         yield "where", f"{box_text(source, found.box)}: {found.different:,}"
     if len(result.ranges) > _SHOWN:

@@ -97,7 +97,7 @@ def _extent(name: str, found: model.Property, source: Format) -> str:
 def incidents(result: AnyResult) -> Iterator[str]:
     source = stored_format(result.dtype)
     for incident in result.incidents:
-        target = incident.target if isinstance(incident, model.SideIncident) else "the target"
+        target = incident.target or "the target"
         during = incident.during and text.box_text(source, incident.during.box)
         yield (
             f"{target} {incident.cause}{f', in a call on {during}' if during else ''}; "

@@ -7,7 +7,7 @@ of format 1 did not write.
 from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import fields, replace
 
 from fpcheck.formats.spans import Axes, Box, Span
@@ -227,6 +227,7 @@ class Crash(Bounded, kw_only=True):
 
     proved: int
     cause: str
+    target: str | UnsetType = UNSET  # Which of a diff's two.
 
 
 class Incident(Struct, kw_only=True):
@@ -235,6 +236,7 @@ class Incident(Struct, kw_only=True):
     cause: str
     during: Bounded | None  # The inputs of that call, if they are known.
     excused: bool
+    target: str | UnsetType = UNSET
 
 
 class Identity(Struct, kw_only=True, omit_defaults=True):
@@ -374,6 +376,10 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
         return Subject(self.op, self.dtype, self.to, self.target, self.layout, self.rounding)
 
     @property
+    def op_spelling(self) -> str:
+        return self.invocation.op
+
+    @property
     def environments(self) -> list[Environment]:
         return [self.environment]
 
@@ -416,14 +422,6 @@ class DifferingRange(Bounded, kw_only=True):
     different: int
 
 
-class SideCrash(Crash, kw_only=True):
-    target: str  # Which of a diff's two.
-
-
-class SideIncident(Incident, kw_only=True):
-    target: str
-
-
 class DiffResult(_Answer, kw_only=True):
     """`target` against the first one named, `against`.
 
@@ -449,9 +447,10 @@ class DiffResult(_Answer, kw_only=True):
     inputs: Inputs
     environments: list[Environment]
     verdict: Verdict = "incomplete"
-    crashes: list[SideCrash] = []
-    incidents: list[SideIncident] = []
+    crashes: list[Crash] = []
+    incidents: list[Incident] = []
     notes: list[str] = []
+    op_spelling: str = ""  # As --op takes it.
     date: str = ""
     seconds: float = 0.0
     identity: Identity = field(default_factory=lambda: blank_of(Identity))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from fpcheck.analyses.analysis import Scope
@@ -32,8 +33,9 @@ def assemble(check: Check, state: State, seconds: float) -> Iterator[model.AnyRe
     """A result for each of the job's targets."""
     job, is_shard = check.job, check.shard is not None
     scope = Scope(job.signature, _merge_info(job), check.size, is_shard)
-    for side, (subject, summary) in enumerate(zip(check.subjects, state.summaries, strict=True)):
-        fields = _diff_fields(check, state, side) if job.against else _run_fields(check, state)
+    for index, (subject, summary) in enumerate(zip(check.subjects, state.summaries, strict=True)):
+        fields = _diff_fields(check, index) if job.against else _run_fields(check)
+        fields |= _troubles(check, index, state)
         for analysis in job.analyses:
             fields |= analysis.confirmed(job, summary[analysis.name])
         result = replace(
@@ -43,8 +45,7 @@ def assemble(check: Check, state: State, seconds: float) -> Iterator[model.AnyRe
             sampled=job.inputs.kind == "sample",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(seconds, 3),
-            notes=[note[: 2 * _LONGEST_CAUSE] for note in state.notes],
-            identity=replace(check.identity, files=dict(sorted(state.files.items()))),
+            identity=replace(check.identities[index], files=dict(sorted(state.files.items()))),
         )
         if check.shard is not None:
             lists = to_lists(summary)
@@ -68,12 +69,10 @@ def with_findings(result: Any, summary: Summary, scope: Scope, has_hidden_gap: b
     return replace(result, verdict=verdict_of(result, has_hidden_gap))
 
 
-def _run_fields(check: Check, state: State) -> dict[str, Any]:
+def _run_fields(check: Check) -> dict[str, Any]:
     job, target = check.job, check.job.targets[0].target
     assert job.op
     return {
-        "crashes": [model.Crash(**crash) for crash in _crashes(job, state.crashes, 0)],
-        "incidents": [model.Incident(**each) for each in _incidents(job, state.incidents, 0)],
         "tolerance": _describe_tolerance(job.rules.tolerance),
         "environment": _describe_environment(check.origins[0]),
         "invocation": model.Invocation(
@@ -86,47 +85,46 @@ def _run_fields(check: Check, state: State) -> dict[str, Any]:
     }
 
 
-def _diff_fields(check: Check, state: State, own_side: int) -> dict[str, Any]:
-    job, fields = check.job, dict[str, list[Any]](crashes=[], incidents=[], environments=[])
-    for side, subject in zip(
-        (len(job.targets), own_side), check.subjects[own_side].sides, strict=True
-    ):
-        crashes, incidents = (
-            _crashes(job, state.crashes, side),
-            _incidents(job, state.incidents, side),
-        )
-        fields["crashes"] += [model.SideCrash(**each, target=subject.runner) for each in crashes]
-        fields["incidents"] += [model.SideIncident(**i, target=subject.runner) for i in incidents]
-        fields["environments"].append(_describe_environment(check.origins[side]))
-    for name in "crashes", "incidents":  # As a merge orders them.
-        fields[name].sort(key=lambda each: each.target)
-    return fields
+def _diff_fields(check: Check, index: int) -> dict[str, Any]:
+    environments = [_describe_environment(check.origins[s]) for s in check.job.sides_of(index)]
+    return {"environments": environments, "op_spelling": check.job.op or ""}
 
 
-def _crashes(job: Job, crashes: Sequence[CrashRange], side: int) -> Iterator[dict[str, Any]]:
-    """The fields of each `model.Crash`."""
-    for crash in sorted(crash for crash in crashes if crash.side == side)[:_MOST_CRASHES]:
-        box = tuple(map(spans.hull, zip(*crash.boxes(job.signature), strict=True)))
-        cause, proved = crash.cause[:_LONGEST_CAUSE], len(crash.proved)
-        yield bounded(job.signature.source, box) | {"proved": proved, "cause": cause}
+def _troubles(check: Check, index: int, state: State) -> dict[str, list[Any]]:
+    """One result's crashes, incidents and notes. In a diff, each names its target."""
+    job, runners = check.job, [side.runner for side in check.subjects[index].sides]
+    found: dict[str, list[Any]] = {"crashes": [], "incidents": [], "notes": []}
+    for runner, side in sorted(zip(runners, job.sides_of(index), strict=True)):
+        target, prefix = (runner, f"{runner}: ") if job.against else (UNSET, "")
+        crashes = sorted(crash for crash in state.crashes if crash.side == side)[:_MOST_CRASHES]
+        found["crashes"] += [replace(_crash(job, crash), target=target) for crash in crashes]
+        incidents = _incidents(job, [each for each in state.incidents if each.side == side])
+        found["incidents"] += [replace(each, target=target) for each in incidents]
+        notes = (note for noted_side, note in state.notes if noted_side == side)
+        found["notes"] += [prefix + note[: 2 * _LONGEST_CAUSE] for note in notes]
+    return found
 
 
-def _incidents(job: Job, incidents: Sequence[Incident], side: int) -> list[dict[str, Any]]:
-    """The fields of a `model.Incident` for each cause.
+def _crash(job: Job, crash: CrashRange) -> model.Crash:
+    box = tuple(map(spans.hull, zip(*crash.boxes(job.signature), strict=True)))
+    cause = crash.cause[:_LONGEST_CAUSE]
+    return model.Crash(**bounded(job.signature.source, box), proved=len(crash.proved), cause=cause)
 
-    One is excused only if a crash would be, on every input of its call.
-    """
-    found: dict[tuple[bool, str], dict[str, Any]] = {}
-    for incident in (incident for incident in incidents if incident.side == side):
-        rules, during = slice(None), None
+
+def _incidents(job: Job, incidents: Sequence[Incident]) -> list[model.Incident]:
+    """An incident for each cause. It is excused only if a crash would be, on all of its inputs."""
+    found: dict[tuple[bool, str], model.Incident] = {}
+    for incident in incidents:
+        is_harmless, during = job.rules.excusing("crash") | (job.rules.records["judged"] == 0), None
         if incident.batch is not None:
             x = job.inputs.batch(incident.batch).columns()
-            rules = job.rules.index_of(x)  # type: ignore[assignment]
+            is_harmless = is_harmless[job.rules.index_of(x)]
             during = model.Bounded(**bounded(job.signature.source, columns.hull(x)))
-        is_harmless = job.rules.excusing("crash") | (job.rules.records["judged"] == 0)
-        excused, cause = bool(is_harmless[rules].all()), incident.cause[:_LONGEST_CAUSE]
-        found.setdefault((excused, cause), {"cause": cause, "during": during, "excused": excused})
-    return sorted(found.values(), key=lambda incident: incident["excused"])[:_MOST_CRASHES]
+        excused, cause = bool(is_harmless.all()), incident.cause[:_LONGEST_CAUSE]
+        found.setdefault(
+            (excused, cause), model.Incident(cause=cause, during=during, excused=excused)
+        )
+    return sorted(found.values(), key=lambda incident: incident.excused)[:_MOST_CRASHES]
 
 
 def _describe_tolerance(tolerance: Tolerance) -> model.ToleranceUsed:
@@ -154,7 +152,7 @@ def _describe_environment(origin: Origin) -> model.Environment:
 
 
 def _merge_info(job: Job) -> model.MergeInfo:
-    issues, (fmt, *_), arity = job.rules.all_issues, job.signature.arguments, job.signature.arity
+    issues, fmt, arity = job.rules.all_issues, job.signature.source, job.signature.arity
     numbers = {issue: number for number, issue in enumerate(issues)}
     properties = [analysis for analysis in job.analyses if issubclass(analysis, Property)]
     covered = {kind.name: kind.covered(job.reference.op, job.inputs) for kind in properties}

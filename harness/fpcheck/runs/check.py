@@ -1,9 +1,11 @@
 """One planned check, and what makes it the same as another."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from fpcheck.analyses.job import Job
 from fpcheck.formats.format import Format
@@ -25,7 +27,7 @@ class Check:
 
     job: Job
     origins: Sequence[Origin]  # For each of the job's sides.
-    identity: model.Identity
+    identities: Sequence[model.Identity]  # For each of its results.
     group: WorkerGroup
     shards: int
     shard: int | None
@@ -36,6 +38,12 @@ class Check:
     def subjects(self) -> list[model.Subject]:
         """What each of its results is about."""
         return [subject_of(request, self.job.against) for request in self.job.targets]
+
+    @property
+    def identity(self) -> model.Identity:
+        """The identity of all its results together."""
+        targets = [*zip(self.subjects, (each.target for each in self.identities), strict=True)]
+        return replace(self.identities[0], target=checksum(targets))
 
     @property
     def notices(self) -> list[Notice]:
@@ -70,16 +78,19 @@ def subject_of(request: Request, against: Request | None = None) -> model.Subjec
     )
 
 
-def identify(job: Job, op_identity: str, origins: Sequence[Origin]) -> model.Identity:
+def identify(job: Job, op_identity: str, origins: Sequence[Origin]) -> Iterator[model.Identity]:
+    """The identity of each of a job's results."""
     excuses = [(i.inputs, i.action, i.max_ulp, i.faults) for i in job.rules.all_issues]
-    analyses = [analysis.name for analysis in job.analyses]
-    return model.Identity(
-        op=op_identity,
-        target=checksum([*map(_target_identity, job.sides, origins)]),
-        tolerance=checksum([dataclasses.replace(job.rules.tolerance, source=""), analyses]),
-        known_issues=checksum(excuses),
-        inputs=checksum([describe_inputs(job.inputs), job.inputs.size]),
-    )
+    properties = tuple(analysis.name for analysis in job.analyses[1:])
+    targets = [*map(_target_identity, job.sides, origins)]
+    for index in range(len(job.targets)):
+        yield model.Identity(
+            op=op_identity,
+            target=checksum([part for side in job.sides_of(index) for part in targets[side]]),
+            tolerance=checksum([dataclasses.replace(job.rules.tolerance, source=""), properties]),
+            known_issues=checksum(excuses),
+            inputs=checksum([describe_inputs(job.inputs), job.inputs.size]),
+        )
 
 
 def _target_identity(request: Request, origin: Origin) -> list[object]:
@@ -88,8 +99,7 @@ def _target_identity(request: Request, origin: Origin) -> list[object]:
     if target.kind not in ("library", "callable"):
         code = [*map(checksum, source_files(target.place).values()), *origin.files.values()]
     machine = origin.cpu_features, origin.dispatch, origin.gpu
-    manner = request.layout, request.result.rounding
-    return [sorted(code), target.arrays, origin.function, origin.versions, *machine, *manner]
+    return [sorted(code), target.arrays, origin.function, origin.versions, *machine]
 
 
 def describe_inputs(source: InputSource) -> model.Inputs:

@@ -11,12 +11,12 @@ from fpcheck.inputs.crash_ranges import CrashRanges, Incident
 from fpcheck.results import store
 from fpcheck.results.identity import CODE, OP, different_files, different_settings
 from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Identity, Result, StoredSummary
-from fpcheck.results.unfinished import Notice
 from fpcheck.runs.check import Check
 from fpcheck.storage import checksum, write_output
 from fpcheck.targets.loaded_code import checksums_now
 from fpcheck.workers.coordinator import State
 from fpcheck.workers.executors import Executor
+from fpcheck.workers.worker import Note
 
 
 class _Checkpoint(msgspec.Struct):
@@ -26,7 +26,7 @@ class _Checkpoint(msgspec.Struct):
     done: list[int]
     summaries: list[StoredSummary]
     crashes: CrashRanges
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     incidents: tuple[Incident, ...]
     checksum: str = ""
 
@@ -72,16 +72,17 @@ class Checkpoints:
         return found
 
     def _finished(self, check: Check, reached: bool) -> list[AnyResult] | None:
-        results = [self._result(check, notice, reached) for notice in check.notices]
+        results = [self._result(check, index, reached) for index in range(len(check.subjects))]
         return [result for result in results if result] if all(results) else None
 
-    def _result(self, check: Check, notice: Notice, reached: bool) -> AnyResult | None:
+    def _result(self, check: Check, index: int, reached: bool) -> AnyResult | None:
+        notice = check.notices[index]
         path, kind = notice.result_path(self._out), DiffResult if check.job.against else Result
         if notice.path(self._out).exists():  # A later run began, so the result is outdated.
             return None
         stored: list[AnyResult] = store.load_file(path, kind) if path.exists() else []
         for result in stored:
-            changed = self._changes(result.identity, check)
+            changed = self._changes(result.identity, check.identities[index], check)
             if changed and reached:
                 refusal = _refusal(check, f"{changed} changed since {path} was written")
                 if OP in changed or CODE in changed:
@@ -98,7 +99,7 @@ class Checkpoints:
             raise _refusal(check, str(error)) from None
         if stored.checksum != stored.contents_checksum():
             raise _refusal(check, f"{self._path(check)} is damaged")
-        changed = self._changes(stored.identity, check)
+        changed = self._changes(stored.identity, check.identity, check)
         if changed or stored.tasks != checksum(check.tasks):
             raise _refusal(
                 check, f"{changed or 'the number of shards'} changed since it was interrupted"
@@ -112,9 +113,9 @@ class Checkpoints:
             stored.identity.files,
         )
 
-    def _changes(self, stored: Identity, check: Check) -> str:
+    def _changes(self, stored: Identity, now: Identity, check: Check) -> str:
         """What differs from an earlier run. The target's files are read where it runs."""
-        if changed := different_settings(stored, check.identity):
+        if changed := different_settings(stored, now):
             return changed
         key = frozenset(stored.files)
         if key not in self._checksums:

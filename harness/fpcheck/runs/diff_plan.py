@@ -68,6 +68,7 @@ class DiffPlanner(Planner):
             sides, inputs = (*alike, first), self.inputs(case, first.layout, layout)
             issues = {issue: None for side in sides for issue in self.issues(side, origins[side])}
             rules = clamping_rules(case.signature, [*issues])
+            self._latest = first  # Every one of these comparisons has it.
             self.require_inputs(
                 rules, inputs, "no input would be compared: all are clamped by known issues"
             )

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from fpcheck.analyses.registry import PROPERTIES
+from fpcheck.errors import UsageError
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
-from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT, INPUTS, OPTIONS, TOLERANCE, names_in
+from fpcheck.options import DEFAULT_SHARDS, INPUTS, OPTIONS, TOLERANCE, names_in
 from fpcheck.results.model import Keywords
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings, resolve_ops
@@ -24,12 +25,11 @@ _MOST_RECORDED_INPUTS = 256
 def make_settings(
     ops: Sequence[str | Op], targets: Sequence[TargetName], options: Mapping[str, Any]
 ) -> Settings:
-    """`options` has every option, with the type that `Option.kind` gives.
-
-    The one exception is `inputs`, which may also be a list of inputs as they are typed.
-    """
+    """A run's settings. Each option has the type `Option.kind`, or for `inputs` may be a list."""
 
     def listed(option: str, *default: str) -> list[str]:
+        if options[option] and not names(options[option]) and option != "skip_op":
+            raise UsageError(f"--{option} names nothing")  # It must not pass for the default.
         return names(options[option] or [*default])
 
     own_ops = tuple(op.name for spelling, op in resolve_ops(ops) if spelling != op.name)
@@ -62,7 +62,7 @@ def make_settings(
         issues=load_known_issues(issues, own_ops, PROPERTIES) if issues else (),
         shards=DEFAULT_SHARDS if options["shards"] is None else options["shards"],
         shard=options["shard"],
-        timeout=DEFAULT_TIMEOUT if options["timeout"] is None else options["timeout"],
+        timeout=options["timeout"],
         fail_fast=options["fail_fast"],
         keywords=_keywords(options),
     )

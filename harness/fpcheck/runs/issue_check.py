@@ -110,7 +110,8 @@ def _try(
 
 def _failures(result: Result) -> int:
     violations = sum(found.violations for found in result.properties.values())
-    return result.counts.failed + violations + len(result.incidents)
+    # An input may both fail and violate a property, so only the larger count is sure.
+    return max(result.counts.failed, violations) + len(result.incidents)
 
 
 def _conclude(issue: KnownIssue, results: Sequence[Result]) -> Review:

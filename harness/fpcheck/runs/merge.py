@@ -120,9 +120,9 @@ def _merge(results: Sequence[Any]) -> Any:
     for analysis in analyses:
         fields |= analysis.confirmed_by_shards(summary[analysis.name], scope, [*results])
     # Several shards may have met the same crash. In a diff, each crash names its target too.
-    crashes = {(getattr(c, "target", ""), c.box): c for result in results for c in result.crashes}
+    crashes = {(c.target or "", c.box): c for result in results for c in result.crashes}
     incidents = {
-        (getattr(each, "target", ""), each.excused, each.cause): each
+        (each.target or "", each.excused, each.cause): each
         for result in results[::-1]
         for each in result.incidents
     }

@@ -77,10 +77,8 @@ class RunPlanner(Planner):
                 target, layout
             )
         op, accuracy = case.op.with_special(dict(tolerance.special)), accuracy_of(case.op)
-        properties, inputs = (
-            [PROPERTIES[name] for name in self._required(case)],
-            self.inputs(case, layout),
-        )
+        properties = [PROPERTIES[name] for name in self._required(case)]
+        inputs = self.inputs(case, layout)
         rules = resolve_rules(
             op,
             case.signature,

@@ -131,9 +131,9 @@ class Planner(ABC):
         self, job: Job, op_identity: str, origins: Sequence[Origin], group: WorkerGroup
     ) -> Check:
         """A job's check. If it has a target of the user's, its sweep is begun."""
-        settings, identity = self.settings, identify(job, op_identity, origins)
+        settings, identities = self.settings, [*identify(job, op_identity, origins)]
         check = Check(
-            job, origins, identity, group, settings.shards, settings.shard, settings.keywords
+            job, origins, identities, group, settings.shards, settings.shard, settings.keywords
         )
         users = [request for request in job.sides if request.target.kind != "library"]
         for request in (request for request in users if request.target.is_c):

@@ -10,7 +10,7 @@ from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import check_comparable, compare
-from fpcheck.results.model import Result, Subject
+from fpcheck.results.model import DiffResult, Result, Subject
 from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
 from fpcheck.runs.assemble import assemble
 from fpcheck.runs.check import Check, describe_inputs
@@ -35,10 +35,8 @@ def run_check(
     job, started = check.job, time.perf_counter()
     latest, saved = state or State([job.empty_summary() for _ in job.targets]), started
     coordinator = Coordinator(job, check.origins, check.tasks, executor, check.group)
-    states, lengths = (
-        coordinator.states(latest, check.first_call),
-        [sum(map(len, t)) for t in check.tasks],
-    )
+    states = coordinator.states(latest, check.first_call)
+    lengths = [sum(map(len, t)) for t in check.tasks]
     # A stop at the first failure covers part of a task, which cannot be resumed.
     keeper = None if job.fail_fast else checkpoints
     try:
@@ -64,19 +62,21 @@ def load_ops_for_folder(spellings: Iterable[object], out: Path) -> None:
                 find_op(spelling)
         except UsageError as error:
             with suppress(UsageError):  # The first error is the one to report.
-                older = [r for r in store.load_folder(out) if r.invocation.op == spelling]
+                stored = [*store.load_all(out), *store.load_all(out, DiffResult)]
+                older = [result for result in stored if result.op_spelling == spelling]
                 _outdate([*map(Notice.of, older)], out, error)
             raise
 
 
-def plan_for_folder(planner: Planner, out: Path) -> Plan:
+def plan_for_folder(planner: Planner, out: Path | None) -> Plan:
     """Plan a run. If a target fails here, its older results in `out` no longer stand."""
     settings = planner.settings
     shard = None if settings.shard is None else (settings.shard, settings.shards)
     try:
         return planner.plan()
     except FpcheckError as error:
-        _outdate([Notice(subject, shard) for subject in planner.stopped_by(error)], out, error)
+        if out:
+            _outdate([Notice(subject, shard) for subject in planner.stopped_by(error)], out, error)
         raise
 
 
@@ -90,15 +90,18 @@ def run_plan(
     plan: Plan,
     executor: Executor,
     progress: Progress,
-    out: Path,
+    out: Path | None,
     resume: bool = False,
     baseline: Mapping[Subject, Result] | None = None,
 ) -> Iterator[list[Any] | FpcheckError]:
-    """Each check's saved results, or what kept it from having them."""
+    """Each check's results, or what kept it from having them. They are saved if there is `out`."""
+    if not out:
+        yield from (run_check(check, executor, progress) for check in plan.checks)
+        return
     checkpoints = Checkpoints(out, executor)
     for check in plan.checks:
-        for subject in (baseline or {}).keys() & check.subjects:
-            check_comparable((baseline or {})[subject], describe_inputs(check.job.inputs))
+        if baseline and (old := baseline.get(check.subjects[0])):
+            check_comparable(old, describe_inputs(check.job.inputs))
     earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
     for check, begun in zip(plan.checks, earlier, strict=True):
         for notice in () if isinstance(begun, list) else check.notices:

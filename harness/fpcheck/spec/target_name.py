@@ -93,7 +93,9 @@ class TargetName:
         if not colon:
             name = symbol.lower()
             if name in LIBRARIES:
-                return cls(name, "library", name, arrays="numpy" if name == "libm" else name)
+                return cls(
+                    name, "library", name, arrays=name if name in ARRAY_LIBRARIES else "numpy"
+                )
             if "." in name:
                 raise UsageError(f"the target {text} names no function; write {text}:function")
             raise unknown_name("target", text, LIBRARIES)
@@ -127,7 +129,8 @@ class TargetName:
 
     @property
     def has_simd_paths(self) -> bool:
-        return self.is_python and self.arrays in DISPATCHING_LIBRARIES
+        library = self.place if self.kind == "library" else self.arrays
+        return self.is_python and library in DISPATCHING_LIBRARIES
 
     def with_simd_path(self, path: str) -> Self:
         """This target, restricted to one SIMD path of its array library."""

@@ -55,10 +55,8 @@ class Feeder:
         self._crashes, source, signature = crashes, self._source, self._source.signature
         avoided = [box for crash in crashes for box in crash.boxes(signature)]
         proved = (tuple(map(Span, point, point)) for crash in crashes for point in crash.proved)
-        self._excluded, self._proved = (
-            self._left_out.plus(avoided),
-            ExcludedInputs(signature, proved),
-        )
+        self._excluded = self._left_out.plus(avoided)
+        self._proved = ExcludedInputs(signature, proved)
         # The stand-in is one of the check's own inputs, so the target has to cope with it anyway.
         if self._excluded.boxes:
             self._stand_in = (

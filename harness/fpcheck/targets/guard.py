@@ -30,7 +30,7 @@ _NOTABLE_FEATURES = "sse4.*|avx.*|fma.*|f16c|neon|sve.*|fullfp16"
 
 
 class Outputs(NamedTuple):
-    """What became of each input of a batch. A mask is None if it would be empty."""
+    """What became of each input of a batch. The masks never overlap, and an empty one is None."""
 
     bits: Bits  # They last until the next call, and mean nothing where a mask is set.
     crashed: Mask | None = None  # The target wrote no result, or is proved to crash there.

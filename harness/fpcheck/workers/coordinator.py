@@ -41,11 +41,11 @@ class State:
     summaries: list[Summary]  # For each of the job's targets.
     done: frozenset[int] = frozenset()  # The tasks that the summaries cover.
     crashes: CrashRanges = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[worker.Note, ...] = ()
     incidents: tuple[Incident, ...] = ()
     files: Mapping[str, str] = field(default_factory=dict)  # What the targets have loaded.
 
-    def noting(self, *notes: str) -> "State":
+    def noting(self, *notes: worker.Note) -> "State":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes)))[:_MOST_NOTES])
 
     def with_incident(self, incident: Incident) -> "State":
@@ -171,7 +171,9 @@ class Coordinator:
             # After a hang, each of the others could cost another timeout.
             self._given_up.update(self._waiting if isinstance(error, TargetHung) else [task])
             state = self._holding_against_target(state, [error], batch)
-            return state.noting(f"There was no time left to narrow down where the target {error}.")
+            return state.noting(
+                (error.side, f"There was no time left to narrow down where the target {error}.")
+            )
 
         suspects = [*chain.from_iterable(self._tasks[task])] if batch is None else [batch]
         found = search.search(suspects, state.crashes)
@@ -189,7 +191,10 @@ class Coordinator:
         outcome = "left unchecked" if task in self._given_up else "retried"
         hint = " It may have run out of memory." if str(error).endswith("SIGKILL") else ""
         return state.noting(
-            f"A worker {error}, but not when tried again; its work was {outcome}.{hint}"
+            (
+                error.side,
+                f"A worker {error}, but not when tried again; its work was {outcome}.{hint}",
+            )
         )
 
     def _holding_against_target(

@@ -122,10 +122,8 @@ class WorkerProcess:
             return self._child.ask(question, raise_if_hung)
         except TargetError as error:
             if error.position == heartbeat.NOWHERE:  # A worker that died or hung could not say.
-                error.position, error.side = (
-                    self._heartbeat.note.position,
-                    self._heartbeat.note.side,
-                )
+                error.position = self._heartbeat.note.position
+                error.side = self._heartbeat.note.side
                 error.saved = journal.read_journal(self._journal.fileno())
             raise
 

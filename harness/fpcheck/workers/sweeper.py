@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import ClassVar
 
-from fpcheck.analyses.analysis import Sweep
+from fpcheck.analyses.analysis import Analysis, Sweep
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Summary
 from fpcheck.inputs.batch import Batch
@@ -15,16 +15,17 @@ from fpcheck.inputs.shards import Task
 from fpcheck.processes import journal
 from fpcheck.targets.feeder import Feeder
 
-# A save begins with how much of the task is done, whether that was on a GPU, and whether any output
-# was left unwritten. The analyses' memory follows.
-_HEADER = struct.Struct("=q??6x")
+# A save begins with how many of the task's steps are done, and whether that was on a GPU. For each
+# side, a byte follows that says whether it left output unwritten. Then comes the analyses' memory.
+_HEADER = struct.Struct("=q?")
 
 
 class Sweeper:
     """Sweeps one job's tasks, in a worker.
 
-    Whenever a batch may have failed, it saves its work in the journal. A retry goes on from there,
-    so a failure is not forgotten if the target then dies and does not repeat it.
+    A step adds one batch to one analysis. After any step that may have found a failure, it saves
+    its work in the journal. A retry goes on from there, so that a failure is not forgotten if a
+    target then dies, and does not repeat it.
     """
 
     on_gpu: ClassVar[bool] = False
@@ -40,16 +41,14 @@ class Sweeper:
 
     def run(self, task: Task, crashes: CrashRanges, saved: bytes | None = None) -> list[Summary]:
         """A summary for each target. `saved` is what an earlier attempt left in its journal."""
-        done = self._start(saved) or 0
+        self._steps = self._start(saved) or 0
         for feeder in self._feeders:
             feeder.avoid(crashes)
-        last_saved = self._suspicion()
-        for index in islice(chain.from_iterable(task), done, None):
-            self._add(self._job.inputs.batch(index))
-            done += 1
-            if (suspicion := self._suspicion()) != last_saved:
-                self._save(done)
-                last_saved = suspicion
+        self._suspicions = {analysis: analysis.suspicion() for analysis in self._analyses}
+        batches_done, steps_done = divmod(self._steps, len(self._analyses))
+        for index in islice(chain.from_iterable(task), batches_done, None):
+            self._add(self._job.inputs.batch(index), self._analyses[:steps_done])
+            steps_done = 0
             if self._job.fail_fast and self._has_failure():
                 break
         return self._finish()
@@ -57,19 +56,24 @@ class Sweeper:
     def begin(self, task: Task) -> None:
         """Add the task's first batch, and save that in the journal."""
         self.run([task[0][:1]], ())
-        self._save(1)
+        self._save(self._steps)
 
-    def _add(self, batch: Batch) -> None:
+    def _add(self, batch: Batch, done: Sequence[Analysis]) -> None:
+        """Add a batch to each analysis, apart from those that have it from an earlier attempt."""
         # Two targets may share an output buffer, and a target may reuse its own.
         against = self._feeders[-1].feed(batch).kept() if self._job.against else None
         for sweep in self._sweeps:
+            if sweep.analyses[-1] in done:
+                continue
             outputs, sweep.against = sweep.feeder.feed(batch), against
             outputs = outputs.kept() if self._keeps_results else outputs
             for analysis in sweep.analyses:
-                analysis.add(batch, outputs)
-
-    def _suspicion(self) -> list[object]:
-        return [analysis.suspicion() for analysis in self._analyses]
+                if analysis not in done:
+                    analysis.add(batch, outputs)
+                    self._steps += 1
+                    if (suspicion := analysis.suspicion()) != self._suspicions[analysis]:
+                        self._suspicions[analysis] = suspicion
+                        self._save(self._steps)
 
     def _has_failure(self) -> bool:
         return any(a.has_failure(a.part) for a in self._analyses)
@@ -81,17 +85,18 @@ class Sweeper:
         if not saved:
             return None
         stream = io.BytesIO(saved)
-        done, on_gpu, left_unwritten = _HEADER.unpack(stream.read(_HEADER.size))
-        if on_gpu != self.on_gpu:  # One counts strips, and the other batches.
+        done, on_gpu = _HEADER.unpack(stream.read(_HEADER.size))
+        if on_gpu != self.on_gpu:  # One counts strips, and the other steps.
             return None
-        self._feeders[0].left_unwritten |= left_unwritten
+        for feeder in self._feeders:
+            feeder.left_unwritten |= stream.read(1) != b"\0"
         for memory in self._memory():
             stream.readinto(memory)
         return int(done)
 
     def _save(self, done: int) -> None:
-        left_unwritten = any(feeder.left_unwritten for feeder in self._feeders)
-        header = memoryview(_HEADER.pack(done, self.on_gpu, left_unwritten))
+        unwritten = bytes(feeder.left_unwritten for feeder in self._feeders)
+        header = memoryview(_HEADER.pack(done, self.on_gpu) + unwritten)
         journal.OURS.save([header, *self._memory()])
 
     def _memory(self) -> Iterator[memoryview]:

@@ -22,6 +22,7 @@ from fpcheck.workers.sweeper import Sweeper
 # One input is tried as an array of this many, since a library may treat a short array apart.
 _COPIES = 64
 _UNWRITTEN = "The target left some of its output unwritten; each such result is a crash."
+Note = tuple[int, str]  # A side of the job, and a sentence about it.
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Report:
 
     summaries: list[Summary]  # For each of the job's targets.
     origins: list[Origin]  # For each of its sides.
-    notes: list[str]
+    notes: list[Note]
     files: dict[str, str]  # All that the targets have loaded so far, with checksums.
 
 
@@ -82,11 +83,10 @@ def begin(job: Job, task: Task) -> tuple[list[Origin], bytes | None]:
 
 def sweep(job: Job, task: Task, crashes: CrashRanges = (), saved: bytes | None = None) -> Report:
     summaries = _sweeper(job, bool(crashes)).run(task, crashes, saved)
-    notes, files = list[str](), dict[str, str]()
-    for request, feeder in zip(job.sides, _feeders(job), strict=True):
-        named = f"{request.target}: " if job.against else ""
-        notes += [named + note for note in feeder.target.runner.notes()]
-        notes += [_UNWRITTEN] if feeder.left_unwritten else []
+    notes, files = list[Note](), dict[str, str]()
+    for side, feeder in enumerate(_feeders(job)):
+        notes += [(side, note) for note in feeder.target.runner.notes()]
+        notes += [(side, _UNWRITTEN)] if feeder.left_unwritten else []
         files |= feeder.target.runner.loaded_files()
     return Report(summaries, _origins(job), notes, files)
 

@@ -27,10 +27,8 @@ class Accuracy(Analysis):
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
-        self.judge, self._faults = (
-            self.judge_class(self.job, self.part),
-            self.part["totals"]["faults"],
-        )
+        self.judge = self.judge_class(self.job, self.part)
+        self._faults = self.part["totals"]["faults"]
 
     @classmethod
     def empty(cls, regions: int, rules: int) -> Part:
@@ -99,7 +97,7 @@ class Accuracy(Analysis):
 
     def memory(self) -> Iterator[memoryview]:
         yield from super().memory()
-        yield from self.judge.undecided_memory()
+        yield from self.judge.pending_memory()
 
     @classmethod
     def has_failure(cls, part: Part) -> bool:

@@ -38,10 +38,8 @@ def with_findings(part: Part, scope: Scope, result: model.Result) -> model.Resul
 
 
 def _counts(part: Part, scope: Scope) -> model.Counts:
-    left_out, checked = (
-        part["rule_counts"]["left_out"].tolist(),
-        int(part["regions"]["checked"].sum()),
-    )
+    left_out = part["rule_counts"]["left_out"].tolist()
+    checked = int(part["regions"]["checked"].sum())
     by_rule = zip(left_out, scope.info.issues_of_rule, strict=True)
     clamped = sum(count for count, issues in by_rule if issues)
     return model.Counts(

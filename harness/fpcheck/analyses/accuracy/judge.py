@@ -67,6 +67,7 @@ class Judge:
             inexact=self._inexact,
             misses=work["coarse_error" if result.rounding == "nearest" else "coarse_miss"],
         )
+        self._inexact_count, self._inexact_taken = work["inexact_count"], 0
         self._point_at(**{name: part[name] for name in _IN_KERNELS})
         if job.signature.arity == 2 and source.width < FLOAT32.width:
             self.input_values = source.decode(_every(source.unsigned))
@@ -78,7 +79,7 @@ class Judge:
             self._work[f"{name}_at"] = array.ctypes.data
 
     def reset(self) -> None:
-        self._close_calls = self._undecided_count[...] = self._work["inexact_count"] = 0
+        self._close_calls = self._undecided_count[...] = self._inexact_count[...] = 0
 
     def finish(self) -> None:
         """Settle the inputs that are still undecided."""
@@ -91,18 +92,22 @@ class Judge:
 
     @property
     def suspect_count(self) -> int:
-        """How many results have been set aside for a better estimate as likely failures."""
-        return int(self._suspect_count)
+        """How many results have been set aside as likely failures, or are inexact."""
+        return int(self._suspect_count) + self._inexact_taken + int(self._inexact_count)
 
-    def undecided_memory(self) -> Iterator[memoryview]:
-        yield bytes_of(self._undecided_count)
-        yield bytes_of(
-            self._undecided[: int(self._undecided_count)]
-        )  # A restored count is in place.
+    def pending_memory(self) -> Iterator[memoryview]:
+        """The bytes of its lists of undecided and of inexact results."""
+        for count, entries in (
+            (self._undecided_count, self._undecided),
+            (self._inexact_count, self._inexact),
+        ):
+            yield bytes_of(count)
+            yield bytes_of(entries[: int(count)])  # By now, a restored count is in place.
 
     def take_inexact(self) -> Records:
         """The results that missed a representable value. Take them after each batch."""
-        count, self._work["inexact_count"] = int(self._work["inexact_count"]), 0
+        count, self._inexact_count[...] = int(self._inexact_count), 0
+        self._inexact_taken += count
         return self._inexact[:count]
 
     def judge_batch(self, batch: Batch, results: Bits) -> None:

@@ -12,7 +12,7 @@ from fpcheck.analyses.analysis import Analysis, Scope, Sweep
 from fpcheck.analyses.summary import Part, best, count_failures, entries
 from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Mask, Places
-from fpcheck.formats.format import FLOAT32, Bits
+from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.inputs.source import InputSource
 from fpcheck.kernels.records import EXAMPLE, EXAMPLES, FAILURES, MAX_ARGUMENTS, PATTERNS
@@ -71,8 +71,7 @@ class Property(Analysis):
 
     def values(self, outputs: Outputs) -> NDArray[Any]:
         """The results as numbers, with a NaN wherever there is no result."""
-        fmt, bits = self.job.signature.result, outputs.bits
-        values = fmt.decode(bits) if fmt.width < FLOAT32.width else bits.view(fmt.dtype)
+        values = self.job.signature.result.view(outputs.bits)
         missing = columns.either(outputs.crashed, outputs.left_out, outputs.skipped)
         return values if missing is None else np.where(missing, values.dtype.type(math.nan), values)
 
