@@ -27,6 +27,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)(function))
 
 
+def inline_unfused(function: Function) -> Function:
+    """Declare an `inline` kernel that recovers its rounding errors, so nothing may be fused."""
+    options = OPTIONS | {"fastmath": False}
+    return cast(Function, numba.njit(forceinline=True, **_NO_WRAPPERS, **options)(function))
+
+
 def machine_operation(define: Callable[..., Any]) -> Callable[..., Any]:
     """Declare a Numba intrinsic. `define` returns its signature, and a function that emits it."""
     return cast(Callable[..., Any], intrinsic(define))

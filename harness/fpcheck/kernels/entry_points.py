@@ -7,7 +7,8 @@ patterns, and leave each close call in the workspace's list of undecided inputs.
 from typing import NamedTuple
 
 from fpcheck.kernels import compiler, memory, records, tiles
-from fpcheck.kernels.compiler import Record, inline, kernel
+from fpcheck.kernels.compiler import Array, Record, inline, kernel
+from fpcheck.kernels.estimate import doubles
 from fpcheck.kernels.estimate.consecutive import tile_length
 from fpcheck.kernels.estimate.locate import store_truth
 from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece
@@ -15,9 +16,11 @@ from fpcheck.kernels.memory import WORD, address_of, bytes_at, doubles_at, longs
 from fpcheck.kernels.patterns import input_value, wide_result
 from fpcheck.kernels.records import BATCH_SIZE, TILE, X, Y
 from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
-from fpcheck.kernels.scalars import choose, i64, larger, smaller, u32, u64
+from fpcheck.kernels.scalars import choose, double_of_bits, i64, larger, smaller, u32, u64
 from fpcheck.kernels.shortcuts.constant_run import clear_constant_run
 from fpcheck.kernels.tally.outcomes import tally_outcomes
+
+_BITS_OF_ONE = 0x3FF << 52
 
 
 def fill_consecutive(inputs_at: int, first: int, count: int) -> None:
@@ -34,15 +37,34 @@ def draw_sample(out_at: int, first: int, count: int, stretch: int, longer: int, 
     out = longs_at(out_at, 0)
     for i in range(count):
         draw = u64(first + i)
-        # This is SplitMix64 (Steele, Lea and Flood), which can start anywhere in its stream.
-        noise = u64(seed) + draw * u64(0x9E3779B97F4A7C15)
-        noise = (noise ^ (noise >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-        noise = (noise ^ (noise >> u64(27))) * u64(0x94D049BB133111EB)
-        noise ^= noise >> u64(31)
+        noise = _noise(u64(seed), draw)
         length = u64(stretch) + u64(draw < u64(longer))
         # Where it fits, a product is several times as quick as a remainder.
         place = noise % length if length >> u64(32) else (noise >> u64(32)) * length >> u64(32)
         out[i] = draw * u64(stretch) + smaller(draw, u64(longer)) + place
+
+
+def draw_strata(out_at: int, strata_at: int, count: int, seed: int) -> None:
+    """Draw the inputs of some `records.STRATUM`s: one at random from each of equal stretches."""
+    for index in range(count):
+        stratum, out = memory.stratum_at(strata_at, index), longs_at(out_at, 0)
+        first, stretch = stratum.first, stratum.size // stratum.count
+        longer = stratum.size - stretch * stratum.count
+        for i in range(stratum.count):
+            start = first + u64(i * stretch + smaller(i, longer))
+            fraction = double_of_bits(i64(_noise(u64(seed), start) >> u64(12)) | _BITS_OF_ONE) - 1
+            out[i] = start + u64(i64(fraction * (stretch + (i < longer))))
+        out_at += 8 * stratum.count
+
+
+@inline
+def _noise(seed: int, place: int) -> int:
+    """SplitMix64 (Steele, Lea and Flood), which can start at any place in its stream."""
+    noise = seed + place * u64(0x9E3779B97F4A7C15)
+    noise = (noise ^ (noise >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+    noise = (noise ^ (noise >> u64(27))) * u64(0x94D049BB133111EB)
+    mixed: int = noise ^ noise >> u64(31)
+    return mixed
 
 
 def widen_results(patterns_at: int, size: int, results_at: int, out_at: int, count: int) -> None:
@@ -201,6 +223,45 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
                 case.error, case.outcome = work.error[i], work.outcome[i]
             tally_outcomes(work, 0.0)
         start += size
+
+
+def estimate_doubles(work_at: int, piece_at: int) -> None:
+    """Estimate the float64 inputs that are in the workspace's `x`, for an audit."""
+    doubles.estimate_tile(memory.workspace_at(work_at, 0), memory.double_piece_at(piece_at, 0))
+
+
+def judge_doubles(
+    work_at: int, piece_at: int, inputs_at: int, results_at: int, count: int, open_at: int
+) -> None:
+    """Judge rising float64 inputs of one piece. Each has a byte at `open_at`: 1 if a close call."""
+    work, piece = memory.workspace_at(work_at, 0), memory.double_piece_at(piece_at, 0)
+    _point(work.x_bits, 0, address_of(work.low_x), address_of(work.high_x))
+    _point(work.y_bits, 0, address_of(work.zeros), address_of(work.zeros))
+    _point(work.results, 0, address_of(work.low_result), address_of(work.high_result))
+    start = 0
+    while start < count:
+        inputs, results = longs_at(inputs_at, start), longs_at(results_at, start)
+        last, size = (
+            _enter(work, inputs[0], u64(0)).last_x,
+            smaller(records.DOUBLE_TILE, count - start),
+        )
+        while inputs[size - 1] > last:
+            size -= 1
+        work.count, is_open, is_settled = size, bytes_at(open_at, start), True
+        if _is_judged(work, size):
+            _store_doubles(work, inputs, work.x, work.low_x, work.high_x)
+            _store_doubles(work, results, work.got, work.low_result, work.high_result)
+            is_settled = tiles.judge_double_tile(work, piece, _current_rule(work))
+        for i in range(size):
+            is_open[i] = (not is_settled) & (work.outcome[i] >= records.UNDECIDED)
+        start += size
+
+
+@inline
+def _store_doubles(work: Record, patterns: Array, values: Array, lows: Array, highs: Array) -> None:
+    for i in range(work.count):
+        bits = patterns[i]
+        values[i], lows[i], highs[i] = double_of_bits(i64(bits)), u32(bits), u32(bits >> u64(32))
 
 
 @inline

@@ -8,6 +8,7 @@ import numpy as np
 ENTRY_POINTS = {
     "fill_consecutive": 3,
     "draw_sample": 6,
+    "draw_strata": 4,
     "widen_results": 5,
     "call_scalar_function": 6,
     "estimate_inputs": 4,
@@ -16,6 +17,8 @@ ENTRY_POINTS = {
     "judge_row": 5,
     "judge_pairs": 4,
     "judge_cases": 4,
+    "estimate_doubles": 2,
+    "judge_doubles": 6,
 }
 
 # The C signatures that `call_scalar_function` knows. A predicate returns an int.
@@ -25,6 +28,7 @@ FLOAT_FUNCTION, DOUBLE_FUNCTION, FLOAT_PREDICATE, DOUBLE_PREDICATE, INT64_FUNCTI
 BATCH_SIZE = 1 << 17
 TILE = 2048  # The most inputs that the judge holds at once. Its hot arrays fit a level-1 cache.
 WAVE_TILE = 1024  # The longest tile of a periodic op.
+DOUBLE_TILE = 1024  # The longest tile of float64 inputs.
 # On a GPU, a group of threads takes a strip, and each warp of the group takes whole tiles.
 STRIP_THREADS = 256  # The most in a group. Short strips have a warp for each TILE inputs.
 WARP = 32
@@ -62,7 +66,7 @@ SHORTCUTS = ("none", "constant_run", "surely_passing", "surely_right", "many_fai
 NO_SHORTCUT, CONSTANT_RUN, SURELY_PASSING, SURELY_RIGHT, MANY_FAILURES = range(len(SHORTCUTS))
 
 # The kinds of piece.
-POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA = range(5)
+POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA, CONSTANT, LINEAR = range(7)
 
 # A record that names an input holds a pattern for each argument. Those that an op lacks are 0.
 MAX_ARGUMENTS = 2
@@ -116,6 +120,38 @@ PIECE = _record(
     turn="u8",
     turn_tail="f8",
 )
+
+# A curve for float64. Its first `long_terms` coefficients have two parts. The kernel takes
+# LONG_STRIDE of those in a pass, and SHORT_STRIDE of the others.
+DOUBLE_TERMS, LONG_TERMS, LONG_STRIDE, SHORT_STRIDE = 20, 12, 2, 4
+DOUBLE_CURVE = _record(
+    highs=("f8", DOUBLE_TERMS + LONG_STRIDE),
+    lows=("f8", LONG_TERMS),
+    terms="i8",
+    long_terms="i8",
+    bound="f8",
+)
+
+# An op over 2^width float64 inputs of one binade, divided by 2^scale. With m for an input's
+# significand, t = (m - centre) * inverse_radius, and phase = shift + m * turn in turns:
+#   CONSTANT, LINEAR              constant + slope m, and a remainder with the sign of `sticky`
+#   POLYNOMIAL                    curve (t - root)^order, where the order is 0, 1 or -1
+#   SINUSOID, MODULATED, TANGENT  as in a PIECE
+DOUBLE_PIECE = _record(
+    first="u8",
+    **dict.fromkeys(("width", "kind", "scale", "order"), "i8"),
+    halvings="i8",  # Not 0 only in the cache, for a cell that has no piece.
+    **dict.fromkeys(("hidden_bit", "centre", "inverse_radius"), "f8"),
+    # 2^scale as a product, and two of float64's thresholds divided by it.
+    **dict.fromkeys(("scale_high", "scale_low", "smallest_normal", "limit"), "f8"),
+    **dict.fromkeys(("constant", "slope", "sticky", "root_high", "root_low"), "f8"),
+    **dict.fromkeys(("shift", "turn", "turn_low", "turn_lowest"), "f8"),  # The turn is a sum.
+    curve=DOUBLE_CURVE,
+    cosine_curve=DOUBLE_CURVE,
+)
+
+# So many patterns from `first` on, of which a sample takes `count`.
+STRATUM = _record(first="u8", size="i8", count="i8")
 
 # The exact value is within `bound` of anchor + remainder.
 ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
@@ -337,4 +373,6 @@ WORKSPACE = _record(
     **_tile_arrays("u4", "low_x", "high_x", "low_y", "high_y", "low_result", "high_result"),
     **_tile_arrays("i4", "mark"),  # Which results a pass of the tally counts. See `tally.errors`.
     **_tile_arrays("f8", "flushed_x", "flushed_y"),  # The arguments, with zeros for subnormals.
+    **_tile_arrays("f8", "quarters", "sine_high", "sine_low", "cosine_high", "cosine_low"),
+    **_tile_arrays("f8", "amplitude_high", "amplitude_low"),  # These seven are for float64 waves.
 )

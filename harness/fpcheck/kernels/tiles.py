@@ -4,6 +4,7 @@ import math
 
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, kernel
+from fpcheck.kernels.estimate import doubles
 from fpcheck.kernels.estimate.consecutive import estimate_polynomial, estimate_wave
 from fpcheck.kernels.estimate.locate import locate, locate_tile
 from fpcheck.kernels.estimate.pointwise import apply_formula, polynomial_truth
@@ -12,6 +13,7 @@ from fpcheck.kernels.records import FLUSH_UNDECIDED, FLUSHABLE, FORMULA, NOT_FLU
 from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.classify import CLOSE_CALL, classify_tile
 from fpcheck.kernels.scalars import choose, i64, single_value, u32
+from fpcheck.kernels.shortcuts.doubles import clear_double_tile
 from fpcheck.kernels.shortcuts.many_failures import classify_by_kind
 from fpcheck.kernels.shortcuts.measure import measure_polynomial, measure_values
 from fpcheck.kernels.shortcuts.surely_passing import clear_passing_tile
@@ -69,6 +71,21 @@ def judge_estimated_tile(work: Record, rule: Record) -> None:
     if not clear_right_tile(work, rule):
         _classify_estimates(work, rule)
         _tally_decided(work, 0.0)
+
+
+@kernel
+def judge_double_tile(work: Record, piece: Record, rule: Record) -> bool:
+    """Judge a tile of float64 inputs, all in one piece, and say whether all of it was cleared.
+
+    If not, its outcomes say which inputs are close calls.
+    """
+    doubles.estimate_tile(work, piece)
+    if clear_double_tile(work, piece, rule):
+        return True
+    doubles.locate_tile(work, piece)
+    classify_tile(work, rule, 0, work.count)
+    tally_outcomes(work, 0.0)
+    return False
 
 
 @kernel

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.formats.format import FLOAT32, Format
+from fpcheck.formats.format import FLOAT32, FLOAT64, Format
 from fpcheck.kernels import records
 from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
+from fpcheck.reference.doubles.landmarks import find_landmarks
+from fpcheck.reference.doubles.table import DoubleTable
 from fpcheck.reference.fingerprint import fingerprint, fingerprint_of_table
 from fpcheck.reference.integer_division import DivisionReference
 from fpcheck.reference.pairs import PairReference
@@ -38,6 +40,32 @@ def has_estimates(op: Op, source: Format, result: Format) -> bool:
     """Whether estimates can judge these formats. At about 2^-46, they are too rough for float64."""
     fits = max(source.width, result.width) <= (16 if source.is_integer else FLOAT32.width)
     return fits and (op.arguments == 1 or op.formula is not None)
+
+
+def has_double_estimates(op: Op, source: Format, result: Format) -> bool:
+    """Whether pieces in double-double can judge these formats."""
+    return op.arguments == 1 and source.name == result.name == FLOAT64.name
+
+
+def double_table(reference: Reference) -> DoubleTable:
+    """An op's float64 pieces, with those in the cache if the op has a key for that."""
+    assert isinstance(reference, Table)
+    return DoubleTable(reference, _entry_of(reference.op, "doubles"))
+
+
+def load_landmarks(reference: Reference) -> list[int]:
+    assert isinstance(reference, Table)
+    entry = _entry_of(reference.op, "landmarks")
+    if (stored := entry.read() if entry else None) is None:
+        stored = np.array(find_landmarks(reference), np.uint64).tobytes()
+        if entry:
+            entry.write(stored)
+    return [*np.frombuffer(stored, np.uint64).tolist()]
+
+
+def _entry_of(op: Op, kind: str) -> CacheEntry | None:
+    described = fingerprint(op)
+    return None if described is None else CacheEntry(kind, [_engine(), checksum(described)])
 
 
 def load_reference(

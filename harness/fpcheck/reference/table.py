@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import AuditError, UsageError
-from fpcheck.formats.format import FLOAT32, Bits, Real
-from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import ESTIMATE, POLYNOMIAL, STICKY
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32, FLOAT64, Bits, Real
+from fpcheck.formats.spans import Span, Spans
+from fpcheck.kernels.records import ESTIMATE, FORMULA, POLYNOMIAL, STICKY
 from fpcheck.native.library import Kernels
 from fpcheck.reference.anchors import Anchor
 from fpcheck.reference.base import Reference
@@ -28,7 +29,7 @@ from fpcheck.reference.exact import (
 )
 from fpcheck.reference.pieces import agrees, audit_precision
 from fpcheck.reference.remainder_signs import sign_at
-from fpcheck.reference.unfit import UnfitReason, unfit_error
+from fpcheck.reference.unfit import UnfitReason, is_unfit, unfit_error
 from fpcheck.spec.comparisons import Recorder
 from fpcheck.spec.op import Op
 
@@ -111,6 +112,23 @@ class Table(Reference):
         if thorough:
             precision = audit_precision(precision)
         return exact_value(self.op, arguments, precision, asymptote)
+
+    def erratic_doubles(self) -> Spans:
+        """The float64 patterns between which the op has a Formula, or no piece fits it."""
+        erratic = self.pieces[is_unfit(self.pieces) | (self.pieces["kind"] == FORMULA)]
+        found = []
+        for span in spans.union(map(Span._make, erratic[["first", "last"]].tolist())):
+            first, last = (FLOAT64.round(FLOAT32.value(bits)) for bits in span)
+            # A float64 has a fraction for another 29 binades, so there it may go on.
+            magnitude = abs(FLOAT32.value(span.last))
+            reach = 1 << 29 if magnitude < 2**22 else 30 << 52 if magnitude < 2**127 else 897 << 52
+            found.append(Span(first, last + reach - 1))
+        return spans.union(found)
+
+    def precision_at(self, x: float) -> int:
+        """The working precision that the op needs near x, by the nearest piece's account."""
+        size = min(max(abs(x), _NEAREST_ZERO), FLOAT32.largest)
+        return _precision_at(x, self._hints(FLOAT32.round(math.copysign(size, x))).precision)
 
     def _sign_beyond(self, x: float, edge: float, hints: _Hints) -> int:
         """The remainder's sign beyond the table, where a power of x that was negligible may win."""

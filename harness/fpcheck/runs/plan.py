@@ -78,7 +78,7 @@ class RunPlanner(Planner):
             )
         op, accuracy = case.op.with_special(dict(tolerance.special)), accuracy_of(case.op)
         properties = [PROPERTIES[name] for name in self._required(case)]
-        inputs = self.inputs(case, layout)
+        inputs = self.guided_inputs(case, layout)
         rules = resolve_rules(
             op,
             case.signature,

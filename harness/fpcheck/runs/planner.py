@@ -14,9 +14,11 @@ from fpcheck.errors import (
     TargetError,
     UnavailableError,
 )
+from fpcheck.inputs.double_sample import Guide
 from fpcheck.inputs.source import InputSource
 from fpcheck.reference.base import Reference
-from fpcheck.reference.load import load_reference
+from fpcheck.reference.load import has_double_estimates, load_landmarks, load_reference
+from fpcheck.reference.table import Table
 from fpcheck.results.model import Subject
 from fpcheck.runs.check import Check, identify, subject_of
 from fpcheck.runs.probing import LeftOut, describe, dispatched_targets
@@ -94,6 +96,21 @@ class Planner(ABC):
         if key not in self._sources:
             self._sources[key] = self.settings.selection.inputs(case.op, case.signature, slow)
         return self._sources[key]
+
+    def guided_inputs(self, case: Case, *layouts: str) -> InputSource:
+        """The inputs, with a sample of float64 drawn anew, as the op's reference guides it."""
+        inputs = self.inputs(case, *layouts)
+        if not (
+            case.op
+            and inputs.kind == "sample"
+            and has_double_estimates(case.op, case.source, case.result)
+        ):
+            return inputs
+        table = self.reference(case)
+        assert isinstance(table, Table)
+        guide = Guide(load_landmarks(table), table.erratic_doubles())
+        slow = SLOW_LAYOUTS.intersection(layouts)
+        return self.settings.selection.inputs(case.op, case.signature, slow, guide)
 
     def reference(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> Reference:
         """The reference of a case's op, with a profile's `special` results in place of its own."""

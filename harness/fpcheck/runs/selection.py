@@ -12,11 +12,12 @@ from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_real
+from fpcheck.inputs.double_sample import Guide, double_sample
 from fpcheck.inputs.enumerated import Enumerated
 from fpcheck.inputs.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
 from fpcheck.inputs.source import InputSource, Listed
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.reference.load import has_estimates
+from fpcheck.reference.load import has_double_estimates, has_estimates
 from fpcheck.runs.input_list import parse_inputs, read_inputs
 from fpcheck.spec.op import Op
 from fpcheck.spec.yaml_file import located
@@ -27,7 +28,7 @@ _MOST_ENUMERATED = 1 << 32
 # With no estimate, each input takes microseconds, so batches are smaller too.
 _MPMATH_BATCH, _MPMATH_SAMPLE = 1 << 9, 1 << 16
 _INTEGER_BATCH, _SLOW_SAMPLE = 1 << 13, 1 << 20
-_PAIR_SAMPLE = 1 << 24
+_PAIR_SAMPLE = _DOUBLE_SAMPLE = 1 << 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +51,13 @@ class Selection:
             raise UsageError("--sample cannot be used with --inputs")
 
     def inputs(
-        self, op: Op | None, signature: Signature, layouts: Collection[str] = ()
+        self,
+        op: Op | None,
+        signature: Signature,
+        layouts: Collection[str] = (),
+        guide: Guide | None = None,
     ) -> InputSource:
+        """The inputs of a check. A sample of float64 goes where its `guide` says, if it has one."""
         source, result = signature.source, signature.result
         batch_size, usual = _pace(op, source, result, layouts)
         if self.file or self.listed:
@@ -66,6 +72,10 @@ class Selection:
             kind = CrossedSample if "broadcast" in layouts else SampledPairs
             return kind(signature, axes, sample, self.seed, batch_size)
         edges = edge_values(source, [x for x, _ in op.special_cases] if op else [], sample >= 1024)
+        if guide:
+            return double_sample(
+                signature, axes[0], sample, self.seed, edges, guide, not self.sample
+            )
         if op and op.kind == "cast" and source == FLOAT64:
             ties = midpoints(result)
             edges, sample = edges | ties, self.sample or sample + len(ties)
@@ -98,6 +108,8 @@ def _pace(
     op: Op | None, source: Format, result: Format, layouts: Collection[str]
 ) -> tuple[int, int | None]:
     """The size of a batch, and that of the sample if the inputs are too slow to enumerate."""
+    if op and has_double_estimates(op, source, result):
+        return BATCH_SIZE, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else _DOUBLE_SAMPLE
     if not (has_estimates(op, source, result) if op else source.width < FLOAT64.width):
         return (
             (_INTEGER_BATCH, _SLOW_SAMPLE) if source.is_integer else (_MPMATH_BATCH, _MPMATH_SAMPLE)

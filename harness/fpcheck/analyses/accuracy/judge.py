@@ -1,6 +1,7 @@
 """Feeds results to the compiled judge, with ever better estimates until each input is decided."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -16,6 +17,8 @@ from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.inputs.batch import Batch, ConsecutiveBatch
 from fpcheck.inputs.source import Cut
 from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, MAX_ARGUMENTS, TILE, X, Y
+from fpcheck.reference.doubles.table import FEWEST_INPUTS, DoubleTable
+from fpcheck.reference.load import double_table, has_double_estimates
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import format_params
 from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
@@ -41,6 +44,9 @@ class Judge:
         self.job, self._reference, self._kernels = job, job.reference, job.kernels
         self._signature, self.part = job.signature, part
         self._uses_estimates, self._in_tiles = job.uses_estimates, judges_in_tiles(job)
+        self._uses_doubles = has_double_estimates(
+            job.reference.op, job.signature.source, job.signature.result
+        )
         self._unfit = unfit_spans(job.reference.pieces)
         source, result = job.signature.source, job.signature.result
         # The undecided are settled once there is a batch of them, and one more must still fit.
@@ -138,6 +144,8 @@ class Judge:
         if self._uses_estimates:
             self.judge_widened(x, results)
             return
+        if self._uses_doubles and len(results) >= FEWEST_INPUTS:
+            x, results = self._judge_doubles(x, results)
         rules = self.job.rules.at(x)
         left_out = rules["judged"] == 0
         self.judge_crashes(columns.select(x, left_out))  # Their rule has them only counted.
@@ -202,6 +210,24 @@ class Judge:
                 *addresses, count, 0 if given is None else given.ctypes.data
             )
         return self._take_undecided(earlier)
+
+    @cached_property
+    def _doubles(self) -> DoubleTable:
+        return double_table(self._reference)
+
+    def _judge_doubles(self, x: Columns, results: Bits) -> tuple[Columns, Bits]:
+        """Judge what float64's pieces decide, and return the rest."""
+        bits, results, is_open = (
+            *map(np.ascontiguousarray, (x[X], results)),
+            np.ones(len(results), bool),
+        )
+        bits_at, results_at, open_at = (array.ctypes.data for array in (bits, results, is_open))
+        for piece, start, stop in self._doubles.cover(bits):
+            places = bits_at + 8 * start, results_at + 8 * start, stop - start, open_at + start
+            self._kernels["judge_doubles"](self._work_at, piece.ctypes.data, *places)
+        self._doubles.store()
+        undecided = np.flatnonzero(is_open)
+        return [bits[undecided]], results[undecided]
 
     def _tile_order(self, x: Columns) -> slice | Places:
         """An order of the inputs that makes long tiles.

@@ -82,19 +82,30 @@ def locate(anchor: float, remainder: float, bound: float, params: Record) -> Tru
     units += choose(past_tie, 2 * offset, 0.0)
     offset = choose(past_tie, -offset, offset)
 
+    past_limit = (magnitude - 2 * params.half_limit) + outward
+    near_edge = ((magnitude - binade) + outward < bound) | (
+        (2 * binade - magnitude) - outward < bound
+    )
+    # A bound that is infinite or NaN says nothing, even of an anchor that is infinite or NaN too.
+    unsure = (abs(past_limit) < bound) | (not bound < math.inf)
+    place = Truth(magnitude, units, offset, tail, ulp, slack)
+    return rounded_truth(sign, place, past_limit < 0, near_edge, unsure, params)
+
+
+@inline
+def rounded_truth(
+    sign: float, place: Truth, finite: bool, near_edge: bool, unsure: bool, params: Record
+) -> Truth:
+    """The truth in the format's rounding mode, from a magnitude's `place` by the nearest float.
+
+    The place's `expected` is the magnitude, on any scale. It is `finite` if it is under the
+    format's limit, and `near_edge` if it may lie in the next binade.
+    """
+    magnitude, units, offset, tail, ulp, slack = place
     direction = choose(sign > 0, params.positive_direction, params.negative_direction)
     from_tie = (0.5 - abs(offset)) - math.copysign(1.0, offset) * tail
-    limit = 2 * params.half_limit
-    past_limit = (magnitude - limit) + outward
-    unsure = (
-        (not slack <= MAX_SLACK)
-        | (choose(direction == 0, from_tie, abs(offset + tail)) < slack)
-        | ((magnitude - binade) + outward < bound)
-        | ((2 * binade - magnitude) - outward < bound)
-    )
-    finite = past_limit < 0
-    # A bound that is infinite or NaN says nothing, even of an anchor that is infinite or NaN too.
-    unsure = (finite & unsure) | (abs(past_limit) < bound) | (not bound < math.inf)
+    near_threshold = choose(direction == 0, from_tie, abs(offset + tail)) < slack
+    unsure |= finite & ((not slack <= MAX_SLACK) | near_threshold | near_edge)
 
     # The offset's low bits move to the tail, where adding a whole step cannot round them away.
     short = np.rint(offset * _OFFSET_SCALE) / _OFFSET_SCALE
