@@ -53,6 +53,7 @@ def bench(session: nox.Session) -> None:
         "overheads",
         "catalogue",
         "features",
+        "doubles",
         "targets",
         "scaling",
         "gpu_instructions",

@@ -15,7 +15,7 @@ from fpcheck.errors import FpcheckError, UsageError, unknown_name
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.fp_mode import default_mode
-from fpcheck.options import OPTIONS, Options, with_defaults
+from fpcheck.options import OPTIONS, Count, Options, with_defaults
 from fpcheck.report import text
 from fpcheck.report.html import templates, update_report
 from fpcheck.results import store
@@ -89,7 +89,9 @@ def assert_conforms(
 def _executor(settings: Settings, options: Options) -> Executor:
     workers, (target,), (case,) = options.get("workers"), settings.targets, settings.cases()
     inputs = settings.selection.inputs(case.op, case.signature, settings.layouts)
-    in_process = workers == 1 or (inputs.size <= _IN_PROCESS and not workers)
+    in_process = workers == 1 or (
+        inputs.size + (settings.selection.search or 0) <= _IN_PROCESS and not workers
+    )
     if in_process and target.on_gpu and not workers:
         # A fault on the device would leave the caller without a GPU.
         with suppress(UsageError):
@@ -128,6 +130,11 @@ def _validated(op: object, options: Options) -> Options:
         if value is None or (value is False and name in _NEVER_EMPTY):
             continue
         kind = OPTIONS[name].kind if name in OPTIONS else None
+        if kind is Count:
+            kind, value = (
+                int,
+                int(value) if isinstance(value, float) and value.is_integer() else value,
+            )
         if kind is int:
             least = 1 if name == "shards" else OPTIONS[name].least or 0
             if not (isinstance(value, Integral) and int(value) >= least):

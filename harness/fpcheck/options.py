@@ -13,6 +13,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 DEFAULT_SHARDS, DEFAULT_TIMEOUT = 48, 120.0
 
 
+class Count(int):
+    """A whole number that may be written as 1e9."""
+
+
 class Topic(NamedTuple):
     """Options that go together, and the commands that take them."""
 
@@ -24,10 +28,11 @@ OPS = Topic("ops", ("run", "diff"))
 TARGET = Topic("target", ("run", "diff", "explain", "check"))
 MANNER = Topic("manner", ("run", "diff", "explain"))
 INPUTS = Topic("inputs", ("run", "diff"))
+SEARCH = Topic("search", ("run",))
 TOLERANCE = Topic("tolerance", ("run", "explain", "check"))
 SWEEPS = Topic("sweeps", ("run", "diff"))
 RUN = Topic("run", ("run",))
-TOPICS = OPS, TARGET, MANNER, INPUTS, TOLERANCE, RUN, SWEEPS  # In the order of `--help`.
+TOPICS = OPS, TARGET, MANNER, INPUTS, SEARCH, TOLERANCE, RUN, SWEEPS  # In the order of `--help`.
 
 
 class Option(NamedTuple):
@@ -90,10 +95,19 @@ class Options(TypedDict, total=False):
         Option(INPUTS, Path, "FILE", "Only these inputs, one a line."),
     ]
     sample: Annotated[
-        int | None,
-        Option(INPUTS, int, "N", "Only N inputs, with the edge values.", least=1, also=_CHECK),
+        float | None,
+        Option(INPUTS, Count, "N", "Only N inputs, with the edge values.", least=1, also=_CHECK),
     ]
     seed: Annotated[int, Option(INPUTS, int, "S", "The sample's seed.", default=0, least=0)]
+    search: Annotated[
+        float | None,
+        Option(
+            SEARCH,
+            Count,
+            "N",
+            "For float64, try about N more inputs to find the worst. 0 for none.",
+        ),
+    ]
     ulp: Annotated[
         float | None,
         Option(TOLERANCE, float, "X", "The error allowed. 0.5 means correctly rounded."),

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-_DEFAULT_SAMPLE = 1 << 20
+_SAMPLE, _MPMATH_SAMPLE = 1 << 20, 1 << 12
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,22 +25,26 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """`fpcheck.assert_conforms` on a sample, or on every input under --fpcheck-exhaustive."""
     import fpcheck
     from fpcheck.api import dtype_name
+    from fpcheck.formats.format import FLOAT64
     from fpcheck.formats.names import find_format
     from fpcheck.processes.system import usable_cores
+    from fpcheck.reference.load import has_double_estimates
     from fpcheck.spec.catalogue import find_op
 
     config, calls = request.config, count(1)
 
     def run(op: Any, target: Any = "numpy", **options: Any) -> Any:
         __tracebackhide__ = True
-        wide = "float64" in (dtype_name(options.get(key) or "float32") for key in ("dtype", "to"))
+        source = find_format(dtype_name(options.get("dtype") or "float32"))
+        result = find_format(dtype_name(options.get("to") or source.name))
+        wide, found = FLOAT64 in (source, result), find_op(op)
         if config.getoption("fpcheck_exhaustive"):
             # What is too large to enumerate keeps its sample.
-            source = find_format(dtype_name(options.get("dtype") or "float32"))
-            if not wide and source.width * find_op(op).arguments <= 32:
+            if not wide and source.width * found.arguments <= 32:
                 options.pop("sample", None)
         elif options.get("inputs") is None:
-            options.setdefault("sample", _DEFAULT_SAMPLE >> 8 * wide)
+            is_quick = found.kind == "function" and has_double_estimates(found, source, result)
+            options.setdefault("sample", _MPMATH_SAMPLE if wide and not is_quick else _SAMPLE)
         if (processes := os.environ.get("PYTEST_XDIST_WORKER_COUNT")) and "sample" not in options:
             options.setdefault("workers", max(usable_cores() // int(processes), 1))
         if folder := config.getoption("fpcheck_report"):

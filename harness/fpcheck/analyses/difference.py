@@ -15,12 +15,12 @@ from fpcheck.formats.integers import Integers
 from fpcheck.inputs.batch import Batch
 from fpcheck.kernels.records import FAILURES, PATTERNS
 from fpcheck.results import model
-from fpcheck.results.ranges import bounded, clusters_of, gather
+from fpcheck.results.ranges import MOST_RANGES, bounded, clusters_of, gather
 from fpcheck.targets.guard import Outputs
 
 # The upper ends of the bins of steps. Results that are 0 steps apart are the two zeros.
 STEP_EDGES = (0, 1, 2, 4, 16, 256, 65536)
-_EXAMPLES, _MOST_RANGES = 10, 16
+_EXAMPLES = 10
 _COUNTS = "compared", "clamped", "one_nan", "nan_payloads", "first_nearer", "other_nearer"
 _BY_STEPS, _BEYOND_STEPS = 1, 2  # An example's rank. A NaN or no result on one side is furthest.
 # Pairs hold the first target's and then the other's. `nearer` is positive if the first is.
@@ -131,7 +131,7 @@ class Difference(Analysis):
         skipped = scope.size - counts["compared"] - counts["clamped"]
         nearer = {"first": counts["first_nearer"], "other": counts["other_nearer"]}
         clusters = gather(
-            signature.source, clusters_of(part["regions"], signature.arity), _MOST_RANGES
+            signature.source, clusters_of(part["regions"], signature.arity), MOST_RANGES
         )
         return replace(
             result,

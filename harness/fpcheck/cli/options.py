@@ -2,12 +2,15 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from fpcheck.options import OPTIONS, TOLERANCE, TOPICS, Option
+from fpcheck.options import OPTIONS, TOLERANCE, TOPICS, Count, Option
 
 LATEST = Path("reports/latest")
 
@@ -27,11 +30,21 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 def _parameter(name: str, option: Option) -> inspect.Parameter:
     # A tolerance may be a hex float, so it is parsed later.
     kind = str if option.kind is float and option.topic == TOLERANCE else option.kind
-    flag = _flag(name, option.metavar, option.help, min=option.least)
+    parser = (
+        {"parser": partial(_count, option.least or 0)} if kind is Count else {"min": option.least}
+    )
+    flag = _flag(name, option.metavar, option.help, **parser)
     annotation = Annotated[kind | None if option.default is None else kind, flag]  # type: ignore[valid-type]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=annotation
     )
+
+
+def _count(least: int, text: str) -> int:
+    with suppress(ArithmeticError, ValueError):
+        if least <= (number := Decimal(text)) < 1 << 63 and number == int(number):
+            return int(number)
+    raise typer.BadParameter(f"{text} is not a whole number of at least {least}")
 
 
 def _flag(name: str, metavar: str | None, help: str, **limits: Any) -> Any:

@@ -76,9 +76,15 @@ class TerminalProgress(Progress):
             yield update
 
     @contextmanager
-    def _bar(self, title: str, total: int, rate: bool) -> Iterator[Callable[[float], None]]:
+    def searching(self, title: str, inputs: int) -> Iterator[Callable[[int, float], None]]:
+        with self._bar(f"searching {title}", inputs, rate=True) as update:
+            yield lambda done, worst: update(done, f", worst {worst:.6g} ULP")
+
+    @contextmanager
+    def _bar(self, title: str, total: int, rate: bool) -> Iterator[Callable[..., None]]:
+        """Yields a function to call with how much is done, and perhaps with a remark."""
         if not self._console.is_terminal:
-            yield lambda done: None
+            yield lambda done, remark="": None
             return
         from rich import progress
 
@@ -91,8 +97,8 @@ class TerminalProgress(Progress):
         ]
         with progress.Progress(*columns, console=self._console, transient=True) as bar:
             task = bar.add_task(title, total=total, rate="")
-            yield lambda done: bar.update(
-                task, completed=done, rate=_rate(bar, done) if rate else ""
+            yield lambda done, remark="": bar.update(
+                task, completed=done, rate=_rate(bar, done) + remark if rate else ""
             )
 
 

@@ -17,6 +17,7 @@ from fpcheck.formats.spans import Span, Spans
 from fpcheck.inputs.strata import Stratified
 
 _BINADE, _ONE = 1 << 52, 0x3FF << 52
+_LANDMARK_SHARE = 0.2
 _FEW_BINADES = 16  # A range of so many is covered whole, wherever it lies.
 # Binades, by their exponent, that are covered whole. Above them, most ops are too steep or too
 # wavy for that, so each binade has a few clusters.
@@ -46,24 +47,8 @@ def double_sample(
     may_shrink: bool,
 ) -> Stratified:
     """A sample of `size` inputs; or, if it `may_shrink` and none of it can be dense, of fewer."""
-    chance, binades = random.Random(seed), [*_binades(axis)]
-    smooth = spans.without(axis, guide.erratic)
-    fitted = [span for span in binades if spans.intersection([span], smooth) == (span,)]
-    whole = fitted if len(binades) <= _FEW_BINADES else _among(fitted, _WHOLE)
-    rest = sorted(set(fitted) - set(whole))
-    ordinary, nearby = _among(rest, _ORDINARY), _among(rest, _NEARBY)
-    far = chance.sample(rest, min(len(rest), _FAR_CLUSTERS))
-    layers = [
-        (0.5, whole),
-        (
-            0.15,
-            [_cluster(part, _CLUSTER_WIDTH, chance) for span in ordinary for part in _parts(span)],
-        ),
-        (0.1, [_cluster(span, _FAR_WIDTH, chance) for span in nearby if span not in ordinary]),
-        (0.05, [_cluster(span, _FAR_WIDTH, chance) for span in far]),
-        (0.2, [*spans.intersection(_around(guide.landmarks, _DENSE_SCALES), smooth)]),
-    ]
-    layers = [(share, chosen) for share, chosen in layers if chosen]
+    binades, layers = [*_binades(axis)], dense_layers(axis, seed, guide)
+    fitted = any(share != _LANDMARK_SHARE for share, _ in layers)
     if may_shrink and not fitted:
         size = min(size, _MOST_SCATTERED)
 
@@ -84,6 +69,28 @@ def double_sample(
         each = (room - scattered_total) * share / sum(share for share, _ in layers) / len(chosen)
         counts += [(span, each) for span in chosen]
     return Stratified(signature, axis, counts, max(size, len(singles)), seed)
+
+
+def dense_layers(axis: Spans, seed: int, guide: Guide) -> list[tuple[float, list[Span]]]:
+    """The spans in which a sample is dense, in groups that each have a share of it."""
+    chance, binades = random.Random(seed), [*_binades(axis)]
+    smooth = spans.without(axis, guide.erratic)
+    fitted = [span for span in binades if spans.intersection([span], smooth) == (span,)]
+    whole = fitted if len(binades) <= _FEW_BINADES else _among(fitted, _WHOLE)
+    rest = sorted(set(fitted) - set(whole))
+    ordinary, nearby = _among(rest, _ORDINARY), _among(rest, _NEARBY)
+    far = chance.sample(rest, min(len(rest), _FAR_CLUSTERS))
+    layers = [
+        (0.5, whole),
+        (
+            0.15,
+            [_cluster(part, _CLUSTER_WIDTH, chance) for span in ordinary for part in _parts(span)],
+        ),
+        (0.1, [_cluster(span, _FAR_WIDTH, chance) for span in nearby if span not in ordinary]),
+        (0.05, [_cluster(span, _FAR_WIDTH, chance) for span in far]),
+        (_LANDMARK_SHARE, [*spans.intersection(_around(guide.landmarks, _DENSE_SCALES), smooth)]),
+    ]
+    return [(share, chosen) for share, chosen in layers if chosen]
 
 
 def _binades(axis: Spans) -> Iterator[Span]:

@@ -54,11 +54,14 @@ class Stratified(ScatteredSource):
         return self._strata[self._starts[index] : self._starts[index + 1]]
 
     def _columns(self, index: int) -> Columns:
-        strata, drawn = self._strata_of(index), np.empty(self.count([index]), np.uint64)
-        load_kernels()["draw_strata"](
-            drawn.ctypes.data, strata.ctypes.data, len(strata), self._noise
-        )
-        return [drawn]
+        return [draw(self._strata_of(index), self._noise)]
+
+
+def draw(strata: NDArray[np.void], noise: int) -> NDArray[np.uint64]:
+    """The inputs of some rising `records.STRATUM`s."""
+    drawn = np.empty(sum(strata["count"].tolist()), np.uint64)
+    load_kernels()["draw_strata"](drawn.ctypes.data, strata.ctypes.data, len(strata), noise)
+    return drawn
 
 
 def _strata(counts: Sequence[tuple[Span, float]], size: int, offset: float) -> NDArray[np.void]:

@@ -21,6 +21,7 @@ from fpcheck.kernels.shortcuts.constant_run import clear_constant_run
 from fpcheck.kernels.tally.outcomes import tally_outcomes
 
 _BITS_OF_ONE = 0x3FF << 52
+_ODD = 0x2545F4914F6CDD1D  # A product with this sets neighbouring seeds far apart.
 
 
 def fill_consecutive(inputs_at: int, first: int, count: int) -> None:
@@ -52,7 +53,10 @@ def draw_strata(out_at: int, strata_at: int, count: int, seed: int) -> None:
         longer = stratum.size - stretch * stratum.count
         for i in range(stratum.count):
             start = first + u64(i * stretch + smaller(i, longer))
-            fraction = double_of_bits(i64(_noise(u64(seed), start) >> u64(12)) | _BITS_OF_ONE) - 1
+            fraction = (
+                double_of_bits(i64(_noise(u64(seed) * u64(_ODD), start) >> u64(12)) | _BITS_OF_ONE)
+                - 1
+            )
             out[i] = start + u64(i64(fraction * (stretch + (i < longer))))
         out_at += 8 * stratum.count
 

@@ -1,5 +1,6 @@
 """An op's reference, from the cache, or built and audited."""
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -21,6 +22,8 @@ from fpcheck.reference.pairs import PairReference
 from fpcheck.reference.table import Table
 from fpcheck.spec.op import Op
 from fpcheck.storage import CacheEntry, checksum, source_of
+
+_latest = threading.local()  # This thread's last table for float64, and its place in the cache.
 
 
 @cache
@@ -50,7 +53,12 @@ def has_double_estimates(op: Op, source: Format, result: Format) -> bool:
 def double_table(reference: Reference) -> DoubleTable:
     """An op's float64 pieces, with those in the cache if the op has a key for that."""
     assert isinstance(reference, Table)
-    return DoubleTable(reference, _entry_of(reference.op, "doubles"))
+    entry = _entry_of(reference.op, "doubles")
+    # Each round of a search is a job of its own, and they all need the same pieces.
+    if not entry or getattr(_latest, "path", None) != entry.path:
+        _latest.path, _latest.table = entry and entry.path, DoubleTable(reference, entry)
+    table: DoubleTable = _latest.table
+    return table
 
 
 def load_landmarks(reference: Reference) -> list[int]:

@@ -14,12 +14,12 @@ from fpcheck.formats import spans
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, TOLERANCE, names_in
+from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, SEARCH, TOLERANCE, names_in
 from fpcheck.report import text
 from fpcheck.results.model import Bounded, Result
 
 _COPIES = 64  # A library may treat a short array apart, so one input gets company.
-_TOLERANCE, _INPUTS = names_in(TOLERANCE), names_in(INPUTS)
+_TOLERANCE, _INPUTS = names_in(TOLERANCE), names_in(INPUTS, SEARCH)
 # In the other layouts, the arrays also depend on the rest of the run.
 _BATCHWISE_LAYOUTS = "contiguous", "reversed", "strided", "unaligned", "inplace", "tail"
 

@@ -10,6 +10,7 @@ from fpcheck.formats.format import Format
 from fpcheck.formats.names import stored_format
 from fpcheck.results import model
 from fpcheck.results.model import ERROR_NOISE, AnyResult, Result, span_of
+from fpcheck.results.searched import without_search
 from fpcheck.spec.integer_division import OPEN_CASES
 
 _SHOWN_RANGES = 3
@@ -165,6 +166,7 @@ def paragraph(result: Result) -> str:
 
 def _passing_unmeasured(result: Result) -> int:
     """A lower limit on how many results pass though their error is not measured."""
+    result = without_search(result)
     faults = result.counts.failed - result.faults["accuracy"]
     return max(
         result.counts.checked - sum(result.histogram.counts) - result.counts.flushed - faults, 0
@@ -186,6 +188,9 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
         if (count := getattr(counts, name))
     )
     yield "inputs", f"{counts.inputs:,} ({kind}), {counts.misrounded:,} misrounded{others}"
+    if alone := result.sample_alone:
+        before = f"max {ulps(alone.max_ulp)} ULP and {alone.counts.failed:,} failed"
+        yield "search", f"{counts.searched:,} more inputs; without them, {before}"
     if result.worst:
         yield (
             "worst input",

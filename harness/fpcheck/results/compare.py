@@ -12,6 +12,7 @@ from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box, Span, Spans
 from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result, Subject
 from fpcheck.results.ranges import bounded
+from fpcheck.results.searched import without_search
 
 FailOn: TypeAlias = Literal["any", "max", "tolerance"]
 _REGRESSIONS = {
@@ -67,6 +68,7 @@ def compare(old: Result | None, new: Result) -> Comparison:
         )
         return Comparison(status="new", changes=changes)
     check_comparable(old, new.inputs)
+    old, new = without_search(old), without_search(new)
     if len(old.regions.digest) != len(new.regions.digest):
         raise UsageError(f"cannot compare {new.title}, because one of the two files is damaged")
     changes = [

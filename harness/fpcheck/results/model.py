@@ -106,7 +106,7 @@ class Spanned(Struct, kw_only=True):
         return tuple(tuple(map(span_of, ends)) for ends in (self.spans, self.second_spans) if ends)
 
 
-class Counts(Struct, kw_only=True):
+class Counts(Struct, kw_only=True, omit_defaults=True):
     inputs: int
     checked: int
     clamped: int
@@ -116,6 +116,7 @@ class Counts(Struct, kw_only=True):
     excused: int  # Those of the failed that a known issue excuses.
     misrounded: int
     flushed: int
+    searched: int = 0  # Inputs tried beyond `inputs`. Only `failed` and `excused` count those too.
 
 
 class Worst(Struct, kw_only=True):
@@ -312,6 +313,16 @@ class Environment(Struct, kw_only=True):
     gpu: str | None
 
 
+class SampleAlone(Struct, kw_only=True):
+    """The fields of a result that its search has changed, and that a baseline compares."""
+
+    counts: Counts
+    faults: dict[str, int]
+    max_ulp: float
+    worst: list[Worst]
+    failing_ranges: list[FailingRange]
+
+
 class _Answer(Struct):
     """What the results of `run` and of `diff` have in common, beside many of their fields."""
 
@@ -369,6 +380,7 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
     shard: Shard | None
     baseline: Comparison | None
     incidents: list[Incident] = []
+    sample_alone: SampleAlone | None = None
     error: str | None = None  # Why the check has no result, for one that stands in its place.
 
     @property

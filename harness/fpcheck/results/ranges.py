@@ -18,6 +18,7 @@ from fpcheck.results.model import FailingRange
 
 # Two clusters of failures are one range if the gap is at most this many of their own spacings.
 _NEARBY = 16
+MOST_RANGES = 16  # That a result has on each side of zero.
 
 
 class Cluster(NamedTuple):

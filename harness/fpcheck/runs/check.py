@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from fpcheck.analyses.job import Job
 from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Axes
+from fpcheck.formats.spans import Axes, Span, Spans
 from fpcheck.inputs.shards import Task, split_into_tasks
 from fpcheck.inputs.source import InputSource
 from fpcheck.results import model
@@ -19,6 +19,15 @@ from fpcheck.storage import checksum
 from fpcheck.targets.target import Origin, Request
 from fpcheck.workers.coordinator import FirstCall
 from fpcheck.workers.process import WorkerGroup
+
+
+class SearchPlan(NamedTuple):
+    size: int
+    seed: int
+    axis: Spans  # All the inputs that it may try.
+    smooth: Spans  # Those at which the reference is quick.
+    dense: list[Span]  # Where the sample is dense.
+    seeds: list[int]  # Inputs to look around, beside the sample's worst.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,6 +42,7 @@ class Check:
     shard: int | None
     keywords: model.Keywords | None = None  # See `model.Invocation.options`.
     first_call: FirstCall = None
+    search: SearchPlan | None = None
 
     @property
     def subjects(self) -> list[model.Subject]:

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import msgspec
 
+from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import filled_from_lists, to_lists
 from fpcheck.errors import UsageError
+from fpcheck.formats.spans import Span
 from fpcheck.inputs.crash_ranges import CrashRanges, Incident
 from fpcheck.results import store
 from fpcheck.results.identity import CODE, OP, different_files, different_settings
 from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Identity, Result, StoredSummary
 from fpcheck.runs.check import Check
+from fpcheck.runs.search import Searched, whole_search
 from fpcheck.storage import checksum, write_output
 from fpcheck.targets.loaded_code import checksums_now
 from fpcheck.workers.coordinator import State
@@ -19,15 +23,38 @@ from fpcheck.workers.executors import Executor
 from fpcheck.workers.worker import Note
 
 
-class _Checkpoint(msgspec.Struct):
-    format: int
-    identity: Identity
-    tasks: str
+class Begun(NamedTuple):
+    """How far a check has got."""
+
+    sample: State
+    searched: Searched | None = None
+
+
+class _StoredState(msgspec.Struct):
     done: list[int]
     summaries: list[StoredSummary]
     crashes: CrashRanges
     notes: tuple[Note, ...]
     incidents: tuple[Incident, ...]
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        summaries = [*map(to_lists, state.summaries)]
+        return cls(sorted(state.done), summaries, state.crashes, state.notes, state.incidents)
+
+    def restored(self, job: Job, files: dict[str, str]) -> State:
+        summaries = [filled_from_lists(job.empty_summary(), lists) for lists in self.summaries]
+        return State(
+            summaries, frozenset(self.done), self.crashes, self.notes, self.incidents, files
+        )
+
+
+class _Checkpoint(msgspec.Struct):
+    format: int
+    identity: Identity
+    tasks: str
+    sample: _StoredState
+    searched: tuple[_StoredState, int, int, tuple[Span, ...]] | None  # As in `Searched`.
     checksum: str = ""
 
     def contents_checksum(self) -> str:
@@ -43,16 +70,18 @@ class Checkpoints:
         result = check.notices[0].result_path(self._out)
         return result.with_name(f".unfinished-{result.name}")
 
-    def save(self, check: Check, state: State) -> None:
+    def save(self, check: Check, begun: Begun) -> None:
+        sample, found = begun
+        identity = msgspec.structs.replace(
+            check.identity, files=dict((found.state if found else sample).files)
+        )
+        searched = (
+            (_StoredState.of(found.state), found.rounds, found.inputs, found.ranked)
+            if found
+            else None
+        )
         stored = _Checkpoint(
-            FORMAT,
-            msgspec.structs.replace(check.identity, files=dict(state.files)),
-            checksum(check.tasks),
-            sorted(state.done),
-            [*map(to_lists, state.summaries)],
-            state.crashes,
-            state.notes,
-            state.incidents,
+            FORMAT, identity, checksum(check.tasks), _StoredState.of(sample), searched
         )
         stored.checksum = stored.contents_checksum()
         write_output(self._path(check), msgspec.json.encode(stored))
@@ -60,12 +89,12 @@ class Checkpoints:
     def discard(self, check: Check) -> None:
         self._path(check).unlink(missing_ok=True)
 
-    def resume(self, checks: Sequence[Check]) -> list[State | list[AnyResult] | None]:
+    def resume(self, checks: Sequence[Check]) -> list[Begun | list[AnyResult] | None]:
         """For each check, its results if it was finished, its state if it was begun, or None."""
-        found: list[State | list[AnyResult] | None] = []
+        found: list[Begun | list[AnyResult] | None] = []
         for check in checks:
             # Past the interrupted check, a result with other settings is some earlier run's.
-            reached = not any(isinstance(each, State) for each in found)
+            reached = not any(isinstance(each, Begun) for each in found)
             found.append(
                 self._begun(check) if self._path(check).exists() else self._finished(check, reached)
             )
@@ -92,7 +121,7 @@ class Checkpoints:
                 return result
         return None
 
-    def _begun(self, check: Check) -> State:
+    def _begun(self, check: Check) -> Begun:
         try:
             stored = store.decode(self._path(check), _Checkpoint)
         except UsageError as error:
@@ -104,14 +133,12 @@ class Checkpoints:
             raise _refusal(
                 check, f"{changed or 'the number of shards'} changed since it was interrupted"
             )
-        return State(
-            [filled_from_lists(check.job.empty_summary(), lists) for lists in stored.summaries],
-            frozenset(stored.done),
-            stored.crashes,
-            stored.notes,
-            stored.incidents,
-            stored.identity.files,
-        )
+        files, searched = stored.identity.files, None
+        if stored.searched:
+            searched = Searched(
+                stored.searched[0].restored(whole_search(check), files), *stored.searched[1:]
+            )
+        return Begun(stored.sample.restored(check.job, files), searched)
 
     def _changes(self, stored: Identity, now: Identity, check: Check) -> str:
         """What differs from an earlier run. The target's files are read where it runs."""

@@ -8,7 +8,7 @@ from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
-from fpcheck.options import DEFAULT_SHARDS, INPUTS, OPTIONS, TOLERANCE, names_in
+from fpcheck.options import DEFAULT_SHARDS, INPUTS, OPTIONS, SEARCH, TOLERANCE, names_in
 from fpcheck.results.model import Keywords
 from fpcheck.runs.selection import Selection
 from fpcheck.runs.settings import Settings, resolve_ops
@@ -53,6 +53,7 @@ def make_settings(
             listed=tuple(inputs) if isinstance(inputs, list) else None,
             sample=options["sample"],
             seed=options["seed"],
+            search=options["search"],
         ),
         tolerance=ToleranceChoice(
             Bound(**measures) if measures else None,
@@ -71,7 +72,7 @@ def make_settings(
 def _keywords(options: Mapping[str, Any]) -> Keywords:
     """The keywords of `fpcheck.check` that give the same inputs, tolerance and known issues."""
     found: Keywords = {}
-    for name in *names_in(INPUTS, TOLERANCE), "known_issues", "timeout":
+    for name in *names_in(INPUTS, SEARCH, TOLERANCE), "known_issues", "timeout":
         value = options[name]
         is_too_long = isinstance(value, list) and len(value) > _MOST_RECORDED_INPUTS
         if not (value is None or value == OPTIONS[name].default or is_too_long):

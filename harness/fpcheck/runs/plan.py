@@ -4,19 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+from msgspec import structs
+
 from fpcheck.analyses.accuracy.unfit_inputs import refuse_many_unfit_inputs
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import PROPERTIES, accuracy_of
 from fpcheck.analyses.rules import resolve_rules
 from fpcheck.errors import UsageError
+from fpcheck.formats import spans
+from fpcheck.inputs.double_sample import dense_layers
+from fpcheck.reference.load import has_double_estimates
 from fpcheck.results.model import Subject
-from fpcheck.runs.check import Check, subject_of
+from fpcheck.runs.check import Check, SearchPlan, subject_of
 from fpcheck.runs.planner import Plan, Planner
 from fpcheck.runs.progress import Progress
+from fpcheck.runs.selection import SLOW_LAYOUTS
 from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.target_name import TargetName
+from fpcheck.storage import checksum
 from fpcheck.workers.executors import Executor
 from fpcheck.workers.process import WorkerGroup
+
+_DEFAULT_SEARCH, _MOST_SEEDS = 1 << 25, 256
 
 
 def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Plan:
@@ -25,6 +34,13 @@ def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Pla
 
 class RunPlanner(Planner):
     def validate(self) -> None:
+        if self.settings.selection.search:
+            if self.settings.shard is not None:
+                raise UsageError(
+                    "a search cannot be cut into shards; use --scheduler, or --search 0"
+                )
+            if not any(c.op and has_double_estimates(c.op, c.source, c.result) for c in self.cases):
+                raise UsageError("--search needs an op of one argument, with --dtype float64")
         for name in set(self.settings.properties) - {"all"}:
             if not any(self._declares(case, name) for case in self.cases):
                 raise UsageError(
@@ -106,4 +122,32 @@ class RunPlanner(Planner):
             special=dict(tolerance.special),
         )
         refuse_many_unfit_inputs(job)
-        return self.check(job, reference.identity, [origin], group)
+        check = self.check(job, reference.identity, [origin], group)
+        if not (search := self._plan_search(case, job, layout)):
+            return check
+        (identity,) = check.identities
+        identity = structs.replace(identity, inputs=checksum([identity.inputs, search.size]))
+        return replace(check, search=search, identities=[identity])
+
+    def _plan_search(self, case: Case, job: Job, layout: str) -> SearchPlan | None:
+        """The search after a check's sample or list. Only the default sample has one unasked."""
+        assert case.op
+        selection, inputs = self.settings.selection, job.inputs
+        if not has_double_estimates(case.op, case.source, case.result) or inputs.kind == "range":
+            if selection.search and inputs.kind != "range":
+                self.left_out.add(
+                    f"the search of {case.op.name} in {case.source.name}, which has none"
+                )
+            return None
+        is_plain = inputs.kind == "sample" and not selection.sample and layout not in SLOW_LAYOUTS
+        size = selection.search
+        if size is None and is_plain and self.settings.shard is None:
+            size = _DEFAULT_SEARCH
+        if not size:
+            return None
+        is_list, guide = inputs.kind == "list", self.guide(case)
+        axis = job.signature.everything[0] if is_list else inputs.axes[0]
+        dense = [span for _, layer in dense_layers(axis, selection.seed, guide) for span in layer]
+        seeds = inputs.all_columns()[0][:_MOST_SEEDS].tolist() if is_list else []
+        smooth = spans.without(axis, guide.erratic)
+        return SearchPlan(size, selection.seed, axis, smooth, dense, seeds)

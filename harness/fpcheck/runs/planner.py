@@ -106,11 +106,13 @@ class Planner(ABC):
             and has_double_estimates(case.op, case.source, case.result)
         ):
             return inputs
+        slow = SLOW_LAYOUTS.intersection(layouts)
+        return self.settings.selection.inputs(case.op, case.signature, slow, self.guide(case))
+
+    def guide(self, case: Case) -> Guide:
         table = self.reference(case)
         assert isinstance(table, Table)
-        guide = Guide(load_landmarks(table), table.erratic_doubles())
-        slow = SLOW_LAYOUTS.intersection(layouts)
-        return self.settings.selection.inputs(case.op, case.signature, slow, guide)
+        return Guide(load_landmarks(table), table.erratic_doubles())
 
     def reference(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> Reference:
         """The reference of a case's op, with a profile's `special` results in place of its own."""

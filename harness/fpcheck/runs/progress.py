@@ -14,3 +14,8 @@ class Progress:
     def sweeping(self, title: str, inputs: int) -> Iterator[Callable[[int], None]]:
         """Yields a function to call with the number of inputs done."""
         yield lambda done: None
+
+    @contextmanager
+    def searching(self, title: str, inputs: int) -> Iterator[Callable[[int, float], None]]:
+        """Yields a function to call with the number of inputs tried, and the largest error."""
+        yield lambda done, worst: None

@@ -40,6 +40,7 @@ class Selection:
     within: Axes = ()
     sample: int | None = None
     seed: int = 0
+    search: int | None = None  # None leaves it to the default.
 
     def __post_init__(self) -> None:
         choices = self.range, self.bits, self.file, self.listed

@@ -1,20 +1,24 @@
 """Carries out a plan's checks, and keeps what they finish."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import check_comparable, compare
 from fpcheck.results.model import DiffResult, Result, Subject
+from fpcheck.results.searched import with_search
 from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
+from fpcheck.runs import search
 from fpcheck.runs.assemble import assemble
 from fpcheck.runs.check import Check, describe_inputs
-from fpcheck.runs.checkpoint import Checkpoints
+from fpcheck.runs.checkpoint import Begun, Checkpoints
 from fpcheck.runs.planner import Plan, Planner
 from fpcheck.runs.progress import Progress
 from fpcheck.spec.catalogue import find_op
@@ -29,29 +33,51 @@ def run_check(
     executor: Executor,
     progress: Progress,
     checkpoints: Checkpoints | None = None,
-    state: State | None = None,
+    begun: Begun | None = None,
 ) -> list[Any]:
-    """A result for each of the check's subjects. It goes on from `state`, if there is one."""
-    job, started = check.job, time.perf_counter()
-    latest, saved = state or State([job.empty_summary() for _ in job.targets]), started
-    coordinator = Coordinator(job, check.origins, check.tasks, executor, check.group)
-    states = coordinator.states(latest, check.first_call)
-    lengths = [sum(map(len, t)) for t in check.tasks]
+    """A result for each of the check's subjects. It goes on from what was `begun`, if anything."""
+    started = saved = time.perf_counter()
+    latest = begun or Begun(State([check.job.empty_summary() for _ in check.job.targets]))
     # A stop at the first failure covers part of a task, which cannot be resumed.
-    keeper = None if job.fail_fast else checkpoints
+    keeper = None if check.job.fail_fast else checkpoints
     try:
-        with progress.sweeping(check.title, check.size) as on_progress, closing(states):
-            for latest in states:
-                on_progress(check.size * sum(lengths[task] for task in latest.done) // sum(lengths))
+        with closing(_stages(check, latest, executor, progress)) as stages:
+            for latest in stages:
                 if keeper and time.perf_counter() - saved > _CHECKPOINT_INTERVAL:
                     keeper.save(check, latest)
                     saved = time.perf_counter()
     except BaseException as error:
-        if keeper and (latest.done or isinstance(error, Interrupted)):
+        if keeper and (latest.sample.done or isinstance(error, Interrupted)):
             with suppress(HarnessError):  # The first error is the one to report.
                 keeper.save(check, latest)
         raise
-    return list(assemble(check, latest, time.perf_counter() - started))
+    results: list[Any] = list(assemble(check, latest.sample, time.perf_counter() - started))
+    if not latest.searched:
+        return results
+    rounds = replace(check, job=search.whole_search(check, latest.searched.inputs))
+    found: list[Any] = list(assemble(rounds, latest.searched.state, 0))
+    return [with_search(results[0], found[0])]
+
+
+def _stages(
+    check: Check, begun: Begun, executor: Executor, progress: Progress
+) -> Generator[Begun, None, None]:
+    """Sweep a check's inputs and then search. Yields how far that has got, whenever it changes."""
+    coordinator = Coordinator(check.job, check.origins, check.tasks, executor, check.group)
+    state, lengths = begun.sample, [sum(map(len, task)) for task in check.tasks]
+    states = coordinator.states(state, None if begun.searched else check.first_call)
+    with progress.sweeping(check.title, check.size) as on_progress, closing(states):
+        for state in states:
+            on_progress(check.size * sum(lengths[task] for task in state.done) // sum(lengths))
+            yield Begun(state)
+    if check.search:
+        worst = state.summaries[0][Accuracy.name]["worst"]["rank"][0]
+        with progress.searching(check.title, check.search.size) as on_round:
+            for searched in search.rounds(
+                check, state, begun.searched or search.start(check, state), executor
+            ):
+                on_round(searched.inputs, max(worst, searched.part["worst"]["rank"][0]))
+                yield Begun(state, searched)
 
 
 def load_ops_for_folder(spellings: Iterable[object], out: Path) -> None:
@@ -86,6 +112,16 @@ def _outdate(notices: Sequence[Notice], out: Path, error: FpcheckError) -> None:
             update_report(out, ops)
 
 
+def _with_baseline(check: Check, baseline: Mapping[Subject, Result]) -> Check:
+    """A check whose search also starts from its baseline's worst inputs. The two must compare."""
+    if old := baseline.get(check.subjects[0]):
+        check_comparable(old, describe_inputs(check.job.inputs))
+        if check.search:
+            seeds = [*check.search.seeds, *(int(worst.input[0], 16) for worst in old.worst)]
+            return replace(check, search=check.search._replace(seeds=seeds))
+    return check
+
+
 def run_plan(
     plan: Plan,
     executor: Executor,
@@ -99,9 +135,7 @@ def run_plan(
         yield from (run_check(check, executor, progress) for check in plan.checks)
         return
     checkpoints = Checkpoints(out, executor)
-    for check in plan.checks:
-        if baseline and (old := baseline.get(check.subjects[0])):
-            check_comparable(old, describe_inputs(check.job.inputs))
+    plan = replace(plan, checks=[_with_baseline(check, baseline or {}) for check in plan.checks])
     earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
     for check, begun in zip(plan.checks, earlier, strict=True):
         for notice in () if isinstance(begun, list) else check.notices:

@@ -11,9 +11,14 @@ from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import FAULTS, HISTOGRAM_EDGES
 from fpcheck.results import model
-from fpcheck.results.ranges import clusters_of, failing_range, gather, join_within, widest_interval
-
-_MOST_RANGES = 16
+from fpcheck.results.ranges import (
+    MOST_RANGES,
+    clusters_of,
+    failing_range,
+    gather,
+    join_within,
+    widest_interval,
+)
 
 
 def with_findings(part: Part, scope: Scope, result: model.Result) -> model.Result:
@@ -61,7 +66,7 @@ def _failing_ranges(
     crashing, found = spans.union(crash.box[0] for crash in crashes if not crash.second), []
     for field in "failures", "excused":
         clusters = clusters_of(regions[field], signature.arity, regions["max_error"])
-        most = _MOST_RANGES // signature.arity
+        most = MOST_RANGES // signature.arity
         gathered = gather(signature.source, join_within(clusters, crashing), most)
         found += [failing_range(signature, cluster, field == "excused") for cluster in gathered]
     return found

@@ -47,6 +47,7 @@ class Judge:
         self._uses_doubles = has_double_estimates(
             job.reference.op, job.signature.source, job.signature.result
         )
+        self._judged_exactly = 0
         self._unfit = unfit_spans(job.reference.pieces)
         source, result = job.signature.source, job.signature.result
         # The undecided are settled once there is a batch of them, and one more must still fit.
@@ -116,6 +117,12 @@ class Judge:
         self._inexact_taken += count
         return self._inexact[:count]
 
+    def take_score(self) -> tuple[int, int]:
+        """The workspace's score since this was last called, and how many inputs mpmath judged."""
+        found = int(self._work["score"]), self._judged_exactly
+        self._work["score"] = self._judged_exactly = 0
+        return found
+
     def judge_batch(self, batch: Batch, results: Bits) -> None:
         if not (self._in_tiles and isinstance(batch, ConsecutiveBatch)) or (
             batch.others and spans.size(batch.others[0]) < _SHORTEST_ROW
@@ -146,6 +153,8 @@ class Judge:
             return
         if self._uses_doubles and len(results) >= FEWEST_INPUTS:
             x, results = self._judge_doubles(x, results)
+            if not len(results):
+                return
         rules = self.job.rules.at(x)
         left_out = rules["judged"] == 0
         self.judge_crashes(columns.select(x, left_out))  # Their rule has them only counted.
@@ -226,7 +235,7 @@ class Judge:
             places = bits_at + 8 * start, results_at + 8 * start, stop - start, open_at + start
             self._kernels["judge_doubles"](self._work_at, piece.ctypes.data, *places)
         self._doubles.store()
-        undecided = np.flatnonzero(is_open)
+        undecided = np.flatnonzero(is_open) if is_open.any() else slice(0)
         return [bits[undecided]], results[undecided]
 
     def _tile_order(self, x: Columns) -> slice | Places:
@@ -260,6 +269,7 @@ class Judge:
             self._judge_exactly(x, results)
 
     def _judge_exactly(self, x: Columns, results: Bits) -> None:
+        self._judged_exactly += len(results)
         found, truths = self.exact_cases(x, results, thorough=False)
         open_signs = cases.has_open_zero_sign(self.job, x, found)
         self.judge_cases(found[~open_signs], truths[~open_signs])

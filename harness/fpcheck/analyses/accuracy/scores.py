@@ -1,0 +1,42 @@
+"""Accuracy in a round of a search, which also scores each span that is probed."""
+
+import numpy as np
+
+from fpcheck.analyses.accuracy.analysis import Accuracy
+from fpcheck.analyses.summary import Part
+from fpcheck.formats.spans import Span
+from fpcheck.inputs.batch import Batch
+from fpcheck.inputs.search import MOST_SCORED, Probes
+from fpcheck.targets.guard import Outputs
+
+# An input that goes to mpmath costs as much as thousands that do not.
+_INPUTS_FOR_EACH_CLOSE_CALL = 2000
+
+
+class ScoredAccuracy(Accuracy):
+    @classmethod
+    def empty(cls, regions: int, rules: int) -> Part:
+        # These are all whole numbers, so that their sums do not depend on the order.
+        scores = np.zeros(
+            MOST_SCORED, [(name, "i8") for name in ("score", "inputs", "close_calls")]
+        )
+        return super().empty(regions, rules) | {"scores": scores}
+
+    def add(self, batch: Batch, outputs: Outputs) -> None:
+        assert isinstance(self.job.inputs, Probes)
+        self.judge.take_score()
+        super().add(batch, outputs)
+        score, close_calls = self.judge.take_score()
+        if (place := self.job.inputs.place_of(batch.index)) >= 0:
+            entry = self.part["scores"][place]
+            entry["score"] += score // batch.size
+            entry["inputs"] += batch.size
+            entry["close_calls"] += close_calls
+
+
+def ranked_spans(probes: Probes, part: Part) -> list[Span]:
+    """The spans that are worth probing again, best first. All have had as many batches."""
+    scores = part["scores"][: len(probes.scored)]
+    is_cheap = scores["close_calls"] <= 2 + scores["inputs"] // _INPUTS_FOR_EACH_CLOSE_CALL
+    order = np.argsort(-scores["score"], kind="stable")
+    return [probes.scored[i] for i in order if is_cheap[i] and scores["score"][i] > 0]

@@ -1,0 +1,84 @@
+"""Adds what a search found to its sample's result, and takes it out again for a baseline."""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from fpcheck.formats.names import stored_format
+from fpcheck.formats.signature import Signature
+from fpcheck.kernels.records import EXAMPLES, FAULTS, WORST
+from fpcheck.results.model import FailingRange, Failure, IssueApplied, Result, SampleAlone
+from fpcheck.results.ranges import MOST_RANGES, Cluster, failing_range, gather
+from fpcheck.results.verdict import verdict_of
+
+
+def with_search(sample: Result, search: Result) -> Result:
+    """The sample's result, with the faults and the errors that the search found too."""
+    ours, theirs = sample.counts, search.counts
+    worst = {tuple(entry.input): entry for entry in (*search.worst, *sample.worst)}.values()
+    result = replace(
+        sample,
+        sample_alone=SampleAlone(
+            **{name: getattr(sample, name) for name in SampleAlone.__struct_fields__}
+        ),
+        counts=replace(
+            ours,
+            searched=theirs.checked,
+            failed=ours.failed + theirs.failed,
+            excused=ours.excused + theirs.excused,
+        ),
+        faults={name: count + search.faults[name] for name, count in sample.faults.items()},
+        max_ulp=max(sample.max_ulp, search.max_ulp),
+        max_abs_error=max(sample.max_abs_error, search.max_abs_error),
+        worst=sorted(worst, key=lambda entry: (-entry.ulp, entry.input))[:WORST],
+        failures=_first_failures(sample, search),
+        failing_ranges=_joined_ranges(sample, search),
+        widest_passing=None,
+        known_issues=_issues_applied(sample, search),
+        crashes=search.crashes,
+        incidents=sample.incidents + search.incidents,
+        notes=list(dict.fromkeys(sample.notes + search.notes)),
+        identity=search.identity,
+    )
+    return replace(
+        result, verdict=verdict_of(result, not sample.is_complete or bool(theirs.skipped))
+    )
+
+
+def without_search(result: Result) -> Result:
+    """A result as far as it is the same however lucky its search was."""
+    if not (alone := result.sample_alone):
+        return result
+    fields = {name: getattr(alone, name) for name in alone.__struct_fields__}
+    return replace(result, **fields, sample_alone=None)
+
+
+def _first_failures(*results: Result) -> list[Failure]:
+    found = {(f.excused, FAULTS.index(f.fault), *f.input): f for r in results for f in r.failures}
+    kept, seen = [], Counter[tuple[object, ...]]()
+    for key in sorted(found):
+        seen[key[:2]] += 1
+        kept += [found[key]] if seen[key[:2]] <= EXAMPLES else []
+    return kept
+
+
+def _joined_ranges(sample: Result, search: Result) -> list[FailingRange]:
+    fmt, found = stored_format(sample.dtype), []
+    for excused in False, True:
+        ranges = (r for r in sample.failing_ranges + search.failing_ranges if r.excused == excused)
+        clusters: list[Cluster] = []
+        for new in sorted(Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges):
+            overlaps = clusters and new.box[0].first <= clusters[-1].box[0].last
+            clusters.append(clusters.pop().join(new) if overlaps else new)
+        gathered = gather(fmt, clusters, MOST_RANGES)
+        found += [failing_range(Signature.of(fmt, fmt), each, excused) for each in gathered]
+    return found
+
+
+def _issues_applied(sample: Result, search: Result) -> list[IssueApplied]:
+    """The known issues. A clamp's count stays the sample's, as `counts.clamped` does."""
+    found = {issue.where: issue for issue in sample.known_issues}
+    for issue in (issue for issue in search.known_issues if issue.action != "clamp"):
+        before = found[issue.where].inputs if issue.where in found else 0
+        found[issue.where] = replace(issue, inputs=issue.inputs + before)
+    return list(found.values())
