@@ -5,6 +5,7 @@ Usage: doubles.py [checking|checker|search] [OP...]
 
 import json
 import math
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -67,9 +68,8 @@ def search(ops: list[str]) -> None:
         shares.append(runs[1][1]["max_ulp"] / RECORDS.get(op, math.nan))
         cells = (cell for seconds, result in runs for cell in (seconds, f"{result['max_ulp']:.5g}"))
         row(op, *cells, f"{shares[-1]:.1%}")
-    print(
-        f"Geometric mean, with each at most 100%: {math.prod(min(s, 1) for s in shares) ** (1 / len(shares)):.1%}"
-    )
+    mean = statistics.geometric_mean(min(share, 1) for share in shares)
+    print(f"Geometric mean, with each at most 100%: {mean:.1%}")
 
 
 become_like_a_worker()

@@ -62,7 +62,7 @@ def test_a_processor_without_avx_or_fma_gives_the_same_result():
 
 def test_a_formulas_loop_vectorises():
     script = "from fpcheck.native.build import *; from fpcheck.spec.catalogue import find_op\n"
-    script += "print(cpu_module(target_machine(), {'f': loops(find_op('pow').formula, 2)['cpu']}))"
+    script += "print(cpu_module(target_machine(), {'f': loop(find_op('pow').formula, 2, 'cpu')}))"
     environment = os.environ | {"NUMBA_OPT": "0"}
     code = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert re.search(r"fdiv[a-z ]* <\d x double>", code)

@@ -8,6 +8,7 @@ from fpcheck.errors import FpcheckError, HarnessError, UsageError
 if TYPE_CHECKING:
     from fpcheck.api import CheckResult, assert_conforms, check
     from fpcheck.formats.format import Format
+    from fpcheck.kernels import double_double
     from fpcheck.spec.op import Formula, Op, Wave
 
 __version__ = "0.2.0"
@@ -22,6 +23,7 @@ __all__ = [
     "Wave",
     "assert_conforms",
     "check",
+    "double_double",
 ]
 
 # Imported on first use, so that `fpcheck --help` does not wait for NumPy.
@@ -31,6 +33,8 @@ _HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.ap
 
 
 def __getattr__(name: str) -> Any:
+    if name == "double_double":
+        return importlib.import_module("fpcheck.kernels.double_double")
     if name not in _HOMES:
         raise AttributeError(f"module 'fpcheck' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

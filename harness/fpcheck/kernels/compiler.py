@@ -6,7 +6,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload, register_jitable
+
+from fpcheck.kernels import double_double
 
 Record: TypeAlias = Any  # One of the layouts in `records`.
 Array: TypeAlias = Any  # A record's array field, or a pointer.
@@ -14,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fusing a multiply with an add only removes a rounding. No other liberty is taken with floats.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+UNFUSED = OPTIONS | {"fastmath": False}
 _NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
@@ -29,13 +32,29 @@ def inline(function: Function) -> Function:
 
 def inline_unfused(function: Function) -> Function:
     """Declare an `inline` kernel that recovers its rounding errors, so nothing may be fused."""
-    options = OPTIONS | {"fastmath": False}
-    return cast(Function, numba.njit(forceinline=True, **_NO_WRAPPERS, **options)(function))
+    return cast(Function, numba.njit(forceinline=True, **_NO_WRAPPERS, **UNFUSED)(function))
 
 
 def machine_operation(define: Callable[..., Any]) -> Callable[..., Any]:
     """Declare a Numba intrinsic. `define` returns its signature, and a function that emits it."""
     return cast(Callable[..., Any], intrinsic(define))
+
+
+@machine_operation
+def _fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), emit
+
+
+@overload(double_double.fma, jit_options=UNFUSED | {"forceinline": True})
+def _compiled_fma(a, b, c):  # type: ignore[no-untyped-def]  # Numba compares the two signatures.
+    return lambda a, b, c: _fma(a, b, c)
+
+
+for _function in double_double.ARITHMETIC:
+    register_jitable(forceinline=True, **UNFUSED)(_function)
 
 
 @machine_operation

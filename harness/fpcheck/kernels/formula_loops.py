@@ -1,47 +1,107 @@
 """The loops around an op's formula. Each formula is compiled apart from the judge, on demand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeAlias
 
 from numba.extending import register_jitable
 
 from fpcheck.code_fingerprint import referents
-from fpcheck.kernels.compiler import OPTIONS, Record, inline
+from fpcheck.kernels import double_double
+from fpcheck.kernels.compiler import OPTIONS, UNFUSED, Record, inline, inline_unfused
 from fpcheck.kernels.gpu.layout import arguments_at, read_inputs
-from fpcheck.kernels.memory import doubles_at, formula_call_at, local_copy, strip_at
+from fpcheck.kernels.memory import doubles_at, formula_call_at, local_copy, longs_at, strip_at
 from fpcheck.kernels.patterns import input_value
+from fpcheck.kernels.scalars import f64, i64, larger, smaller, u64
+
+Formula: TypeAlias = Callable[..., Any]
 
 
-def loops(formula: Callable[..., Any], arguments: int) -> dict[str, Callable[..., None]]:
-    """The functions that apply a formula to many inputs, for the `cpu` and for the `gpu`."""
+def loop(formula: Formula, arguments: int, kind: str) -> Callable[..., None]:
+    """The function that applies a formula to many inputs.
+
+    Its kind is `cpu` or `gpu`; or for an `Op.formula64`, `float64`, `int64` or `uint64`.
+    """
+    _make_compilable(formula, OPTIONS if kind in ("cpu", "gpu") else UNFUSED)
+    if kind == "float64":
+        return _on_cpu(_scaled_estimate(formula, arguments))
+    if kind in ("int64", "uint64"):
+        return _on_cpu(_distance(formula, i64 if kind == "int64" else u64))
+    estimate = _estimate(formula, arguments)
+    return _on_gpu(estimate) if kind == "gpu" else _on_cpu(_from_arrays(estimate))
+
+
+def _make_compilable(formula: Formula, options: Mapping[str, Any]) -> None:
     helpers = [formula]
     for helper in helpers:
+        called = (f for f in referents(helper) if isinstance(f, FunctionType))
         helpers += [
-            f for f in referents(helper) if isinstance(f, FunctionType) and f not in helpers
+            f for f in called if f not in helpers and f.__module__ != double_double.__name__
         ]
-        register_jitable(forceinline=True, **OPTIONS)(helper)
+        register_jitable(forceinline=True, **options)(helper)
 
-    @inline
+
+def _estimate(formula: Formula, arguments: int) -> Callable[..., None]:
     def unary(out: Record, i: int, x: float, _y: float) -> None:
         doubles_at(out.anchors_at, i)[0], doubles_at(out.bounds_at, i)[0] = formula(x)
 
-    @inline
     def binary(out: Record, i: int, x: float, y: float) -> None:
         anchor, remainder, bound = formula(x, y)
         doubles_at(out.anchors_at, i)[0] = anchor
         doubles_at(out.remainders_at, i)[0] = remainder
         doubles_at(out.bounds_at, i)[0] = bound
 
-    paired = arguments == 2
-    estimate = binary if paired else unary
+    return inline(binary if arguments == 2 else unary)
 
+
+def _from_arrays(estimate: Callable[..., None]) -> Callable[..., None]:
+    @inline
+    def apply(call: Record, i: int) -> None:
+        estimate(call, i, doubles_at(call.x_at, i)[0], doubles_at(call.y_at, i)[0])
+
+    return apply
+
+
+def _scaled_estimate(formula: Formula, arguments: int) -> Callable[..., None]:
+    def unary(x: float, _y: float) -> Any:
+        return formula(x)
+
+    of_pair = formula if arguments == 2 else inline_unfused(unary)
+
+    @inline_unfused
+    def apply(call: Record, i: int) -> None:
+        x, y = doubles_at(call.x_at, i)[0], doubles_at(call.y_at, i)[0]
+        anchor, remainder, bound, exponent = of_pair(x, y)
+        doubles_at(call.anchors_at, i)[0] = anchor
+        doubles_at(call.remainders_at, i)[0] = remainder
+        doubles_at(call.bounds_at, i)[0] = bound
+        doubles_at(call.exponents_at, i)[0] = exponent
+
+    return apply
+
+
+def _distance(formula: Formula, number: Any) -> Callable[..., None]:
+    """For integers, which a float64 cannot hold, the anchor is how far off the result is."""
+
+    @inline
+    def apply(call: Record, i: int) -> None:
+        x, y = number(longs_at(call.x_at, i)[0]), number(longs_at(call.y_at, i)[0])
+        right, got = number(formula(x, y)), number(longs_at(call.results_at, i)[0])
+        doubles_at(call.anchors_at, i)[0] = f64(u64(larger(right, got)) - u64(smaller(right, got)))
+
+    return apply
+
+
+def _on_cpu(apply: Callable[..., None]) -> Callable[..., None]:
     def on_cpu(call_at: int, count: int) -> None:
         call = local_copy(formula_call_at(call_at, 0))
-        x, y = doubles_at(call.x_at, 0), doubles_at(call.y_at, 0)
         for i in range(count):
-            estimate(call, i, x[i], y[i] if paired else 0.0)
+            apply(call, i)
 
+    return on_cpu
+
+
+def _on_gpu(estimate: Callable[..., None]) -> Callable[..., None]:
     def on_gpu(shared_batch: Record, strip_index: int, thread: int, threads: int) -> None:
         batch = local_copy(shared_batch)
         strip = strip_at(batch.strips_at, strip_index)
@@ -55,4 +115,4 @@ def loops(formula: Callable[..., Any], arguments: int) -> dict[str, Callable[...
             y = input_value(batch.input_values_at, y_bits)
             estimate(batch, offset + i, x, y)
 
-    return {"cpu": on_cpu, "gpu": on_gpu}
+    return on_gpu

@@ -156,10 +156,10 @@ STRATUM = _record(first="u8", size="i8", count="i8")
 # The exact value is within `bound` of anchor + remainder.
 ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 
-# The addresses of float64 arrays, for an op's compiled formula. A formula of one argument
-# does not write the remainders.
+# The addresses of arrays of 64-bit numbers, for an op's compiled formula. It uses only some.
 FORMULA_CALL = _record(
-    **dict.fromkeys(("x_at", "y_at", "anchors_at", "remainders_at", "bounds_at"), "i8"),
+    **dict.fromkeys(("x_at", "y_at", "results_at"), "i8"),
+    **dict.fromkeys(("anchors_at", "remainders_at", "bounds_at", "exponents_at"), "i8"),
 )
 
 # An exact value among the result format's floats: within `slack` of units + offset + tail, in ULP.
@@ -374,6 +374,7 @@ WORKSPACE = _record(
     **_tile_arrays("u4", "low_x", "high_x", "low_y", "high_y", "low_result", "high_result"),
     **_tile_arrays("i4", "mark"),  # Which results a pass of the tally counts. See `tally.errors`.
     **_tile_arrays("f8", "flushed_x", "flushed_y"),  # The arguments, with zeros for subnormals.
+    **_tile_arrays("f8", "exponent"),  # An estimate for float64 is to be multiplied by 2^exponent.
     **_tile_arrays("f8", "quarters", "sine_high", "sine_low", "cosine_high", "cosine_low"),
     **_tile_arrays("f8", "amplitude_high", "amplitude_low"),  # These seven are for float64 waves.
 )

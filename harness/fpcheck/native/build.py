@@ -1,6 +1,6 @@
 """Compiles the kernels, or a pickled formula, in a process of its own.
 
-Usage: build.py cpu|gpu [formula] < pickle > code
+Usage: build.py KIND [formula] < pickle > code, with a kind as in `formula_loops.loop`.
 """
 
 import gc
@@ -16,7 +16,7 @@ import numba
 
 from fpcheck.kernels import entry_points
 from fpcheck.kernels.compiler import OPTIONS, kernel
-from fpcheck.kernels.formula_loops import loops
+from fpcheck.kernels.formula_loops import loop
 from fpcheck.kernels.gpu import classify, inputs, plan, surely_passing
 from fpcheck.kernels.gpu.intrinsics import atomic_name
 from fpcheck.kernels.records import DEVICE_BATCH, ENTRY_POINTS
@@ -171,9 +171,10 @@ def _optimised(
 if __name__ == "__main__":
     gc.disable()  # Collecting would take a tenth of the time of a process that is about to end.
     kind, *of_formula = sys.argv[1:]
-    chosen = (
-        {"formula": loops(*pickle.load(sys.stdin.buffer))[kind]} if of_formula else kernels(kind)
-    )
+    chosen = kernels(kind)
+    if of_formula:
+        formula, arguments = pickle.load(sys.stdin.buffer)
+        chosen = {"formula": loop(formula, arguments, kind)}
     if kind == "gpu":
         sys.stdout.write(ptx(chosen))
     else:

@@ -32,7 +32,7 @@ def device_code() -> bytes:
 
 
 def formula_code(formula: Callable[..., Any], arguments: int, kind: str) -> bytes:
-    """A formula's loop, exported as `formula`: an object file for the `cpu`, PTX for the `gpu`."""
+    """A formula's loop, exported as `formula`: PTX if its kind is `gpu`, or else an object file."""
     return _compiled(kind, (formula, arguments))
 
 
@@ -59,7 +59,7 @@ def _numba_version() -> bytes:
 
 def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
     """The code of the kernels, or of a formula if one is given, from the cache if it is there."""
-    machine = _host() if kind == "cpu" else ()
+    machine = () if kind == "gpu" else _host()
     name = "formula" if formula else "kernels"
     described = describe(formula)
     entry = CacheEntry(f"{name}-{kind}", [_engine(), *machine, *described]) if described else None

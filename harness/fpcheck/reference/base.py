@@ -1,6 +1,7 @@
 """What the judge needs of an op, whatever its number of arguments."""
 
 import ctypes
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,13 +12,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import Bits, Format, Real
+from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.spans import Box
-from fpcheck.kernels.records import WORKSPACE
+from fpcheck.kernels.records import FORMULA_CALL, WORKSPACE
 from fpcheck.native.library import CompileError, Kernels, formula_code, linked
 from fpcheck.spec.op import Formula, Op
 
-FormulaLoop = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
+_FormulaLoop = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
+
+
+def apply_loop(address: int, *given: Doubles) -> Doubles:
+    """The rows (anchor, remainder, bound, exponent) that a compiled formula gives.
+
+    It is `given` the first arrays of a `records.FORMULA_CALL`.
+    """
+    columns = np.zeros((FORMULA_CALL.itemsize // 8, len(given[0])))
+    columns[: len(given)] = given
+    call = np.array(tuple(column.ctypes.data for column in columns), FORMULA_CALL)
+    _FormulaLoop(int(address))(call.ctypes.data, columns.shape[1])
+    return columns[-4:].T
 
 
 class Reference(ABC):
@@ -48,6 +61,15 @@ class Reference(ABC):
     def audit(self, *arguments: Bits) -> None:
         """Compare some inputs' estimates with mpmath at 1,024 bits or more."""
 
+    def is_specified(self, x: tuple[float, ...]) -> bool:
+        """Whether the op demands a result at these arguments."""
+        low, high = self.op.domain or (-math.inf, math.inf)
+        inside = all(
+            value != value or (math.isfinite(value) and low <= value <= high) for value in x
+        )
+        is_listed = any(key == x[0] for key, _ in self.op.special_cases)
+        return inside or is_listed or (callable(self.op.special) and not self.op.domain)
+
     def open_inputs(self, source: Format) -> list[Box]:
         """The inputs at which the op has no one right answer, though a target is still judged."""
         return []
@@ -57,9 +79,12 @@ class Reference(ABC):
             return formula_code(formula, self.op.arguments, kind)
         except CompileError as error:
             shape = "(value, bound)" if self.op.arguments == 1 else "(anchor, remainder, bound)"
+            name = f"formula for the {kind.upper()}"
+            if formula is self.op.formula64:
+                shape, name = "(anchor, remainder, bound, exponent)", "formula64"
             cause = re.split(r"^(?=[\w.]+Error|LLVM)", str(error), flags=re.MULTILINE)[-1][:1000]
             raise UsageError(
-                f"op {self.op.name}: Numba cannot compile its formula for the {kind.upper()}. "
+                f"op {self.op.name}: Numba cannot compile its {name}. "
                 f"It must return {shape} from floats, and neither raise nor make an array.\n{cause}"
             ) from None
 
@@ -74,6 +99,6 @@ class Reference(ABC):
         work = np.zeros((), WORKSPACE)
         work["pieces_at"], work["piece_count"] = self.pieces.ctypes.data, len(self.pieces)
         work["formulas_at"], work["rotation_piece"] = self.formula_addresses.ctypes.data, -1
-        for name in "x", "y", "anchors", "remainders", "bounds":
-            work["call"][f"{name}_at"] = work[name.removesuffix("s")].ctypes.data
+        arrays = "x", "y", "got", "anchor", "remainder", "bound", "exponent"
+        work["call"] = tuple(work[name].ctypes.data for name in arrays)
         return work

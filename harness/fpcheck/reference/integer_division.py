@@ -12,7 +12,7 @@ from fpcheck.spec.integer_division import open_boxes
 
 class DivisionReference(PairReference):
     def exact(self, *x: float, thorough: bool = False) -> Real:
-        if not self._is_specified(x):
+        if not self.is_specified(x):
             return math.nan
         return Fraction(self.op.exact(*map(int, x))) or 0.0
 
@@ -22,5 +22,5 @@ class DivisionReference(PairReference):
     def _branch_pairs(self) -> list[Point]:
         return []
 
-    def _is_specified(self, x: tuple[float, ...]) -> bool:
+    def is_specified(self, x: tuple[float, ...]) -> bool:
         return x[1] != 0

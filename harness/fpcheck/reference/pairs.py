@@ -13,15 +13,14 @@ from fpcheck.errors import AuditError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits, Format, Real
 from fpcheck.formats.spans import Span
-from fpcheck.kernels.records import ESTIMATE, FORMULA_CALL
-from fpcheck.reference.base import FormulaLoop, Reference
+from fpcheck.kernels.records import ESTIMATE
+from fpcheck.reference.base import Reference, apply_loop
 from fpcheck.reference.branches import Branches
+from fpcheck.reference.estimates import agrees
 from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, Point, exact_value
 from fpcheck.reference.pieces import HUGE, TINY
 from fpcheck.spec.comparisons import Recorder
 
-# A remainder this small beside its anchor may be given as any other of its sign.
-_UNSEEN = Fraction(2) ** -150
 _RANDOM_AUDITS = 200
 # Branches are looked for along lines on which one argument has one of these values, and the other
 # runs through these binades with either sign.
@@ -38,20 +37,23 @@ class PairReference(Reference):
         return exact_value(self.op, x, AUDIT_PRECISION if thorough else WORKING_PRECISION)
 
     def estimate(self, *arguments: Bits) -> NDArray[np.void]:
-        columns = np.empty((5, len(arguments[0])))
-        columns[0], columns[1] = map(FLOAT32.decode, arguments)
-        call = np.array(tuple(column.ctypes.data for column in columns), FORMULA_CALL)
-        FormulaLoop(int(self.formula_addresses[0]))(call.ctypes.data, columns.shape[1])
-        return np.ascontiguousarray(columns[2:].T).view(ESTIMATE).ravel()
+        x, y = map(FLOAT32.decode, arguments)
+        return (
+            np.ascontiguousarray(apply_loop(self.formula_addresses[0], x, y)[:, :3])
+            .view(ESTIMATE)
+            .ravel()
+        )
 
     def audit(self, *arguments: Bits) -> None:
         points = zip(*(FLOAT32.decode(bits).tolist() for bits in arguments), strict=True)
         for x, estimate in zip(points, self.estimate(*arguments).tolist(), strict=True):
             # An estimate with no finite bound claims nothing, whatever its anchor.
-            if not (self._is_specified(x) and estimate[2] < math.inf):
+            if not (self.is_specified(x) and estimate[2] < math.inf):
                 continue
             exact = self.exact(*x, thorough=True)
-            if not self._agrees(exact, self.op.demands_zero_sign(*x), *estimate):
+            if not agrees(
+                exact, self.op.demands_zero_sign(*x), estimate, Fraction(1), (TINY, HUGE - 1)
+            ):
                 shown = exact if isinstance(exact, float) or abs(exact) < 1e308 else math.inf
                 raise AuditError(
                     f"audit failed: {self.op.name}{x!r} is {float(shown)!r}, but its formula gives "
@@ -89,27 +91,3 @@ class PairReference(Reference):
                     branches = Branches(self.op, recorder, point_of)
                     found += map(point_of, branches.inputs_to_audit(span, WORKING_PRECISION))
         return found
-
-    def _is_specified(self, x: tuple[float, ...]) -> bool:
-        low, high = self.op.domain or (-math.inf, math.inf)
-        inside = all(
-            value != value or (math.isfinite(value) and low <= value <= high) for value in x
-        )
-        return inside or (callable(self.op.special) and not self.op.domain)
-
-    def _agrees(
-        self, exact: Real, signed: bool, anchor: float, remainder: float, bound: float
-    ) -> bool:
-        head = anchor + remainder if remainder else anchor
-        if isinstance(exact, float) or not math.isfinite(head):
-            same_sign = math.copysign(1, head) == math.copysign(1, exact) if exact == 0 else True
-            alike = head == exact and (same_sign or not signed)
-            return alike or (head != head and exact != exact) or abs(head) <= bound > 0 == exact
-        total = Fraction(anchor) + Fraction(remainder)
-        sizes = abs(exact), abs(total)
-        if exact * total > 0 and (min(sizes) >= 2.0 ** (HUGE - 1) or max(sizes) <= 2.0**TINY):
-            return True
-        beside = exact - Fraction(anchor)
-        on_its_side = (beside > 0, beside < 0) == (remainder > 0, remainder < 0)
-        near = abs(exact - total) <= Fraction(bound) + abs(total) * _UNSEEN
-        return near and (on_its_side or bound > abs(remainder))

@@ -74,6 +74,10 @@ class Op:
         estimates: What to use where no table fits.
         formula: With two arguments, the estimate: like a Formula's, but for any two floats, and
             returning (anchor, remainder, bound). Without it, every pair goes to mpmath.
+        formula64: The estimate for float64 arguments, which are any floats. It returns (anchor,
+            remainder, bound, exponent), of which the first three are multiplied by 2^exponent. An
+            op of one argument needs it only where it jumps or oscillates too often to be fitted.
+            For an integer division, it takes and returns integers of 64 bits.
         absorbing: For each of two arguments, the values at which a NaN in the other is ignored.
             With a signalling NaN those pairs are unspecified, as in C.
         refine: A dearer estimate for close calls: from a float64 array to (values, bounds).
@@ -101,6 +105,7 @@ class Op:
     signed_zeros: bool | None = None
     estimates: Sequence[Formula | Wave] = ()
     formula: Callable[[float, float], tuple[float, float, float]] | None = None
+    formula64: Callable[..., Any] | None = None
     absorbing: Sequence[Sequence[float]] = ()
     refine: Callable[[Any], tuple[Any, Any]] | None = None
     rational: bool = False

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fpcheck.kernels import double_double as dd
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Array, Record, inline, inline_unfused, kernel
-from fpcheck.kernels.estimate import double_double as dd
-from fpcheck.kernels.estimate.double_double import DoubleDouble, two_product, two_sum
+from fpcheck.kernels.double_double import DoubleDouble, two_product, two_sum
 from fpcheck.kernels.estimate.locate import Truth, binade_of, reciprocal, rounded_truth, store_truth
 from fpcheck.kernels.memory import local_copy
 from fpcheck.kernels.records import LONG_STRIDE, SHORT_STRIDE

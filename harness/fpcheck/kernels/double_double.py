@@ -2,28 +2,23 @@
 
 With u = 2^-53, a sum, product or quotient here is off by under 16 u^2: of its result, or for a sum
 of its operands. Nothing may overflow or underflow, so callers scale their values to about 1.
+
+This is plain Python, so that an op can use it without importing Numba. `compiler` compiles it.
 """
 
-from typing import Any, TypeAlias
-
-from numba import types
-
-from fpcheck.kernels.compiler import inline_unfused, machine_operation
+import math
+from fractions import Fraction
+from typing import TypeAlias
 
 DoubleDouble: TypeAlias = tuple[float, float]
 
 
-@machine_operation
-def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
-    """Return a b + c with one rounding."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), emit
+def fma(a: float, b: float, c: float) -> float:
+    """a b + c with one rounding. Compiled, it is one instruction."""
+    is_ordinary = a * b != 0 and math.isfinite(a * b + c)
+    return float(Fraction(a) * Fraction(b) + Fraction(c)) if is_ordinary else a * b + c
 
 
-@inline_unfused
 def two_sum(a: float, b: float) -> DoubleDouble:
     """a + b exactly, by Knuth's method."""
     high = a + b
@@ -31,26 +26,22 @@ def two_sum(a: float, b: float) -> DoubleDouble:
     return high, (a - (high - absorbed)) + (b - absorbed)
 
 
-@inline_unfused
 def two_product(a: float, b: float) -> DoubleDouble:
     """a b exactly."""
     high = a * b
     return high, fma(a, b, -high)
 
 
-@inline_unfused
 def add(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     high, low = two_sum(a[0], b[0])
     return high, low + (a[1] + b[1])
 
 
-@inline_unfused
 def multiply(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     high, low = two_product(a[0], b[0])
     return high, fma(a[1], b[0], fma(a[0], b[1], low))
 
 
-@inline_unfused
 def divide(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     """a / b. The low part of b must be under an ULP or two of its high part."""
     inverse = 1 / b[0]
@@ -58,9 +49,11 @@ def divide(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     return high, fma(-high, b[1], fma(-high, b[0], a[0]) + a[1]) * inverse
 
 
-@inline_unfused
 def horner_step(total: DoubleDouble, t: float, high: float, low: float) -> DoubleDouble:
     """total t + (high + low)."""
     product, product_error = two_product(total[0], t)
     head, sum_error = two_sum(product, high)
     return head, fma(total[1], t, (product_error + sum_error) + low)
+
+
+ARITHMETIC = two_sum, two_product, add, multiply, divide, horner_step
