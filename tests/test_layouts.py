@@ -7,7 +7,7 @@ import pytest
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import FORMATS
-from fpcheck.inputs.samples import edge_values
+from fpcheck.inputs.edges import edge_values
 from fpcheck.spec.target_name import LAYOUTS
 from fpcheck.targets import runner
 from support import check, fpcheck, run_json, stepped, write

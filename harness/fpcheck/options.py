@@ -105,7 +105,7 @@ class Options(TypedDict, total=False):
             SEARCH,
             Count,
             "N",
-            "For float64, try about N more inputs to find the worst. 0 for none.",
+            "After a sample, try about N more inputs to find the worst. 0 for none.",
         ),
     ]
     ulp: Annotated[

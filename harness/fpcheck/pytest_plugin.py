@@ -28,7 +28,7 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     from fpcheck.formats.format import FLOAT64
     from fpcheck.formats.names import find_format
     from fpcheck.processes.system import usable_cores
-    from fpcheck.reference.load import has_double_estimates
+    from fpcheck.reference.load import has_estimates64
     from fpcheck.spec.catalogue import find_op
 
     config, calls = request.config, count(1)
@@ -43,7 +43,7 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
             if not wide and source.width * found.arguments <= 32:
                 options.pop("sample", None)
         elif options.get("inputs") is None:
-            is_quick = found.kind == "function" and has_double_estimates(found, source, result)
+            is_quick = has_estimates64(found, source, result)
             options.setdefault("sample", _MPMATH_SAMPLE if wide and not is_quick else _SAMPLE)
         if (processes := os.environ.get("PYTEST_XDIST_WORKER_COUNT")) and "sample" not in options:
             options.setdefault("workers", max(usable_cores() // int(processes), 1))

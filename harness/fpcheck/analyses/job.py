@@ -15,7 +15,7 @@ from fpcheck.formats.signature import Signature
 from fpcheck.inputs.source import InputSource
 from fpcheck.native.library import Kernels
 from fpcheck.reference.base import Reference
-from fpcheck.reference.load import has_estimates, reference_from
+from fpcheck.reference.load import has_estimates, has_estimates64, reference_from
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.op import Op
 from fpcheck.targets.target import Request
@@ -64,6 +64,10 @@ class Job:
     @property
     def uses_estimates(self) -> bool:
         return has_estimates(self.reference.op, self.signature.source, self.signature.result)
+
+    @property
+    def uses_estimates64(self) -> bool:
+        return has_estimates64(self.reference.op, self.signature.source, self.signature.result)
 
     @property
     def calls_targets_again(self) -> bool:

@@ -1,35 +1,37 @@
-"""A search for the float64 input with the largest error, in rounds of probes.
+"""A search for the input with the largest error, in rounds of probes.
 
-A probe draws inputs from all over one span, and gets a score: the typical largest error of a tile.
-The first round probes wherever the sample is dense. Each later one keeps the best spans, fewer as
+A probe draws inputs from all over one box, and gets a score: the typical largest error of a tile.
+The first round probes wherever the sample is dense. Each later one keeps the best boxes, fewer as
 it goes, and probes their halves. The last few spend what is left on the very best.
 
 A round depends only on the scores of the one before, so workers cannot change the answer.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 import numpy as np
 
 from fpcheck.formats import spans
-from fpcheck.formats.columns import Columns
+from fpcheck.formats.columns import Columns, Point
+from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.signature import Signature
-from fpcheck.formats.spans import Span, Spans
+from fpcheck.formats.spans import Axes, Box, Span
+from fpcheck.inputs.partners import in_span
 from fpcheck.inputs.source import ScatteredSource
-from fpcheck.inputs.strata import draw
+from fpcheck.inputs.strata import LONGEST_STRATUM, draw
 from fpcheck.kernels.records import BATCH_SIZE, STRATUM
 
 MOST_SCORED = 4096
-_WIDEST, _NARROWEST = 1 << 49, 1 << 34  # The first is cut up, and the second no longer halved.
-_SEED_WIDTHS = 47, 41, 35
-_FEWEST_INPUTS = 2048  # In a probe. Fewer would say little, and cost more in calls than in work.
+_FEWEST_INPUTS = 4096  # In a probe. Fewer would say little, and cost more in calls than in work.
 _LARGEST_ROUND = 1 << 28  # A round is all that an interruption can lose.
-# For each stage after the first: how many spans it keeps, whether it halves them, and its share.
+# For each stage after the first: how many boxes it keeps, whether it halves them, and its share.
 _STAGES = [*((max(96 >> level // 2, 6), True, 1) for level in range(14)), (4, False, 4)]
 _FIRST_SHARE = 2
-# Beyond an end of a failing range, so many inputs are tried within each of these distances.
-_WIDENING_INPUTS, _WIDENING_SCALES = 256, range(8, 56, 8)
+# Beyond an end of a failing range, so many inputs are tried within distances so many bits apart.
+_WIDENING_INPUTS, _WIDENING_STEP = 256, 8
 
 
 class Round(NamedTuple):
@@ -50,62 +52,109 @@ def schedule(total: int) -> list[Round]:
     return rounds
 
 
-def starting_spans(dense: Iterable[Span], seeds: Iterable[int], allowed: Spans) -> list[Span]:
-    """Spans about each seed, and then the dense ones, as far as they are allowed."""
-    found = [spans.region(bits >> width, width) for bits in seeds for width in _SEED_WIDTHS]
+def _widest(fmt: Format) -> int:
+    """The width in bits of a first probe's spans, which is an eighth of a binade."""
+    return max(fmt.precision - 4, 0)
+
+
+def _narrowest(fmt: Format) -> int:
+    """The width in bits of a span that is not halved again."""
+    return max(fmt.precision - 19, 10)
+
+
+def boxes_about(fmt: Format, points: Iterable[Point], narrowings: Sequence[int]) -> Iterator[Box]:
+    """Boxes about some inputs, each so many bits narrower than the widest."""
+    one = fmt.round(1.0)
+    for point, narrowing in product(points, narrowings):
+        # What matters of an argument near 1 may be its distance from that, as it is for a power.
+        from_one = (abs(bits % fmt.sign_bit - one).bit_length() - 3 for bits in point)
+        widths = (min(_widest(fmt), width) if point[1:] else _widest(fmt) for width in from_one)
+        widths = (max(width - narrowing, _narrowest(fmt)) for width in widths)
+        yield tuple(spans.region(b >> w, w) for b, w in zip(point, widths, strict=True))
+
+
+def boxes_within(fmt: Format, dense: Iterable[Span]) -> Iterator[Box]:
+    length = 1 << _widest(fmt)
     for first, last in dense:
-        starts = range(first - first % _WIDEST, last + 1, _WIDEST)
-        found += [Span(max(at, first), min(at + _WIDEST - 1, last)) for at in starts]
-    return list(dict.fromkeys(spans.intersection(found, allowed)))[:MOST_SCORED]
+        for start in range(first - first % length, last + 1, length):
+            yield (Span(max(start, first), min(start + length - 1, last)),)
 
 
-def spans_to_probe(ranked: Sequence[Span], step: Round) -> list[Span]:
-    """A round's spans, from those of the round before, best first."""
-    most = max(step.size // _FEWEST_INPUTS // (2 if step.halves else 1), 1)
-    found = []
-    for span in ranked[: min(step.kept, most)]:
-        middle = span.first + span.size // 2
-        is_halved = step.halves and span.size > _NARROWEST
-        found += [Span(span.first, middle - 1), Span(middle, span.last)] if is_halved else [span]
-    return list(dict.fromkeys(found))
+def allowed_boxes(boxes: Iterable[Box], allowed: Axes) -> list[Box]:
+    """As many as a round can score, as far as they lie in some axes."""
+    parts = (product(*map(spans.intersection, spans.axes_of(box), allowed)) for box in boxes)
+    return list(dict.fromkeys(islice(chain.from_iterable(parts), MOST_SCORED)))
 
 
-def spans_beyond(failing: Iterable[Span], axis: Spans) -> Iterator[Span]:
-    """Where to look for a failing range's true ends. Each round finds 8 more bits of them."""
-    for first, last in failing:
-        for scale in _WIDENING_SCALES:
-            beyond = Span(first - (1 << scale), first - 1), Span(last + 1, last + (1 << scale))
-            yield from spans.intersection(beyond, axis)
+def boxes_to_probe(fmt: Format, ranked: Sequence[Box], step: Round) -> list[Box]:
+    """A round's boxes, from those of the round before, best first."""
+
+    def halves(span: Span) -> list[Span]:
+        middle, is_wide = span.first + span.size // 2, span.size > 1 << _narrowest(fmt)
+        is_halved = step.halves and is_wide
+        return [Span(span.first, middle - 1), Span(middle, span.last)] if is_halved else [span]
+
+    found = (part for box in ranked[: step.kept] for part in product(*map(halves, box)))
+    return list(dict.fromkeys(islice(found, max(step.size // _FEWEST_INPUTS, 4))))
+
+
+def boxes_beyond(fmt: Format, failing: Iterable[Box]) -> Iterator[Box]:
+    """Where to look for a failing box's true ends. Each round finds 8 more bits of them."""
+    scales = range(_WIDENING_STEP, fmt.precision + _WIDENING_STEP - 1, _WIDENING_STEP)
+    for box, scale in product(failing, scales):
+        for place, (first, last) in enumerate(box):
+            for span in Span(first - (1 << scale), first - 1), Span(last + 1, last + (1 << scale)):
+                yield *box[:place], span, *box[place + 1 :]
 
 
 class Probes(ScatteredSource):
-    """One round. Each batch is drawn from all over one span, so two may have an input in common."""
+    """One round. Each batch is drawn from all over one box, so two may have an input in common."""
 
     kind, searchable = "sample", False
 
     def __init__(
         self,
         signature: Signature,
-        axis: Spans,
-        scored: Sequence[Span],
-        size: int,
-        widening: Iterable[Span],
-        noise: int,
+        axes: Axes,
+        scored: Sequence[Box] = (),
+        size: int = 0,
+        widening: Iterable[Box] = (),
+        seed: object = 0,
     ) -> None:
-        super().__init__(signature, (axis,))
-        self.scored, self._noise = scored, noise
-        self._batches: list[tuple[int, Span, int]] = []  # Each one's place in `scored`, or -1.
-        for place, span in enumerate(scored):
-            each = min(max(size // len(scored), 1), span.size)
+        super().__init__(signature, axes)
+        self.scored, self._seed = scored, seed
+        self._batches: list[tuple[int, Box, int]] = []  # Each one's place in `scored`, or -1.
+        for place, box in enumerate(scored):
+            each = min(max(size // len(scored), 1), _size(box))
             parts = -(-each // BATCH_SIZE)
-            self._batches += parts * [(place, span, each // parts)]
-        self._batches += [(-1, span, min(_WIDENING_INPUTS, span.size)) for span in widening]
+            self._batches += parts * [(place, box, _drawable(box, each // parts))]
+        self._batches += [(-1, box, _drawable(box, _WIDENING_INPUTS)) for box in widening]
         self.batch_count, self.size = len(self._batches), sum(n for *_, n in self._batches)
 
     def place_of(self, index: int) -> int:
-        """The place in `scored` of a batch's span, or -1 if it has no score."""
+        """The place in `scored` of a batch's box, or -1 if it has no score."""
         return self._batches[index][0]
 
     def _columns(self, index: int) -> Columns:
-        _, span, count = self._batches[index]
-        return [draw(np.array([(span.first, span.size, count)], STRATUM), self._noise + index)]
+        (_, (rows, *others), count), fmt = self._batches[index], self.signature.source
+        seed = self._seed, index
+        x = _spread_over(fmt, rows, min(count, rows.size), seed)
+        if count == len(x):
+            return [x, *(in_span(fmt, x, span, seed) for span in others)]
+        y = _spread_over(fmt, others[0], count // len(x), seed)
+        return [x.repeat(len(y)), np.tile(y, len(x))]
+
+
+def _size(box: Box) -> int:
+    return math.prod(span.size for span in box)
+
+
+def _drawable(box: Box, count: int) -> int:
+    """About so many inputs. If the box has fewer x than that, each of them has as many y."""
+    count = min(count, _size(box))
+    return count - count % box[0].size if count > box[0].size else count
+
+
+def _spread_over(fmt: Format, span: Span, count: int, seed: object) -> Bits:
+    stratum = np.array([(span.first, min(span.size, LONGEST_STRATUM), count)], STRATUM)
+    return draw(fmt, stratum, 0, count, seed)

@@ -7,8 +7,8 @@ import numpy as np
 # Each compiled function, with its number of (64-bit integer) arguments.
 ENTRY_POINTS = {
     "fill_consecutive": 3,
-    "draw_sample": 6,
-    "draw_strata": 4,
+    "draw_strata": 6,
+    "draw_partners": 6,
     "widen_results": 5,
     "call_scalar_function": 6,
     "estimate_inputs": 4,
@@ -18,7 +18,7 @@ ENTRY_POINTS = {
     "judge_pairs": 4,
     "judge_cases": 4,
     "estimate_doubles": 2,
-    "judge_doubles": 6,
+    "judge_inputs64": 4,
 }
 
 # The C signatures that `call_scalar_function` knows. A predicate returns an int.
@@ -62,8 +62,16 @@ MISROUNDED, FLUSHED, EXCUSED, INEXACT, UNMEASURED, UNDECIDED = (
 NOT_FLUSHABLE, FLUSHABLE, FLUSH_UNDECIDED = range(3)
 
 # The ways to spare the classifier. Each constant is named for its module in `shortcuts`.
-SHORTCUTS = ("none", "constant_run", "surely_passing", "surely_right", "many_failures")
+SHORTCUTS: tuple[str, ...] = (
+    "none",
+    "constant_run",
+    "surely_passing",
+    "surely_right",
+    "many_failures",
+)
 NO_SHORTCUT, CONSTANT_RUN, SURELY_PASSING, SURELY_RIGHT, MANY_FAILURES = range(len(SHORTCUTS))
+SHORTCUTS += ("scattered", "exact_piece")  # These have no counterpart on a GPU.
+SCATTERED, EXACT_PIECE = range(MANY_FAILURES + 1, len(SHORTCUTS))
 
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA, CONSTANT, LINEAR = range(7)
@@ -142,8 +150,6 @@ DOUBLE_PIECE = _record(
     **dict.fromkeys(("width", "kind", "scale", "order"), "i8"),
     halvings="i8",  # Not 0 only in the cache, for a cell that has no piece.
     **dict.fromkeys(("hidden_bit", "centre", "inverse_radius"), "f8"),
-    # 2^scale as a product, and two of float64's thresholds divided by it.
-    **dict.fromkeys(("scale_high", "scale_low", "smallest_normal", "limit"), "f8"),
     **dict.fromkeys(("constant", "slope", "sticky", "root_high", "root_low"), "f8"),
     **dict.fromkeys(("shift", "turn", "turn_low", "turn_lowest"), "f8"),  # The turn is a sum.
     curve=DOUBLE_CURVE,
@@ -152,6 +158,15 @@ DOUBLE_PIECE = _record(
 
 # So many patterns from `first` on, of which a sample takes `count`.
 STRATUM = _record(first="u8", size="i8", count="i8")
+
+# Where the second arguments of some pairs lie. Each is first + (x & follows) + a random offset up to
+# `reach`, with only the `kept` bits, and held from `lowest` to `highest`. `spread` has a 1 for each
+# of the reach's bits.
+PATCH = _record(
+    **dict.fromkeys(
+        ("seed", "first", "follows", "reach", "spread", "kept", "lowest", "highest"), "u8"
+    )
+)
 
 # The exact value is within `bound` of anchor + remainder.
 ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
@@ -198,6 +213,8 @@ FORMAT_PARAMS = _record(
     at_positive_zero="f8",
     at_negative_zero="f8",
     wide="i8",  # Whether inputs or results have more than 32 bits.
+    scaled="i8",  # Whether results are float64, so that estimates have exponents.
+    integers="i8",  # Whether inputs are integers.
     paired="i8",  # Whether the op has two arguments.
     listed_zero_signs="i8",  # See `Op.lists_zero_signs`.
 )
@@ -327,6 +344,11 @@ COLUMN = _record(base="u8", low_at="i8", high_at="i8")
 # How one argument's patterns are cut into regions.
 CUT = _record(shift="u8", first="u8", count="i8")
 
+# A batch of inputs for `judge_inputs64`. Each array has 64 bits an input, and an integer's value is
+# an int64 or a uint64. The judge sets an input's byte at `open_at` to whether it is a close call.
+COLUMN64 = _record(patterns_at="i8", values_at="i8")
+BATCH64 = _record(x=COLUMN64, y=COLUMN64, results=COLUMN64, open_at="i8")
+
 # Everything that one judge works with. The fields named `*_at` are addresses.
 WORKSPACE = _record(
     params=FORMAT_PARAMS,
@@ -335,7 +357,9 @@ WORKSPACE = _record(
     rules_at="i8",
     ramp_at="i8",  # The numbers from -TILE / 2 up.
     formulas_at="i8",  # The address of each formula's code.
+    formula64_at="i8",  # The code of the op's formula64, if the inputs need that.
     call=FORMULA_CALL,  # On the arrays below.
+    batch64=BATCH64,
     input_values_at="i8",  # The value of each pattern, if a pair's format is narrower than float32.
     # The summary so far.
     rows=CUT,
@@ -370,7 +394,7 @@ WORKSPACE = _record(
     **_tile_arrays("f8", "if_flushed", "rotation_cosine", "rotation_sine"),
     **_tile_arrays("i4", "coarse_error", "coarse_miss", "outcome", "flushable"),
     **_tile_arrays("u4", "counting", "zeros"),  # The numbers from 0 up, and only zeros.
-    # The halves of the 64-bit patterns in a tile of CASEs.
+    # The halves of a tile's 64-bit patterns.
     **_tile_arrays("u4", "low_x", "high_x", "low_y", "high_y", "low_result", "high_result"),
     **_tile_arrays("i4", "mark"),  # Which results a pass of the tally counts. See `tally.errors`.
     **_tile_arrays("f8", "flushed_x", "flushed_y"),  # The arguments, with zeros for subnormals.

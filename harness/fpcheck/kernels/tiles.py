@@ -3,19 +3,20 @@
 import math
 
 from fpcheck.kernels import records
-from fpcheck.kernels.compiler import Record, kernel
-from fpcheck.kernels.estimate import doubles
+from fpcheck.kernels.compiler import Record, call_long, kernel
+from fpcheck.kernels.estimate import doubles, scaled
 from fpcheck.kernels.estimate.consecutive import estimate_polynomial, estimate_wave
-from fpcheck.kernels.estimate.locate import locate, locate_tile
+from fpcheck.kernels.estimate.locate import Truth, locate, locate_tile, store_truth
 from fpcheck.kernels.estimate.pointwise import apply_formula, polynomial_truth
-from fpcheck.kernels.memory import address_of, local_copy, words_at
+from fpcheck.kernels.memory import address_of, double_piece_at, local_copy, words_at
 from fpcheck.kernels.records import FLUSH_UNDECIDED, FLUSHABLE, FORMULA, NOT_FLUSHABLE, POLYNOMIAL
 from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.classify import CLOSE_CALL, classify_tile
 from fpcheck.kernels.scalars import choose, i64, single_value, u32
-from fpcheck.kernels.shortcuts.doubles import clear_double_tile
+from fpcheck.kernels.shortcuts.exact_piece import clear_exact_tile
 from fpcheck.kernels.shortcuts.many_failures import classify_by_kind
 from fpcheck.kernels.shortcuts.measure import measure_polynomial, measure_values
+from fpcheck.kernels.shortcuts.scattered import clear_scattered_tile
 from fpcheck.kernels.shortcuts.surely_passing import clear_passing_tile
 from fpcheck.kernels.shortcuts.surely_right import clear_right_tile
 from fpcheck.kernels.tally.outcomes import set_undecided_aside, tally_outcomes
@@ -61,6 +62,7 @@ def judge_consecutive_tile(work: Record, piece: Record, rule: Record) -> None:
             work.remainder[i] = 0.0
     if not clear_right_tile(work, rule):
         _fill_consecutive_x(work)
+        _read_results(work)
         _classify_estimates(work, rule)
         _tally_decided(work, 0.0)
 
@@ -68,32 +70,78 @@ def judge_consecutive_tile(work: Record, piece: Record, rule: Record) -> None:
 @kernel
 def judge_estimated_tile(work: Record, rule: Record) -> None:
     """Judge a tile of any single inputs, whose x and estimates are filled in."""
-    if not clear_right_tile(work, rule):
+    _read_results(work)
+    if not (clear_scattered_tile(work, rule) or clear_right_tile(work, rule)):
         _classify_estimates(work, rule)
         _tally_decided(work, 0.0)
 
 
 @kernel
-def judge_double_tile(work: Record, piece: Record, rule: Record) -> bool:
-    """Judge a tile of float64 inputs, all in one piece, and say whether all of it was cleared.
+def judge_pair_tile(work: Record, rule: Record) -> None:
+    """Judge a tile of any pairs, whose x and y are filled in."""
+    _apply_only_formula(work, work.call)
+    if clear_right_tile(work, rule):
+        return
+    _read_results(work)
+    if not clear_scattered_tile(work, rule):
+        _classify_pairs(work, rule)
+        _tally_decided(work, 0.0)
 
-    If not, its outcomes say which inputs are close calls.
+
+@kernel
+def judge_tile64(work: Record, piece_at: int, rule: Record) -> bool:
+    """Judge a tile for `judge_inputs64`, and say whether a shortcut cleared it.
+
+    If none did, its outcomes say which inputs are close calls.
     """
-    doubles.estimate_tile(work, piece)
-    if clear_double_tile(work, piece, rule):
-        return True
-    doubles.locate_tile(work, piece)
-    classify_tile(work, rule, 0, work.count)
+    if piece_at:
+        piece = double_piece_at(piece_at, 0)
+        doubles.estimate_tile(work, piece)
+        is_exact = piece.kind == records.CONSTANT or piece.kind == records.LINEAR
+        if clear_exact_tile(work, piece, rule) if is_exact else clear_scattered_tile(work, rule):
+            return True
+        scaled.locate_tile(work, piece.sticky)
+        classify_tile(work, rule, 0, work.count)
+    elif work.params.integers:
+        _classify_distances(work, rule)
+    else:
+        _apply_only_formula(work, work.call)
+        if (not work.params.scaled and clear_right_tile(work, rule)) or clear_scattered_tile(
+            work, rule
+        ):
+            return True
+        if work.params.paired:
+            _classify_pairs(work, rule)
+        else:
+            _classify_estimates(work, rule)
     tally_outcomes(work, 0.0)
     return False
 
 
 @kernel
-def judge_pair_tile(work: Record, rule: Record) -> None:
-    """Judge a tile of any pairs, whose x and y are filled in."""
-    apply_formula(work, _PAIR_FORMULA, work.call, work.count)
-    if clear_right_tile(work, rule):
-        return
+def _apply_only_formula(work: Record, call: Record) -> None:
+    """Estimate the tile by the op's formula64, or else by its formula for pairs."""
+    if work.formula64_at:
+        call_long(work.formula64_at, address_of(call), work.count)
+        scaled.normalise_tile(work)
+        if not work.params.scaled:
+            scaled.unscale_tile(work)
+    else:
+        apply_formula(work, _PAIR_FORMULA, call, work.count)
+
+
+@kernel
+def _classify_distances(work: Record, rule: Record) -> None:
+    """Classify integer results by how far off they are, as if each should have been 0."""
+    call_long(work.formula64_at, address_of(work.call), work.count)
+    for i in range(work.count):
+        work.x[i], work.got[i] = 0.0, work.anchor[i]
+        store_truth(work, i, Truth(0.0, 0.0, 0.0, 0.0, 1.0, 0.0))
+    classify_tile(work, rule, 0, work.count)
+
+
+@kernel
+def _classify_pairs(work: Record, rule: Record) -> None:
     params = local_copy(work.params)
     any_flushable = 0
     for i in range(work.count):
@@ -102,11 +150,10 @@ def judge_pair_tile(work: Record, rule: Record) -> None:
         any_flushable |= flushable
     if any_flushable:
         _round_with_flushed_arguments(work)
-        apply_formula(work, _PAIR_FORMULA, work.call, work.count)
+        _apply_only_formula(work, work.call)
     _classify_estimates(work, rule)
     if any_flushable or work.params.listed_zero_signs:
         _reopen_doubtful_pairs(work)
-    _tally_decided(work, 0.0)
 
 
 @kernel
@@ -118,8 +165,8 @@ def _round_with_flushed_arguments(work: Record) -> None:
         work.flushed_y[i] = flushing.flushed_argument(work.y[i], params)
     call = local_copy(work.call)
     call.x_at, call.y_at = address_of(work.flushed_x), address_of(work.flushed_y)
-    apply_formula(work, _PAIR_FORMULA, call, work.count)
-    locate_tile(work)
+    _apply_only_formula(work, call)
+    _locate(work)
     for i in range(work.count):
         work.if_flushed[i] = work.expected[i]
         undecided = (work.flushable[i] == FLUSHABLE) & (work.slack[i] == math.inf)
@@ -138,11 +185,23 @@ def _reopen_doubtful_pairs(work: Record) -> None:
 
 
 @kernel
-def _classify_estimates(work: Record, rule: Record) -> None:
+def _read_results(work: Record) -> None:
     results = words_at(work.results.low_at, 0)
     for i in range(work.count):
         work.got[i] = single_value(results[i])
-    locate_tile(work)
+
+
+@kernel
+def _locate(work: Record) -> None:
+    if work.params.scaled:
+        scaled.locate_tile(work, 0.0)
+    else:
+        locate_tile(work)
+
+
+@kernel
+def _classify_estimates(work: Record, rule: Record) -> None:
+    _locate(work)
     classify_tile(work, rule, 0, work.count)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 
-from fpcheck.kernels import entry_points
+from fpcheck.kernels import draw, entry_points, entry_points64
 from fpcheck.kernels.compiler import OPTIONS, kernel
 from fpcheck.kernels.formula_loops import loop
 from fpcheck.kernels.gpu import classify, inputs, plan, surely_passing
@@ -83,7 +83,8 @@ def kernels(kind: str) -> Functions:
     """The functions that are exported for the `cpu` or for the `gpu`, by name."""
     if kind == "gpu":
         return {function.__name__: function for function in _DEVICE_KERNELS}
-    return {name: getattr(entry_points, name) for name in ENTRY_POINTS}
+    defined = vars(draw) | vars(entry_points) | vars(entry_points64)
+    return {name: defined[name] for name in ENTRY_POINTS}
 
 
 def cpu_module(machine: llvm.TargetMachine, functions: Functions) -> llvm.ModuleRef:

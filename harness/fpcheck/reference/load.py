@@ -9,15 +9,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Format
+from fpcheck.formats.spans import Spans
 from fpcheck.kernels import records
 from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
-from fpcheck.reference.doubles.landmarks import find_landmarks
+from fpcheck.reference.doubles.formula import Formula64
 from fpcheck.reference.doubles.table import DoubleTable
 from fpcheck.reference.fingerprint import fingerprint, fingerprint_of_table
 from fpcheck.reference.integer_division import DivisionReference
+from fpcheck.reference.landmarks import find_landmarks
 from fpcheck.reference.pairs import PairReference
 from fpcheck.reference.table import Table
 from fpcheck.spec.op import Op
@@ -45,9 +48,23 @@ def has_estimates(op: Op, source: Format, result: Format) -> bool:
     return fits and (op.arguments == 1 or op.formula is not None)
 
 
-def has_double_estimates(op: Op, source: Format, result: Format) -> bool:
-    """Whether pieces in double-double can judge these formats."""
-    return op.arguments == 1 and source.name == result.name == FLOAT64.name
+def has_estimates64(op: Op, source: Format, result: Format) -> bool:
+    """Whether the op's formula64 or its pieces can judge these formats."""
+    is_wide = source.width > 16 if source.is_integer else source.name == FLOAT64.name
+    is_whole = op.formula64 is not None and op.formula64_range is None
+    return is_wide and (is_whole or uses_pieces(op, source, result))
+
+
+def uses_pieces(op: Op, source: Format, result: Format) -> bool:
+    """Whether pieces in double-double judge these formats, where no formula64 does."""
+    has_gaps = op.formula64 is None or op.formula64_range is not None
+    return has_gaps and op.arguments == 1 and source.name == result.name == FLOAT64.name
+
+
+def formula64_spans(op: Op, source: Format) -> Spans:
+    if op.formula64 and op.formula64_range:
+        return spans.inside(source, *op.formula64_range)
+    return spans.everything(source) if op.formula64 else ()
 
 
 def double_table(reference: Reference) -> DoubleTable:
@@ -61,11 +78,10 @@ def double_table(reference: Reference) -> DoubleTable:
     return table
 
 
-def load_landmarks(reference: Reference) -> list[int]:
-    assert isinstance(reference, Table)
-    entry = _entry_of(reference.op, "landmarks")
+def load_landmarks(reference: Table, fmt: Format) -> list[int]:
+    entry = _entry_of(reference.op, f"landmarks-{fmt.name}")
     if (stored := entry.read() if entry else None) is None:
-        stored = np.array(find_landmarks(reference), np.uint64).tobytes()
+        stored = np.array(find_landmarks(reference, fmt), np.uint64).tobytes()
         if entry:
             entry.write(stored)
     return [*np.frombuffer(stored, np.uint64).tolist()]
@@ -106,7 +122,9 @@ def _build(op: Op, source: Format, on_progress: Callable[[float], None]) -> Refe
         pairs = reference_from(op, np.empty(0, PIECE), load_kernels())
         assert isinstance(pairs, PairReference)
         if has_estimates(op, source, source):
-            pairs.audit_landmarks(source)
+            pairs.audit(*map(source.widen, pairs.landmarks(source)))
+        elif has_estimates64(op, source, source):
+            Formula64(pairs, source).audit(pairs.landmarks(source))
         return pairs
     with ThreadPoolExecutor(1) as background:
         kernels = background.submit(load_kernels)

@@ -60,8 +60,8 @@ class PairReference(Reference):
                     "{!r} + {!r} within {:.2g}".format(*estimate)
                 )
 
-    def audit_landmarks(self, fmt: Format) -> None:
-        """Audit each special argument with every other, ordinary pairs, and some branches."""
+    def landmarks(self, fmt: Format) -> list[Bits]:
+        """Pairs to audit: each special argument with every other, ordinary ones, and branches."""
         sizes = [0.0, fmt.value(1), fmt.smallest_normal, 0.5, 1.0, 2.0, 3.0]
         sizes += [fmt.largest, math.inf, math.nan]
         landmarks = {fmt.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
@@ -71,7 +71,7 @@ class PairReference(Reference):
             pairs += [(draw.getrandbits(fmt.width), draw.getrandbits(fmt.width))]
             pairs += [(fmt.round(draw.gauss(0, 4)), fmt.round(draw.gauss(0, 4)))]
         pairs += [(fmt.round(x), fmt.round(y)) for x, y in self._branch_pairs()]
-        self.audit(*map(fmt.widen, np.array(pairs, fmt.unsigned).T))
+        return [*np.array(pairs, fmt.unsigned).T.copy()]
 
     def _branch_pairs(self) -> list[Point]:
         """Pairs at the ends and in the middle of the expression's branches, along a few lines."""

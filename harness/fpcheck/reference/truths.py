@@ -23,6 +23,7 @@ def format_params(reference: Reference, source: Format, result: Format) -> NDArr
     params["negative_direction"] = result.rounding_direction(True)
     params["smallest_normal_input"] = source.smallest_normal
     params["wide"] = FLOAT64.width in (source.width, result.width)
+    params["scaled"], params["integers"] = result.name == FLOAT64.name, source.is_integer
     params["paired"] = reference.op.arguments > 1
     params["listed_zero_signs"] = reference.op.lists_zero_signs
     if not params["paired"]:

@@ -94,6 +94,21 @@ def gather(fmt: Format, clusters: Sequence[Cluster], most: int) -> list[Cluster]
     return [cluster for side in sides for cluster in gather_side(side, most)]
 
 
+def joined_ranges(fmt: Format, clusters: Iterable[Cluster], most: int) -> list[Cluster]:
+    """`gather` for clusters that may overlap, as a sample's and a search's do."""
+    apart: list[Cluster] = []
+    for new in sorted(clusters):
+        while near := next((other for other in apart[::-1] if _overlap(other.box, new.box)), None):
+            apart.remove(near)
+            new = near.join(new)
+        apart.append(new)
+    return gather(fmt, apart, most)
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    return all(p.first <= q.last and q.first <= p.last for p, q in zip(a, b, strict=True))
+
+
 def _grouped(
     clusters: Iterable[Cluster], key: Callable[[Cluster], Hashable]
 ) -> list[list[Cluster]]:

@@ -8,7 +8,7 @@ from fpcheck.formats.names import stored_format
 from fpcheck.formats.signature import Signature
 from fpcheck.kernels.records import EXAMPLES, FAULTS, WORST
 from fpcheck.results.model import FailingRange, Failure, IssueApplied, Result, SampleAlone
-from fpcheck.results.ranges import MOST_RANGES, Cluster, failing_range, gather
+from fpcheck.results.ranges import MOST_RANGES, Cluster, failing_range, joined_ranges
 from fpcheck.results.verdict import verdict_of
 
 
@@ -66,11 +66,8 @@ def _joined_ranges(sample: Result, search: Result) -> list[FailingRange]:
     fmt, found = stored_format(sample.dtype), []
     for excused in False, True:
         ranges = (r for r in sample.failing_ranges + search.failing_ranges if r.excused == excused)
-        clusters: list[Cluster] = []
-        for new in sorted(Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges):
-            overlaps = clusters and new.box[0].first <= clusters[-1].box[0].last
-            clusters.append(clusters.pop().join(new) if overlaps else new)
-        gathered = gather(fmt, clusters, MOST_RANGES)
+        clusters = (Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges)
+        gathered = joined_ranges(fmt, clusters, MOST_RANGES // len(sample.inputs.axes))
         found += [failing_range(Signature.of(fmt, fmt), each, excused) for each in gathered]
     return found
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from fpcheck.analyses.job import Job
+from fpcheck.formats.columns import Point
 from fpcheck.formats.format import Format
-from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.formats.spans import Axes, Box
 from fpcheck.inputs.shards import Task, split_into_tasks
 from fpcheck.inputs.source import InputSource
 from fpcheck.results import model
@@ -24,10 +25,10 @@ from fpcheck.workers.process import WorkerGroup
 class SearchPlan(NamedTuple):
     size: int
     seed: int
-    axis: Spans  # All the inputs that it may try.
-    smooth: Spans  # Those at which the reference is quick.
-    dense: list[Span]  # Where the sample is dense.
-    seeds: list[int]  # Inputs to look around, beside the sample's worst.
+    axes: Axes  # All the inputs that it may try.
+    quick: Axes  # Those at which the reference is quick.
+    first_boxes: list[Box]  # Where the sample is dense, the most telling first.
+    seeds: list[Point]  # Inputs to look around, beside the sample's worst.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import msgspec
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import filled_from_lists, to_lists
 from fpcheck.errors import UsageError
-from fpcheck.formats.spans import Span
+from fpcheck.formats.spans import Box
 from fpcheck.inputs.crash_ranges import CrashRanges, Incident
 from fpcheck.results import store
 from fpcheck.results.identity import CODE, OP, different_files, different_settings
@@ -54,7 +54,9 @@ class _Checkpoint(msgspec.Struct):
     identity: Identity
     tasks: str
     sample: _StoredState
-    searched: tuple[_StoredState, int, int, tuple[Span, ...]] | None  # As in `Searched`.
+    searched: (
+        tuple[_StoredState, int, int, tuple[Box, ...], tuple[Box, ...]] | None
+    )  # A `Searched`.
     checksum: str = ""
 
     def contents_checksum(self) -> str:
@@ -76,7 +78,7 @@ class Checkpoints:
             check.identity, files=dict((found.state if found else sample).files)
         )
         searched = (
-            (_StoredState.of(found.state), found.rounds, found.inputs, found.ranked)
+            (_StoredState.of(found.state), found.rounds, found.inputs, found.ranked, found.widened)
             if found
             else None
         )

@@ -65,7 +65,7 @@ class DiffPlanner(Planner):
             return request.layout if request.layout in SLOW_LAYOUTS else ""
 
         for layout, alike in groupby(sorted(others, key=slow), slow):
-            sides, inputs = (*alike, first), self.guided_inputs(case, first.layout, layout)
+            sides, inputs = (*alike, first), self.inputs(case, first.layout, layout, guided=True)
             issues = {issue: None for side in sides for issue in self.issues(side, origins[side])}
             rules = clamping_rules(case.signature, [*issues])
             self._latest = first  # Every one of these comparisons has it.

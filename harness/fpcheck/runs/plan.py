@@ -11,21 +11,16 @@ from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import PROPERTIES, accuracy_of
 from fpcheck.analyses.rules import resolve_rules
 from fpcheck.errors import UsageError
-from fpcheck.formats import spans
-from fpcheck.inputs.double_sample import dense_layers
-from fpcheck.reference.load import has_double_estimates
 from fpcheck.results.model import Subject
-from fpcheck.runs.check import Check, SearchPlan, subject_of
+from fpcheck.runs.check import Check, subject_of
 from fpcheck.runs.planner import Plan, Planner
 from fpcheck.runs.progress import Progress
-from fpcheck.runs.selection import SLOW_LAYOUTS
+from fpcheck.runs.search_plan import can_search, plan_search
 from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.target_name import TargetName
 from fpcheck.storage import checksum
 from fpcheck.workers.executors import Executor
 from fpcheck.workers.process import WorkerGroup
-
-_DEFAULT_SEARCH, _MOST_SEEDS = 1 << 25, 256
 
 
 def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Plan:
@@ -33,14 +28,19 @@ def make_plan(settings: Settings, executor: Executor, progress: Progress) -> Pla
 
 
 class RunPlanner(Planner):
+    has_judge = True
+
     def validate(self) -> None:
         if self.settings.selection.search:
             if self.settings.shard is not None:
                 raise UsageError(
                     "a search cannot be cut into shards; use --scheduler, or --search 0"
                 )
-            if not any(c.op and has_double_estimates(c.op, c.source, c.result) for c in self.cases):
-                raise UsageError("--search needs an op of one argument, with --dtype float64")
+            if not any(map(can_search, self.cases)):
+                raise UsageError(
+                    "--search needs float32 or float64 inputs, and an op whose errors vary in "
+                    "size. An op of two arguments must have a formula for those inputs"
+                )
         for name in set(self.settings.properties) - {"all"}:
             if not any(self._declares(case, name) for case in self.cases):
                 raise UsageError(
@@ -94,7 +94,7 @@ class RunPlanner(Planner):
             )
         op, accuracy = case.op.with_special(dict(tolerance.special)), accuracy_of(case.op)
         properties = [PROPERTIES[name] for name in self._required(case)]
-        inputs = self.guided_inputs(case, layout)
+        inputs = self.inputs(case, layout, guided=True)
         rules = resolve_rules(
             op,
             case.signature,
@@ -123,31 +123,10 @@ class RunPlanner(Planner):
         )
         refuse_many_unfit_inputs(job)
         check = self.check(job, reference.identity, [origin], group)
-        if not (search := self._plan_search(case, job, layout)):
+        if not (search := plan_search(self.settings, case, job, self.guide)):
+            if self.settings.selection.search and inputs.kind != "range":
+                self.left_out.add(f"the search of {op.name} in {case.source.name}, which has none")
             return check
         (identity,) = check.identities
         identity = structs.replace(identity, inputs=checksum([identity.inputs, search.size]))
         return replace(check, search=search, identities=[identity])
-
-    def _plan_search(self, case: Case, job: Job, layout: str) -> SearchPlan | None:
-        """The search after a check's sample or list. Only the default sample has one unasked."""
-        assert case.op
-        selection, inputs = self.settings.selection, job.inputs
-        if not has_double_estimates(case.op, case.source, case.result) or inputs.kind == "range":
-            if selection.search and inputs.kind != "range":
-                self.left_out.add(
-                    f"the search of {case.op.name} in {case.source.name}, which has none"
-                )
-            return None
-        is_plain = inputs.kind == "sample" and not selection.sample and layout not in SLOW_LAYOUTS
-        size = selection.search
-        if size is None and is_plain and self.settings.shard is None:
-            size = _DEFAULT_SEARCH
-        if not size:
-            return None
-        is_list, guide = inputs.kind == "list", self.guide(case)
-        axis = job.signature.everything[0] if is_list else inputs.axes[0]
-        dense = [span for _, layer in dense_layers(axis, selection.seed, guide) for span in layer]
-        seeds = inputs.all_columns()[0][:_MOST_SEEDS].tolist() if is_list else []
-        smooth = spans.without(axis, guide.erratic)
-        return SearchPlan(size, selection.seed, axis, smooth, dense, seeds)

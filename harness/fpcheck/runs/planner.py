@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.rules import Rules
@@ -14,10 +15,12 @@ from fpcheck.errors import (
     TargetError,
     UnavailableError,
 )
-from fpcheck.inputs.double_sample import Guide
+from fpcheck.formats import spans
+from fpcheck.formats.format import FLOAT32
+from fpcheck.inputs.sample import Guide
 from fpcheck.inputs.source import InputSource
 from fpcheck.reference.base import Reference
-from fpcheck.reference.load import has_double_estimates, load_landmarks, load_reference
+from fpcheck.reference.load import formula64_spans, load_landmarks, load_reference, uses_pieces
 from fpcheck.reference.table import Table
 from fpcheck.results.model import Subject
 from fpcheck.runs.check import Check, identify, subject_of
@@ -41,6 +44,10 @@ class Plan:
 
 class Planner(ABC):
     """Each slow thing, such as a reference or a sample, is worked out once."""
+
+    has_judge = (
+        False  # Whether the compiled judge takes the results, which is quick for 64 bits too.
+    )
 
     def __init__(
         self,
@@ -90,29 +97,29 @@ class Planner(ABC):
         self._latest = request
         return describe(request, self.executor, group)
 
-    def inputs(self, case: Case, *layouts: str) -> InputSource:
+    def inputs(self, case: Case, *layouts: str, guided: bool = False) -> InputSource:
+        """A case's inputs. Only a `guided` sample is the final one, since that needs the reference."""
         slow = SLOW_LAYOUTS.intersection(layouts)
-        key = case.op and case.op.name, case.signature, slow
+        key = case.op and case.op.name, case.signature, slow, guided
         if key not in self._sources:
-            self._sources[key] = self.settings.selection.inputs(case.op, case.signature, slow)
+            guide = partial(self.guide, case) if guided else None
+            self._sources[key] = self.settings.selection.inputs(
+                case.op, case.signature, slow, self.has_judge, guide
+            )
         return self._sources[key]
 
-    def guided_inputs(self, case: Case, *layouts: str) -> InputSource:
-        """The inputs, with a sample of float64 drawn anew, as the op's reference guides it."""
-        inputs = self.inputs(case, *layouts)
-        if not (
-            case.op
-            and inputs.kind == "sample"
-            and has_double_estimates(case.op, case.source, case.result)
-        ):
-            return inputs
-        slow = SLOW_LAYOUTS.intersection(layouts)
-        return self.settings.selection.inputs(case.op, case.signature, slow, self.guide(case))
-
     def guide(self, case: Case) -> Guide:
+        op, source = case.op, case.source
+        if not op or op.arguments > 1 or source.is_integer or source.width < FLOAT32.width:
+            return Guide()
         table = self.reference(case)
         assert isinstance(table, Table)
-        return Guide(load_landmarks(table), table.erratic_doubles())
+        landmarks = load_landmarks(table, source)
+        if not (self.has_judge and uses_pieces(op, source, case.result)):
+            return Guide(landmarks)
+        rest = spans.without(spans.everything(source), formula64_spans(op, source))
+        erratic = spans.intersection(table.erratic_doubles(), rest)
+        return Guide(landmarks, spans.without(rest, erratic), erratic)
 
     def reference(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> Reference:
         """The reference of a case's op, with a profile's `special` results in place of its own."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from fpcheck.errors import UnavailableError, UsageError
@@ -12,12 +13,13 @@ from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_real
-from fpcheck.inputs.double_sample import Guide, double_sample
+from fpcheck.inputs.edges import edge_values, midpoints
 from fpcheck.inputs.enumerated import Enumerated
-from fpcheck.inputs.samples import CrossedSample, Sampled, SampledPairs, edge_values, midpoints
+from fpcheck.inputs.pair_sample import pair_sample
+from fpcheck.inputs.sample import Guide, guided_sample
 from fpcheck.inputs.source import InputSource, Listed
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.reference.load import has_double_estimates, has_estimates
+from fpcheck.reference.load import has_estimates, has_estimates64
 from fpcheck.runs.input_list import parse_inputs, read_inputs
 from fpcheck.spec.op import Op
 from fpcheck.spec.yaml_file import located
@@ -28,7 +30,7 @@ _MOST_ENUMERATED = 1 << 32
 # With no estimate, each input takes microseconds, so batches are smaller too.
 _MPMATH_BATCH, _MPMATH_SAMPLE = 1 << 9, 1 << 16
 _INTEGER_BATCH, _SLOW_SAMPLE = 1 << 13, 1 << 20
-_PAIR_SAMPLE = _DOUBLE_SAMPLE = 1 << 24
+_SAMPLE = 1 << 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,31 +58,35 @@ class Selection:
         op: Op | None,
         signature: Signature,
         layouts: Collection[str] = (),
-        guide: Guide | None = None,
+        has_judge: bool = True,
+        guide: Callable[[], Guide] | None = None,
     ) -> InputSource:
-        """The inputs of a check. A sample of float64 goes where its `guide` says, if it has one."""
+        """The inputs of a check. `guide` is asked only for a sample of one argument."""
         source, result = signature.source, signature.result
-        batch_size, usual = _pace(op, source, result, layouts)
+        batch_size, usual = _pace(op, source, result, layouts, has_judge)
         if self.file or self.listed:
             return Listed(signature, self.points(signature), batch_size)
         axes = self._axes(signature)
         total = math.prod(map(spans.size, axes))
-        sample = self.sample or usual or (_PAIR_SAMPLE if total > _MOST_ENUMERATED else total)
+        sample = self.sample or usual or (_SAMPLE if total > _MOST_ENUMERATED else total)
         # Drawing distinct pairs needs room to spare.
         if sample * signature.arity**2 >= total:
             return Enumerated(signature, axes, batch_size)
         if signature.arity == 2:
-            kind = CrossedSample if "broadcast" in layouts else SampledPairs
-            return kind(signature, axes, sample, self.seed, batch_size)
-        edges = edge_values(source, [x for x, _ in op.special_cases] if op else [], sample >= 1024)
-        if guide:
-            return double_sample(
-                signature, axes[0], sample, self.seed, edges, guide, not self.sample
+            return pair_sample(
+                signature, axes, sample, self.seed, batch_size, "broadcast" in layouts
             )
+        edges = edge_values(source, [x for x, _ in op.special_cases] if op else [], sample >= 1024)
         if op and op.kind == "cast" and source == FLOAT64:
             ties = midpoints(result)
             edges, sample = edges | ties, self.sample or sample + len(ties)
-        return Sampled(signature, axes[0], sample, self.seed, edges, batch_size)
+        known = guide() if guide else Guide()
+        if spans.size(spans.without(axes[0], known.erratic)) < _MPMATH_SAMPLE and not self.sample:
+            sample = min(sample, _MPMATH_SAMPLE)
+        singles = chain(edges, *axes[0])
+        return guided_sample(
+            source, axes[0], sample, self.seed, singles, known, batch_size, signature
+        )
 
     def points(self, signature: Signature) -> list[Point]:
         """The inputs that are listed, in their order."""
@@ -106,11 +112,11 @@ class Selection:
 
 
 def _pace(
-    op: Op | None, source: Format, result: Format, layouts: Collection[str]
+    op: Op | None, source: Format, result: Format, layouts: Collection[str], has_judge: bool
 ) -> tuple[int, int | None]:
     """The size of a batch, and that of the sample if the inputs are too slow to enumerate."""
-    if op and has_double_estimates(op, source, result):
-        return BATCH_SIZE, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else _DOUBLE_SAMPLE
+    if op and has_judge and has_estimates64(op, source, result):
+        return BATCH_SIZE, _SLOW_SAMPLE if SLOW_LAYOUTS.intersection(layouts) else _SAMPLE
     if not (has_estimates(op, source, result) if op else source.width < FLOAT64.width):
         return (
             (_INTEGER_BATCH, _SLOW_SAMPLE) if source.is_integer else (_MPMATH_BATCH, _MPMATH_SAMPLE)

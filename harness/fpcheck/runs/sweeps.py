@@ -117,7 +117,8 @@ def _with_baseline(check: Check, baseline: Mapping[Subject, Result]) -> Check:
     if old := baseline.get(check.subjects[0]):
         check_comparable(old, describe_inputs(check.job.inputs))
         if check.search:
-            seeds = [*check.search.seeds, *(int(worst.input[0], 16) for worst in old.worst)]
+            worst = (tuple(int(bits, 16) for bits in entry.input) for entry in old.worst)
+            seeds = [*worst, *check.search.seeds]
             return replace(check, search=check.search._replace(seeds=seeds))
     return check
 

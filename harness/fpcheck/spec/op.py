@@ -18,7 +18,7 @@ Interval: TypeAlias = tuple[float, float]
 # The fields that do not suit an op, and the symmetries that do, by its number of arguments.
 _MISPLACED = {
     1: ("formula", "absorbing"),
-    2: ("breakpoints", "estimates", "refine", "rising", "falling"),
+    2: ("breakpoints", "estimates", "refine", "rising", "falling", "formula64_range"),
 }
 _SYMMETRIES = {1: ("odd", "even"), 2: ("commutative",)}
 
@@ -78,6 +78,7 @@ class Op:
             remainder, bound, exponent), of which the first three are multiplied by 2^exponent. An
             op of one argument needs it only where it jumps or oscillates too often to be fitted.
             For an integer division, it takes and returns integers of 64 bits.
+        formula64_range: With one argument, where `formula64` applies, if not everywhere.
         absorbing: For each of two arguments, the values at which a NaN in the other is ignored.
             With a signalling NaN those pairs are unspecified, as in C.
         refine: A dearer estimate for close calls: from a float64 array to (values, bounds).
@@ -106,6 +107,7 @@ class Op:
     estimates: Sequence[Formula | Wave] = ()
     formula: Callable[[float, float], tuple[float, float, float]] | None = None
     formula64: Callable[..., Any] | None = None
+    formula64_range: Interval | None = None
     absorbing: Sequence[Sequence[float]] = ()
     refine: Callable[[Any], tuple[Any, Any]] | None = None
     rational: bool = False

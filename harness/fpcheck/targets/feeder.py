@@ -9,8 +9,8 @@ from fpcheck.formats.columns import Columns, Mask
 from fpcheck.formats.spans import Span
 from fpcheck.inputs.batch import Batch, ConsecutiveBatch
 from fpcheck.inputs.crash_ranges import CrashRanges
+from fpcheck.inputs.edges import edge_values
 from fpcheck.inputs.excluded_inputs import ExcludedInputs
-from fpcheck.inputs.samples import edge_values
 from fpcheck.inputs.source import InputSource
 from fpcheck.native.library import load_kernels
 from fpcheck.processes import heartbeat

@@ -10,9 +10,12 @@ from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records, entries, points_of
 from fpcheck.errors import AuditError
+from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature
 from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULT_CLASSES, FAULTS, RESOLUTION
+from fpcheck.reference.doubles.formula import Formula64
+from fpcheck.reference.load import formula64_spans
 from fpcheck.results.model import ERROR_NOISE, Failure, Result, Worst
 
 _SPOT_CHECKS = 8
@@ -97,13 +100,20 @@ def _ranked(worst: Iterable[Worst]) -> list[Worst]:
 
 def _audit_estimates(job: Job, reported: list[Point]) -> None:
     """Audit the reported inputs, and a few unseeded ones that no earlier run is likely to have."""
+    signature, chance = job.signature, random.Random()  # The module's own belongs to the caller.
+    spots = (
+        tuple(chance.randint(*chance.choice(axis)) for axis in job.inputs.axes)
+        for _ in range(_SPOT_CHECKS)
+    )
+    x = signature.columns([*reported, *spots])
     if job.uses_estimates:
-        chance = random.Random()  # Not the module's own, which belongs to the caller.
-        spots = (
-            tuple(chance.randint(*chance.choice(axis)) for axis in job.inputs.axes)
-            for _ in range(_SPOT_CHECKS)
+        job.reference.audit(*signature.widen(x))
+    elif job.uses_estimates64:  # Each piece was audited as it was fitted.
+        x = columns.select(
+            x, spans.among(x[0], formula64_spans(job.reference.op, signature.source))
         )
-        job.reference.audit(*job.signature.widen(job.signature.columns([*reported, *spots])))
+        if len(x[0]):
+            Formula64(job.reference, signature.source).audit(x)
 
 
 def mismatch(job: Job, point: Point, swept: str, exact: str) -> AuditError:

@@ -1,13 +1,13 @@
 """Feeds results to the compiled judge, with ever better estimates until each input is decided."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.analyses.accuracy import cases
+from fpcheck.analyses.accuracy.estimates64 import Estimates64
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records, bytes_of
 from fpcheck.errors import HarnessError
@@ -17,8 +17,6 @@ from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.inputs.batch import Batch, ConsecutiveBatch
 from fpcheck.inputs.source import Cut
 from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, MAX_ARGUMENTS, TILE, X, Y
-from fpcheck.reference.doubles.table import FEWEST_INPUTS, DoubleTable
-from fpcheck.reference.load import double_table, has_double_estimates
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import format_params
 from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
@@ -44,9 +42,6 @@ class Judge:
         self.job, self._reference, self._kernels = job, job.reference, job.kernels
         self._signature, self.part = job.signature, part
         self._uses_estimates, self._in_tiles = job.uses_estimates, judges_in_tiles(job)
-        self._uses_doubles = has_double_estimates(
-            job.reference.op, job.signature.source, job.signature.result
-        )
         self._judged_exactly = 0
         self._unfit = unfit_spans(job.reference.pieces)
         source, result = job.signature.source, job.signature.result
@@ -79,6 +74,7 @@ class Judge:
         if job.signature.arity == 2 and source.width < FLOAT32.width:
             self.input_values = source.decode(_every(source.unsigned))
             self._point_at(input_values=self.input_values)
+        self._estimates64 = Estimates64(job, work) if job.uses_estimates64 else None
         self.reset()
 
     def _point_at(self, **arrays: NDArray[np.generic]) -> None:
@@ -151,10 +147,14 @@ class Judge:
         if self._uses_estimates:
             self.judge_widened(x, results)
             return
-        if self._uses_doubles and len(results) >= FEWEST_INPUTS:
-            x, results = self._judge_doubles(x, results)
-            if not len(results):
+        if self._estimates64 and len(results):
+            order = self._tile_order(x)
+            x, results = columns.select(x, order), results[order]
+            undecided = self._estimates64.judge(x, results)
+            if not len(undecided):
                 return
+            undecided = undecided[columns.rising_order(columns.select(x, undecided))]
+            x, results = columns.select(x, undecided), results[undecided]
         rules = self.job.rules.at(x)
         left_out = rules["judged"] == 0
         self.judge_crashes(columns.select(x, left_out))  # Their rule has them only counted.
@@ -220,24 +220,6 @@ class Judge:
             )
         return self._take_undecided(earlier)
 
-    @cached_property
-    def _doubles(self) -> DoubleTable:
-        return double_table(self._reference)
-
-    def _judge_doubles(self, x: Columns, results: Bits) -> tuple[Columns, Bits]:
-        """Judge what float64's pieces decide, and return the rest."""
-        bits, results, is_open = (
-            *map(np.ascontiguousarray, (x[X], results)),
-            np.ones(len(results), bool),
-        )
-        bits_at, results_at, open_at = (array.ctypes.data for array in (bits, results, is_open))
-        for piece, start, stop in self._doubles.cover(bits):
-            places = bits_at + 8 * start, results_at + 8 * start, stop - start, open_at + start
-            self._kernels["judge_doubles"](self._work_at, piece.ctypes.data, *places)
-        self._doubles.store()
-        undecided = np.flatnonzero(is_open) if is_open.any() else slice(0)
-        return [bits[undecided]], results[undecided]
-
     def _tile_order(self, x: Columns) -> slice | Places:
         """An order of the inputs that makes long tiles.
 
@@ -248,7 +230,8 @@ class Judge:
         column = self.job.inputs.cuts[Y].region_of(x[Y])
         if len(starts := self.job.rules.boxes.column_starts) > 1:
             column += starts.searchsorted(x[Y], "right").astype(np.uint16)
-        return column.argsort(kind="stable")
+        is_in_runs = np.count_nonzero(column[1:] != column[:-1]) * _SHORTEST_ROW < len(column)
+        return slice(None) if is_in_runs else column.argsort(kind="stable")
 
     def _take_undecided(self, start: int) -> tuple[Columns, Bits]:
         *x, results = self._undecided[start : self._undecided_count].T

@@ -1,10 +1,10 @@
-"""Accuracy in a round of a search, which also scores each span that is probed."""
+"""Accuracy in a round of a search, which also scores each box that is probed."""
 
 import numpy as np
 
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.summary import Part
-from fpcheck.formats.spans import Span
+from fpcheck.formats.spans import Box
 from fpcheck.inputs.batch import Batch
 from fpcheck.inputs.search import MOST_SCORED, Probes
 from fpcheck.targets.guard import Outputs
@@ -29,14 +29,14 @@ class ScoredAccuracy(Accuracy):
         score, close_calls = self.judge.take_score()
         if (place := self.job.inputs.place_of(batch.index)) >= 0:
             entry = self.part["scores"][place]
-            entry["score"] += score // batch.size
+            entry["score"] += score
             entry["inputs"] += batch.size
             entry["close_calls"] += close_calls
 
 
-def ranked_spans(probes: Probes, part: Part) -> list[Span]:
-    """The spans that are worth probing again, best first. All have had as many batches."""
+def ranked_boxes(probes: Probes, part: Part) -> list[Box]:
+    """The boxes that are worth probing again, best first."""
     scores = part["scores"][: len(probes.scored)]
     is_cheap = scores["close_calls"] <= 2 + scores["inputs"] // _INPUTS_FOR_EACH_CLOSE_CALL
-    order = np.argsort(-scores["score"], kind="stable")
+    order = np.argsort(-scores["score"] / scores["inputs"].clip(1), kind="stable")
     return [probes.scored[i] for i in order if is_cheap[i] and scores["score"][i] > 0]

@@ -20,12 +20,13 @@ def refuse_many_unfit_inputs(job: Job) -> None:
 def _count_inputs_in(job: Job, chosen: Spans) -> tuple[int, int]:
     """How many inputs are judged among some float32 patterns, and one of those."""
     inputs, left_out = job.inputs, job.rules.left_out
-    if job.signature.source == FLOAT32 and inputs.kind != "list" and inputs.size > FEW_INPUTS:
-        # A sample is spread evenly over its spans.
+    if job.signature.source == FLOAT32 and inputs.kind == "range":
         holes = (box[0] for box in left_out.boxes)
         found = spans.without(spans.intersection(inputs.axes[0], chosen), holes)
-        count = spans.size(found) * inputs.size // spans.size(inputs.axes[0])
-        return count, found[0].first if found else 0
-    (patterns,) = job.signature.widen(left_out.kept(inputs.all_columns()))
-    inside = patterns[spans.among(patterns, chosen)]
-    return len(inside), int(inside[0]) if len(inside) else 0
+        return spans.size(found), found[0].first if found else 0
+    count = example = 0
+    for batch in map(inputs.batch, range(inputs.batch_count)):
+        (patterns,) = job.signature.widen(left_out.kept(batch.columns()))
+        if len(inside := patterns[spans.among(patterns, chosen)]):
+            count, example = count + len(inside), example if count else int(inside[0])
+    return count, example

@@ -1,4 +1,4 @@
-"""Estimates of an op at float64 inputs, from a `records.DOUBLE_PIECE`, and the truths they give."""
+"""Estimates of an op at float64 inputs, from a `records.DOUBLE_PIECE`."""
 
 import math
 from fractions import Fraction
@@ -10,10 +10,9 @@ from fpcheck.kernels import double_double as dd
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Array, Record, inline, inline_unfused, kernel
 from fpcheck.kernels.double_double import DoubleDouble, two_product, two_sum
-from fpcheck.kernels.estimate.locate import Truth, binade_of, reciprocal, rounded_truth, store_truth
 from fpcheck.kernels.memory import local_copy
 from fpcheck.kernels.records import LONG_STRIDE, SHORT_STRIDE
-from fpcheck.kernels.scalars import bits_of_double, choose, double_of_bits, larger
+from fpcheck.kernels.scalars import bits_of_double, double_of_bits
 
 _FRACTION, _BITS_OF_2_52 = (1 << 52) - 1, 0x433 << 52
 # The absolute error of a root's place, and of a phase in radians. Each is under 2^-101.
@@ -37,11 +36,13 @@ _SINE, _SINE_LOWS = _taylor(1)
 
 @kernel
 def estimate_tile(work: Record, stored: Record) -> None:
-    """Estimate the op at each of the tile's x, divided by the piece's scale.
+    """Estimate the op at each of the tile's x, as an estimate for `scaled`.
 
     It takes many short passes. In one long loop, the processor would wait on each step in turn.
     """
     piece = local_copy(stored)
+    for i in range(work.count):
+        work.exponent[i] = piece.scale
     if piece.kind == records.CONSTANT:
         for i in range(work.count):
             _store(work, i, (piece.constant, 0.0), 0.0)
@@ -187,44 +188,3 @@ def _significand(x: float, piece: Record) -> float:
 @inline
 def _store(work: Record, i: int, value: DoubleDouble, bound: float) -> None:
     work.anchor[i], work.remainder[i], work.bound[i] = value[0], value[1], bound
-
-
-@inline_unfused
-def locate_double(
-    anchor: float, remainder: float, bound: float, piece: Record, params: Record
-) -> Truth:
-    """The truth that an estimate gives for a float64 result, as `locate` does for narrower ones.
-
-    A float64's ULP may be subnormal, so all is done on the piece's scale until the last step.
-    """
-    head, rest = two_sum(anchor, remainder)
-    head = choose(remainder == 0, anchor, head)  # This keeps -0 negative.
-    sign, magnitude = math.copysign(1.0, head), abs(head)
-    outward, sticky = rest * sign, piece.sticky * sign
-    is_inside = choose(outward == 0, sticky, outward) < 0
-    binade = binade_of(double_of_bits(bits_of_double(magnitude) - is_inside))
-    ulp = larger(binade, piece.smallest_normal) * params.epsilon
-    scale = reciprocal(ulp)
-    units = np.rint(magnitude * scale)
-    offset, tail = two_sum(magnitude * scale - units, outward * scale)
-    tail = choose(tail == 0, sticky, tail)
-    past_tie = (abs(offset) > 0.5) | ((abs(offset) == 0.5) & (offset * tail > 0))
-    step = choose(past_tie, math.copysign(1.0, offset), 0.0)
-
-    # The limit is a power of two, so a value near it is near the edge of its binade too.
-    near_edge = ((magnitude - binade) + outward < bound) | (
-        (2 * binade - magnitude) - outward < bound
-    )
-    finite = (binade < piece.limit) & (magnitude < math.inf)
-    true_ulp = choose(finite, ulp * piece.scale_high * piece.scale_low, 1.0)
-    offset, tail = choose(finite, offset - step, 0.0), choose(finite, tail, 0.0)
-    place = Truth(magnitude, units + step, offset, tail, true_ulp, bound * scale)
-    return rounded_truth(sign, place, finite, near_edge, near_edge | (not bound < math.inf), params)
-
-
-@kernel
-def locate_tile(work: Record, stored: Record) -> None:
-    piece, params = local_copy(stored), local_copy(work.params)
-    for i in range(work.count):
-        truth = locate_double(work.anchor[i], work.remainder[i], work.bound[i], piece, params)
-        store_truth(work, i, truth)

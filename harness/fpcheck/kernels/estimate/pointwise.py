@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from fpcheck.kernels import scalars
-from fpcheck.kernels.compiler import Record, call_long, inline, kernel
+from fpcheck.kernels.compiler import Array, Record, call_long, inline, kernel
 from fpcheck.kernels.estimate.locate import Truth, locate
 from fpcheck.kernels.memory import address_of, doubles_at, local_copy, longs_at, piece_at, words_at
-from fpcheck.kernels.records import FORMULA, MODULATED, POLYNOMIAL, SINUSOID
+from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID, TANGENT, TERMS
 from fpcheck.kernels.scalars import choose, f64, i64, single_value, u64
+from fpcheck.kernels.tile_extent import Extent, count_within
 
 # The relative error of `sine_and_cosine`, in units of 2^-53: the angle has four roundings (the
 # conversion, the sum, the constant and the product) and the series adds under two.
@@ -39,10 +40,11 @@ def find_piece(pieces_at: int, piece_count: int, bits: int) -> Record:
 
 
 @inline
-def curve_value(curve: Record, bits: int) -> float:
+def curve_value(curve: Record, bits: int, padded: bool = False) -> float:
+    """A curve's value. `padded` takes its zero terms too, so that a loop of these vectorises."""
     t = (bits - curve.centre) * curve.inverse_radius
     value = 0.0
-    for k in range(curve.terms - 1, -1, -1):
+    for k in range((TERMS if padded else curve.terms) - 1, -1, -1):
         value = value * t + curve.coefficients[k]
     return value
 
@@ -91,7 +93,7 @@ def significand(bits: int) -> int:
     return (bits & 0x7FFFFF) | 0x800000
 
 
-@kernel
+@inline
 def sine_and_cosine(piece: Record, multiple: int, shift: int) -> tuple[float, float]:
     """The sine and the cosine of the phase shift + multiple * turn."""
     # The integer product wraps, which drops the whole turns.
@@ -115,16 +117,21 @@ def sine_and_cosine(piece: Record, multiple: int, shift: int) -> tuple[float, fl
 @kernel
 def estimate_input(piece: Record, bits: int) -> tuple[float, float, float]:
     """The anchor, remainder and bound of one input. The piece may not be a formula's."""
-    if piece.kind == POLYNOMIAL:
+    return _estimate(piece, piece.kind, bits, False)
+
+
+@inline
+def _estimate(piece: Record, kind: int, bits: int, padded: bool) -> tuple[float, float, float]:
+    if kind == POLYNOMIAL:
         anchor, rest, rest_error = anchor_value(anchor_terms(piece), single_value(bits))
-        return anchor, rest + curve_value(piece.curve, bits), piece.curve.bound + rest_error
+        return anchor, rest + curve_value(piece.curve, bits, padded), piece.curve.bound + rest_error
     sine, cosine = sine_and_cosine(piece, significand(bits), piece.shift)
     sine_error = abs(sine) * SINE_ERROR + _PHASE_ERROR
     cosine_error = abs(cosine) * SINE_ERROR + _PHASE_ERROR
-    if piece.kind == SINUSOID:
+    if kind == SINUSOID:
         return sine, 0.0, sine_error
-    if piece.kind == MODULATED:
-        p, q = curve_value(piece.curve, bits), curve_value(piece.cosine_curve, bits)
+    if kind == MODULATED:
+        p, q = curve_value(piece.curve, bits, padded), curve_value(piece.cosine_curve, bits, padded)
         # The factor 2 covers the products' and the sum's roundings.
         bound = 2 * (abs(p) * sine_error + abs(q) * cosine_error)
         bound += piece.curve.bound * abs(sine) + piece.cosine_curve.bound * abs(cosine)
@@ -140,22 +147,36 @@ def apply_formula(work: Record, formula: int, call: Record, count: int) -> None:
     call_long(longs_at(work.formulas_at, formula)[0], address_of(call), count)
 
 
+@inline
+def _estimate_all(
+    work: Record, piece: Record, kind: int, inputs: Array, start: int, stop: int
+) -> None:
+    for i in range(u64(start), u64(stop)):
+        estimate = _estimate(piece, kind, i64(inputs[i]), True)
+        work.anchor[i], work.remainder[i], work.bound[i] = estimate
+
+
 @kernel
 def estimate_points(work: Record, inputs_at: int, count: int) -> None:
-    """Estimate a tile of any float32 inputs. Neighbours that share a formula share a call of it."""
-    inputs = words_at(inputs_at, 0)
-    start = stop = 0
+    """Estimate a tile of any float32 inputs. Neighbours that share a piece share a loop."""
+    inputs, zeros = words_at(inputs_at, 0), words_at(address_of(work.zeros), 0)
+    for i in range(count):
+        work.x[i], work.remainder[i] = single_value(inputs[i]), 0.0
+    start = 0
     while start < count:
         piece = find_piece(work.pieces_at, work.piece_count, i64(inputs[start]))
-        while (stop < count) and (inputs[stop] >= piece.first) and (inputs[stop] <= piece.last):
-            bits = i64(inputs[stop])
-            work.x[stop] = single_value(bits)
-            work.remainder[stop] = 0.0
-            if piece.kind != FORMULA:
-                estimate = estimate_input(piece, bits)
-                work.anchor[stop], work.remainder[stop], work.bound[stop] = estimate
-            stop += 1
-        if piece.kind == FORMULA:
+        extent = Extent(piece.first, piece.last, u64(0), u64(0))
+        stop = start + count_within(extent, words_at(inputs_at, start), zeros, count - start)
+        # Each kind has a loop of its own, so that none has a branch.
+        if piece.kind == POLYNOMIAL:
+            _estimate_all(work, piece, POLYNOMIAL, inputs, start, stop)
+        elif piece.kind == SINUSOID:
+            _estimate_all(work, piece, SINUSOID, inputs, start, stop)
+        elif piece.kind == MODULATED:
+            _estimate_all(work, piece, MODULATED, inputs, start, stop)
+        elif piece.kind == TANGENT:
+            _estimate_all(work, piece, TANGENT, inputs, start, stop)
+        else:
             call = local_copy(work.call)
             call.x_at = address_of(doubles_at(call.x_at, start))
             call.anchors_at = address_of(doubles_at(call.anchors_at, start))

@@ -55,10 +55,6 @@ class Cell(NamedTuple):
             "centre": self.significand(self.centre),
             "inverse_radius": math.ldexp(1, 1 - self.width),
             "scale": scale,
-            "scale_high": math.ldexp(1, scale // 2),
-            "scale_low": math.ldexp(1, scale - scale // 2),
-            "smallest_normal": math.ldexp(1, max(FLOAT64.emin - scale, -900)),
-            "limit": math.ldexp(1, min(1024 - scale, 900)),
         }
         for name, value in fields.items():
             piece[name] = value

@@ -18,10 +18,10 @@ _TINY, _HUGE = -1150, 1050
 
 
 def values64(fmt: Format, bits: Bits) -> Doubles:
-    """Arguments as a formula's loop reads them. An integer's 64 bits pass for a float's."""
+    """Values as the kernels read them. An integer's 64 bits pass for a float's."""
     if isinstance(fmt, Integers):
         return fmt.numbers(bits).astype("i8" if fmt.signed else "u8", copy=False).view("f8")
-    return bits.view("f8")
+    return bits.view("f8") if fmt.width == 64 else fmt.decode(bits)
 
 
 class Formula64:

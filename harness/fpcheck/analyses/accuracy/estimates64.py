@@ -1,0 +1,58 @@
+"""Judges inputs of 64 bits by the op's formula64 and by its pieces, as far as those decide."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fpcheck.analyses.job import Job
+from fpcheck.formats.columns import Columns, Places
+from fpcheck.formats.format import Bits
+from fpcheck.reference.doubles.formula import Formula64, values64
+from fpcheck.reference.doubles.table import DoubleTable
+from fpcheck.reference.load import double_table, formula64_spans, uses_pieces
+
+
+class Estimates64:
+    def __init__(self, job: Job, work: NDArray[np.void]) -> None:
+        """`work` is the judge's `records.WORKSPACE`."""
+        self._job, self._work, self._judge = job, work, job.kernels["judge_inputs64"]
+        op, source = job.reference.op, job.signature.source
+        self._uses_pieces = uses_pieces(op, source, job.signature.result)
+        self._formula_ends = np.array(formula64_spans(op, source), np.uint64)
+
+    @cached_property
+    def _table(self) -> DoubleTable:
+        return double_table(self._job.reference)
+
+    def judge(self, x: Columns, wide_results: Bits) -> Places:
+        """Judge some inputs that are in the order of tiles. Returns the places of those left open."""
+        signature, work_at = self._job.signature, self._work.ctypes.data
+        is_open = np.ones(len(wide_results), bool)
+        formats = *signature.arguments, signature.result.wide
+        arrays = [
+            (np.ascontiguousarray(bits, np.uint64), values64(fmt, np.ascontiguousarray(bits)))
+            for fmt, bits in zip(formats, [*x, wide_results], strict=True)
+        ]
+        columns = [(patterns.ctypes.data, values.ctypes.data) for patterns, values in arrays]
+        self._work["batch64"] = columns[0], columns[-2], columns[-1], is_open.ctypes.data
+        if not self._uses_pieces:
+            self._by_formula(0, len(is_open))
+        else:
+            bits, done = arrays[0][0], 0
+            for first, last in [*self._formula_ends, (None, None)]:
+                start = len(bits) if first is None else int(bits.searchsorted(first))
+                for piece, low, high in self._table.cover(bits[done:start]):
+                    self._judge(work_at, piece.ctypes.data, done + low, done + high)
+                done = start if last is None else int(bits.searchsorted(last, "right"))
+                self._by_formula(start, done)
+            self._table.store()
+        return np.flatnonzero(is_open) if is_open.any() else np.empty(0, np.intp)
+
+    def _by_formula(self, start: int, stop: int) -> None:
+        if start < stop:
+            if not self._work["formula64_at"]:
+                self._work["formula64_at"] = Formula64(
+                    self._job.reference, self._job.signature.source
+                ).address
+            self._judge(self._work.ctypes.data, 0, start, stop)

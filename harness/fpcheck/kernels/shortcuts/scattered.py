@@ -1,0 +1,92 @@
+"""Clears a tile of any inputs whose results all surely pass, by measuring each one's error."""
+
+from typing import NamedTuple
+
+from fpcheck.kernels import records
+from fpcheck.kernels.compiler import Record, inline, kernel
+from fpcheck.kernels.estimate.locate import binade_of, reciprocal
+from fpcheck.kernels.estimate.scaled import clamped, power_of_two
+from fpcheck.kernels.memory import address_of, local_copy, region_at
+from fpcheck.kernels.rules import flushing, tolerance
+from fpcheck.kernels.scalars import choose, i32, larger
+from fpcheck.kernels.tally.coarse import COARSE_HALF, coarse
+from fpcheck.kernels.tally.errors import error_mark, tally_errors, tally_misrounded
+
+ORDINARY_EXPONENT = 1000.0  # Within this, a power of two and its reciprocal are both normal.
+_ROUNDING = 2.0**-40  # Bounds the roundings here, relative to the error or to an ULP.
+_ROUNDOFF = (
+    2.0**-51
+)  # Bounds the rounding of one sum, relative to either of its terms or to itself.
+
+
+class _Allowed(NamedTuple):
+    error: float
+    miss: float  # A miss is the distance from the middle of the values that round to the result.
+
+
+class _Measured(NamedTuple):
+    surely_passes: bool
+    is_misrounded: bool
+    error: float
+    ulp: float
+
+
+@inline
+def _measure(work: Record, i: int, allowed: _Allowed, params: Record) -> _Measured:
+    exponent = clamped(work.exponent[i], -ORDINARY_EXPONENT, ORDINARY_EXPONENT)
+    up = power_of_two(exponent)
+    anchor, remainder, got = work.anchor[i], work.remainder[i], work.got[i] * reciprocal(up)
+    value, bound = anchor + remainder, work.bound[i] + _ROUNDOFF * abs(remainder)
+    binade = binade_of(value)
+    scale = reciprocal(binade * params.epsilon)
+    gap = ((got - anchor) - remainder) * scale
+    error = abs(gap)
+    slack = bound * scale + _ROUNDING * (1 + error)
+    miss = abs(gap - 0.5 * choose(value > 0, params.positive_direction, -params.negative_direction))
+    passes = (error + slack < allowed.error) | (miss + slack < allowed.miss)
+    is_clear = (abs(miss - 0.5) > slack) & (slack < records.MAX_SLACK)
+    # Steps are as long as an ULP only from the binade's start on.
+    room = 0.5 * binade - (bound + _ROUNDOFF * binade)
+    is_inside = (abs(abs(value) - 1.5 * binade) < room) & (abs(got) >= binade)
+    is_normal = (binade * up > params.smallest_normal) & (binade * up < params.top_binade)
+    is_ordinary = is_normal & (exponent == work.exponent[i])
+    return _Measured(
+        passes & is_clear & is_inside & is_ordinary, miss > 0.5, error, binade * params.epsilon * up
+    )
+
+
+@kernel
+def clear_scattered_tile(work: Record, rule: Record) -> bool:
+    """Tally the tile from its estimates and `got`, unless any result may fail or is a close call."""
+    if not work.takes_shortcuts or rule.exact:
+        return False
+    params, count, first_x = local_copy(work.params), work.count, work.x[0]
+    allowed = _Allowed(
+        tolerance.least_error(rule, params, first_x, 0.0, 0.0),
+        larger(tolerance.whole_steps(rule, first_x), 0.0) + 0.5,
+    )
+    if not _measure(work, 0, allowed, params).surely_passes:  # Then few of the others will.
+        return False
+    doubtful = misrounded = top = i32(0)
+    for i in range(count):
+        passes, is_misrounded, error, work.ulp[i] = _measure(work, i, allowed, params)
+        doubtful = i32(doubtful | (not passes))
+        work.error[i], work.coarse_error[i] = error, coarse(error)
+        work.mark[i] = error_mark(is_misrounded, coarse(error))
+        misrounded, top = i32(misrounded + is_misrounded), larger(top, coarse(error))
+    if doubtful or (misrounded and _may_flush_inputs(work)):
+        return False
+    work.shortcut_counts[records.SCATTERED] += 1
+    region_at(work.region_at, 0).checked += count
+    tally_errors(work, count, misrounded, address_of(work.mark), 0, top, 0.0)
+    tally_misrounded(work, misrounded, address_of(work.mark), COARSE_HALF)
+    return True
+
+
+@kernel
+def _may_flush_inputs(work: Record) -> bool:
+    """Whether an argument may be subnormal. Magnitudes of x rise, so the first is the least."""
+    params, found = local_copy(work.params), i32(0)
+    for i in range(work.count if params.paired else 0):
+        found = i32(found | flushing.is_subnormal(work.y[i], params))
+    return bool(found) | flushing.is_zero_or_subnormal(work.x[0], params)
