@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from math import inf, nan
+from math import copysign, inf, nan
 from typing import Any
 
 import mpmath as mp
@@ -19,6 +19,7 @@ from fpcheck_ops.common import (
     POSITIVE,
     RISING,
     Signed,
+    exactly,
 )
 
 _Exact = partial(Signed, correctly_rounded=True)
@@ -38,13 +39,18 @@ def _to_integer(
         lambda x: exact(x) or (-0.0 if x < 0 else 0.0),
         special=KEEPS_ZEROS | KEEPS_INFINITIES,
         estimates=[Formula(-(2.0**23), -0.5, evaluate), Formula(0.5, 2.0**23, evaluate)],
+        formula64=exactly(formula),
         **RISING | more,
     )
 
 
-def _predicate(name: str, finite: Callable[[Any], bool], true_at: list[str]) -> Op:
+def _predicate(
+    name: str, finite: Callable[[Any], bool], true_at: list[str], test: Callable[[float], bool]
+) -> Op:
+    """A predicate that is `finite` of mpmath numbers, and `test` of any float."""
     special = {x: x in true_at for x in ("+0", "-0", "inf", "-inf", "nan", "-nan")}
-    return Op(name, finite, special=special, kind="predicate")
+    formula64 = exactly(lambda x: 1.0 if test(x) else 0.0)
+    return Op(name, finite, special=special, formula64=formula64, kind="predicate")
 
 
 def _refined_root(x: Any) -> tuple[Any, Any]:
@@ -88,6 +94,7 @@ OPS = [
         "cast",
         lambda x: x,
         special=KEEPS_ZEROS | KEEPS_INFINITIES,
+        formula64=exactly(lambda x: x),
         rational=True,
         kind="cast",
         aliases=["astype"],
@@ -121,6 +128,7 @@ OPS = [
         "abs",
         abs,
         special={"inf": inf, "-inf": inf},
+        formula64=exactly(abs),
         aliases=["fabs", "absolute"],
         bounds=(0, inf),
         **EVEN_VALLEY,
@@ -129,6 +137,7 @@ OPS = [
         "negative",
         lambda x: -x,
         special={"+0": -0.0, "-0": 0.0, "inf": -inf, "-inf": inf},
+        formula64=exactly(lambda x: -x),
         aliases=["neg"],
         falling=EVERYWHERE,
         symmetry="odd",
@@ -138,21 +147,23 @@ OPS = [
         "sign",
         mp.sign,
         special={"inf": 1, "-inf": -1},
+        formula64=exactly(lambda x: copysign(1.0, x) if abs(x) > 0 else x),
         signed_zeros=False,
         bounds=(-1, 1),
         **ODD_RISING,
     ),
     *_DIRECTED.values(),
     _to_integer("rint", mp.nint, np.rint, symmetry="odd", variant=_rint_in_a_mode),
-    # C's round, which takes halves away from zero. In float64, adding the half is exact.
+    # C's round, which takes halves away from zero. Adding the float64 just below a half
+    # reaches the next integer from a half, and from nothing less.
     _to_integer(
         "round",
         lambda x: mp.sign(x) * mp.floor(mp.fadd(abs(x), 0.5, exact=True)),
-        lambda x: np.trunc(x + np.copysign(0.5, x)),
+        lambda x: np.trunc(x + np.copysign(0.5 - 2.0**-54, x)),
         symmetry="odd",
     ),
-    _predicate("isnan", lambda x: False, ["nan", "-nan"]),
-    _predicate("isinf", lambda x: False, ["inf", "-inf"]),
-    _predicate("isfinite", lambda x: True, ["+0", "-0"]),
-    _predicate("signbit", lambda x: x < 0, ["-0", "-inf", "-nan"]),
+    _predicate("isnan", lambda x: False, ["nan", "-nan"], lambda x: x != x),
+    _predicate("isinf", lambda x: False, ["inf", "-inf"], lambda x: abs(x) == inf),
+    _predicate("isfinite", lambda x: True, ["+0", "-0"], lambda x: abs(x) < inf),
+    _predicate("signbit", lambda x: x < 0, ["-0", "-inf", "-nan"], lambda x: copysign(1.0, x) < 0),
 ]

@@ -1,5 +1,6 @@
 """What the families of ops share. Special cases follow IEEE 754 (9.2) and C's Annex F."""
 
+from collections.abc import Callable
 from functools import partial
 from math import inf
 from typing import Any, TypeAlias
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 from fpcheck import Op
 
 Estimate: TypeAlias = tuple[float, float, float]  # Anchor, remainder and bound.
+Estimate64: TypeAlias = tuple[float, float, float, float]  # Those, and their binary exponent.
 
 # An op whose zeros have a defined sign.
 Signed = partial(Op, signed_zeros=True)
@@ -24,6 +26,17 @@ EVEN_VALLEY: dict[str, Any] = {"falling": NEGATIVE, "rising": POSITIVE, "symmetr
 # A turning point is irrational, so it is given truncated to seven decimals. The rising and falling
 # ranges leave a gap of one last decimal, in which the true point lies.
 _LAST_DECIMAL = 1e-7
+
+
+def exactly(function: Callable[[float], float]) -> Callable[[float], Estimate64]:
+    """The `formula64` of an op of one argument that a function gives with no error."""
+    return lambda x: (function(x), 0.0, 0.0, 0.0)
+
+
+def signed(sign: float, estimate: Estimate64) -> Estimate64:
+    """An estimate times 1 or -1."""
+    anchor, remainder, bound, exponent = estimate
+    return sign * anchor, sign * remainder, bound, exponent
 
 
 def valley(bottom: float) -> dict[str, Any]:

@@ -17,7 +17,7 @@ SINPI_ERROR = 16 * ROUNDOFF
 LOG_ERROR = 8 * ROUNDOFF
 
 _LN2 = 0.6931471805599453
-_EXPONENT = 0x7FF << 52
+_EXPONENT, _FRACTION = 0x7FF << 52, (1 << 52) - 1
 _ROOT_TWO = 2**0.5
 _SHIFTER = 2.0**52  # From here up a float64 is an integer, held in the low bits of its pattern.
 
@@ -35,7 +35,7 @@ def polynomial(coefficients: Any, t: float) -> float:
     return total
 
 
-def _bits(x: float) -> int:
+def bits_of(x: float) -> int:
     return np.float64(x).view(np.int64)  # type: ignore[return-value]
 
 
@@ -45,12 +45,25 @@ def _value(bits: int) -> float:
 
 def binade(x: float) -> float:
     """The largest power of two that is at most |x|; 0 for a subnormal float64."""
-    return _value(_bits(x) & _EXPONENT)
+    return _value(bits_of(x) & _EXPONENT)
+
+
+def power_of_two(exponent: int) -> float:
+    """2^exponent, for exponents from -1022 to 1023."""
+    return _value((exponent + 1023) << 52)
+
+
+def split(x: float) -> tuple[float, int]:
+    """m and e, where |x| is 2^e m and 1 <= m < 2. For 0, inf or NaN, m is still in that range."""
+    is_subnormal = abs(x) < 2.0**-1022
+    bits = bits_of(abs(x) * (2.0**64 if is_subnormal else 1.0))
+    fraction = _value((bits & _FRACTION) | bits_of(1.0))
+    return fraction, (bits >> 52) - (1023 + 64 if is_subnormal else 1023)
 
 
 def is_short(x: float) -> bool:
     """Whether x has at most 26 significant bits, so that its product with another such is exact."""
-    return _bits(x) & ((1 << 27) - 1) == 0
+    return bits_of(x) & ((1 << 27) - 1) == 0
 
 
 def sinpi(r: float) -> float:
@@ -76,9 +89,9 @@ def log_ratio(s: float) -> float:
 
 def log(x: float) -> float:
     """The natural logarithm of a positive, normal x."""
-    field = _bits(x * _ROOT_TWO) >> 52
-    fraction = _value(_bits(x) - ((field - 1023) << 52))  # From 2^-1/2 to 2^1/2.
-    exponent = _value(_bits(_SHIFTER) | field) - (_SHIFTER + 1023)
+    field = bits_of(x * _ROOT_TWO) >> 52
+    fraction = _value(bits_of(x) - ((field - 1023) << 52))  # From 2^-1/2 to 2^1/2.
+    exponent = _value(bits_of(_SHIFTER) | field) - (_SHIFTER + 1023)
     return exponent * _LN2 + log_ratio((fraction - 1) / (fraction + 1))
 
 
@@ -88,7 +101,7 @@ def exp_parts(t: float) -> tuple[float, float]:
     The rest is off by 4 units of itself and, from the reduction, 3 |t| units of the whole.
     """
     k = np.rint(t * (1 / _LN2))
-    power, r = _value(_bits(k + (_SHIFTER + 1023)) << 52), t - k * _LN2
+    power, r = _value(bits_of(k + (_SHIFTER + 1023)) << 52), t - k * _LN2
     return power, power * r * polynomial(_EXPM1, r)
 
 

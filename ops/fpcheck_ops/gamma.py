@@ -7,6 +7,7 @@ import mpmath as mp
 import numpy as np
 
 from fpcheck import Formula
+from fpcheck_ops import gamma64
 from fpcheck_ops.common import Signed
 from fpcheck_ops.elementary import (
     LOG_ERROR,
@@ -22,7 +23,7 @@ from fpcheck_ops.elementary import (
 _ALL_INTEGERS = -(2.0**23)  # From here down, every float32 is a pole.
 _TABLE_END = -16  # Below this, formulas take over from the tables of lgamma and digamma.
 # B(2k), for k from 7 down to 1. For z >= 17, Stirling's series then leaves out under 2^-66.
-_BERNOULLI = {7: 7 / 6, 6: -691 / 2730, 5: 5 / 66, 4: -1 / 30, 3: 1 / 42, 2: -1 / 30, 1: 1 / 6}
+_BERNOULLI = {k: top / bottom for k, (top, bottom) in gamma64.BERNOULLI.items() if k <= 7}
 _LGAMMA_SERIES = np.array([b / (2 * k * (2 * k - 1)) for k, b in _BERNOULLI.items()])
 _DIGAMMA_SERIES = np.array([b / (2 * k) for k, b in _BERNOULLI.items()])
 # For positive x, gamma has its minimum at 1.46163, in the gap between these ranges.
@@ -78,6 +79,8 @@ OPS = [
         special={"+0": inf, "-0": -inf, "inf": inf, "-inf": nan},
         breakpoints=range(-56, 0),
         estimates=[Formula(_ALL_INTEGERS, -56, _vanishing_gamma)],
+        formula64=gamma64.gamma_formula,
+        formula64_range=(-inf, gamma64.HIGHEST),
         aliases=["tgamma"],
         **_VALLEY,
     ),
@@ -87,6 +90,8 @@ OPS = [
         special={"inf": inf, "-inf": inf},
         breakpoints=range(_TABLE_END, 0),
         estimates=[Formula(_ALL_INTEGERS, _TABLE_END, _lgamma_formula)],
+        formula64=gamma64.lgamma_formula,
+        formula64_range=(-inf, gamma64.HIGHEST),
         aliases=["gammaln"],
         **_VALLEY,
     ),
@@ -96,6 +101,8 @@ OPS = [
         special={"+0": -inf, "-0": inf, "inf": inf, "-inf": nan},
         breakpoints=range(_TABLE_END, 0),
         estimates=[Formula(_ALL_INTEGERS, _TABLE_END, _digamma_formula)],
+        formula64=gamma64.digamma_formula,
+        formula64_range=(-inf, gamma64.HIGHEST),
         refine=_refined_digamma,
         rising=[(2.0**-149, inf)],
         aliases=["psi"],

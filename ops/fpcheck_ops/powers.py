@@ -11,7 +11,7 @@ from typing import Any
 import mpmath as mp
 import numpy as np
 
-from fpcheck_ops.common import Estimate, Signed
+from fpcheck_ops.common import Estimate, Estimate64, Signed, signed
 from fpcheck_ops.elementary import (
     LOG_ERROR,
     ROUNDOFF,
@@ -22,6 +22,7 @@ from fpcheck_ops.elementary import (
     log,
     log_ratio,
 )
+from fpcheck_ops.powers64 import angle_of_sides, hypot, log_of_sum, power_of_size
 
 _Pair = partial(Signed, arguments=2)
 _TAN_EIGHTH = sqrt(2) - 1
@@ -66,6 +67,13 @@ def _power_formula(x: float, y: float) -> Estimate:
     return sign * power, sign * rest, bound
 
 
+def _power_formula64(x: float, y: float) -> Estimate64:
+    sign, estimate = _power_sign(x, y), power_of_size(x, y)
+    if _is_special_power(x, y) or sign != sign:
+        return sign * _power_of_special(x, y), 0.0, 0.0, 0.0
+    return signed(sign, estimate)
+
+
 def _power(x: Any, y: Any) -> Any:
     t = min(max(y * mp.log(abs(x)), -1e5), 1e5)  # exp(1e5) and exp(-1e5) are out of range.
     return _power_sign(float(x), float(y)) * (mp.exp(t) if abs(t) > 2**-100 else _sticky_sum(1, t))
@@ -85,6 +93,13 @@ def _hypot_formula(x: float, y: float) -> Estimate:
     return large, rest, 4 * ROUNDOFF * rest
 
 
+def _hypot_formula64(x: float, y: float) -> Estimate64:
+    estimate, total = hypot(min(abs(x), abs(y)), max(abs(x), abs(y))), abs(x) + abs(y)
+    if abs(x) < inf and abs(y) < inf and total > 0:
+        return estimate
+    return inf if abs(x) == inf or abs(y) == inf else total, 0.0, 0.0, 0.0
+
+
 def _hypot_special(x: float, y: float) -> float | None:
     if inf in (abs(x), abs(y)):
         return inf
@@ -96,18 +111,30 @@ def _hypot(x: Any, y: Any) -> Any:
     return _sticky_sum(large, small * small / (large + mp.hypot(x, y)))
 
 
-def _atan2_formula(y: float, x: float) -> Estimate:
+def _sides(y: float, x: float) -> tuple[float, float]:
+    """The smaller and the larger size; where they have no ratio, two with the ratio atan2 takes."""
     large, small = max(abs(x), abs(y)), min(abs(x), abs(y))
     if large == inf or large == 0:
-        large, small = 1.0, 1.0 if small == inf else 0.0
-    # The angle is eighths * pi / 4 + turn * atan(t).
-    middle = small > _TAN_EIGHTH * large
-    t = (small - large if middle else small) / (small + large if middle else large)
-    eighths, turn = 1.0 if middle else 0.0, 1.0
+        return 1.0 if small == inf else 0.0, 1.0
+    return small, large
+
+
+def _unfolded(y: float, x: float, eighths: float) -> tuple[float, float]:
+    """e and turn, where |atan2| is e pi / 4 + turn a if the sides make eighths pi / 4 + a."""
+    turn = 1.0
     if abs(y) > abs(x):
         eighths, turn = 2 - eighths, -turn
     if copysign(1.0, x) < 0:
         eighths, turn = 4 - eighths, -turn
+    return eighths, turn
+
+
+def _atan2_formula(y: float, x: float) -> Estimate:
+    small, large = _sides(y, x)
+    # The angle is eighths * pi / 4 + turn * atan(t).
+    middle = small > _TAN_EIGHTH * large
+    t = (small - large if middle else small) / (small + large if middle else large)
+    eighths, turn = _unfolded(y, x, 1.0 if middle else 0.0)
     sign, tail = copysign(1.0, y), atan_tail(t)
     if x != x or y != y:
         return nan, 0.0, 0.0
@@ -115,6 +142,12 @@ def _atan2_formula(y: float, x: float) -> Estimate:
         return sign * t, sign * tail, ROUNDOFF * (8 * abs(tail) + (0.0 if is_short(t) else 2 * t))
     angle = eighths * (pi / 4) + turn * (t + tail)
     return sign * angle, 0.0, 8 * ROUNDOFF * angle
+
+
+def _atan2_formula64(y: float, x: float) -> Estimate64:
+    (eighths, turn), (small, large) = _unfolded(y, x, 0.0), _sides(y, x)
+    estimate = signed(copysign(1.0, y), angle_of_sides(eighths, turn, small, large))
+    return (nan, 0.0, 0.0, 0.0) if x != x or y != y else estimate
 
 
 def _atan2_special(y: float, x: float) -> Any:
@@ -147,6 +180,13 @@ def _logaddexp_formula(x: float, y: float) -> Estimate:
     return large, excess, (4 * gap + 20) * ROUNDOFF * excess
 
 
+def _logaddexp_formula64(x: float, y: float) -> Estimate64:
+    estimate = log_of_sum(min(x, y), max(x, y))
+    if abs(x) < inf and abs(y) < inf:
+        return estimate
+    return nan if x != x or y != y else max(x, y), 0.0, 0.0, 0.0
+
+
 def _logaddexp_special(x: float, y: float) -> float | None:
     if x != x or y != y:
         return nan
@@ -161,6 +201,7 @@ OPS = [
             _power_sign(x, y) * _power_of_special(x, y) if _is_special_power(x, y) else None
         ),
         formula=_power_formula,
+        formula64=_power_formula64,
         absorbing=[[1.0], [0.0, -0.0]],
         aliases=["power"],
     ),
@@ -169,6 +210,7 @@ OPS = [
         _hypot,
         special=_hypot_special,
         formula=_hypot_formula,
+        formula64=_hypot_formula64,
         absorbing=2 * [[inf, -inf]],
         symmetry="commutative",
         bounds=(0, inf),
@@ -178,6 +220,7 @@ OPS = [
         _atan2,
         special=_atan2_special,
         formula=_atan2_formula,
+        formula64=_atan2_formula64,
         bounds=(-pi, pi),
         aliases=["arctan2"],
     ),
@@ -186,6 +229,7 @@ OPS = [
         lambda x, y: _sticky_sum(max(x, y), mp.log1p(mp.exp(-min(abs(x - y), 2000)))),
         special=_logaddexp_special,
         formula=_logaddexp_formula,
+        formula64=_logaddexp_formula64,
         signed_zeros=False,
         symmetry="commutative",
     ),

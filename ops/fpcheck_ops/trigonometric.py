@@ -7,6 +7,7 @@ import mpmath as mp
 import numpy as np
 
 from fpcheck import Formula, Wave
+from fpcheck_ops import trigonometric64
 from fpcheck_ops.common import KEEPS_ZEROS, NAN_AT_INFINITIES, ODD_RISING, Signed
 from fpcheck_ops.elementary import SINPI_ERROR, cospi, half_turns, sinpi
 
@@ -124,6 +125,7 @@ OPS = [
         special=_ODD_SPECIAL,
         breakpoints=_HALVES,
         estimates=_formulas(_sinpi_formula),
+        formula64=trigonometric64.sinpi_formula,
         rising=[(-0.5, 0.5)],
         falling=[(-1.5, -0.5), (0.5, 1.5)],
         symmetry="odd",
@@ -135,6 +137,7 @@ OPS = [
         special=NAN_AT_INFINITIES,
         breakpoints=_HALVES,
         estimates=_formulas(_cospi_formula),
+        formula64=trigonometric64.cospi_formula,
         rising=[(-1, 0)],
         falling=[(0, 1)],
         symmetry="even",
@@ -146,6 +149,7 @@ OPS = [
         special=_ODD_SPECIAL,
         breakpoints=_HALVES,
         estimates=_formulas(_tanpi_formula),
+        formula64=trigonometric64.tanpi_formula,
         rising=[(-0.5, 0.5)],
         symmetry="odd",
     ),
@@ -157,6 +161,7 @@ OPS = [
         signed_zeros=False,
         breakpoints=_HALVES,
         estimates=_formulas(_sinc_formula),
+        formula64=trigonometric64.sinc_formula,
         rising=[(-1.4302, 0)],
         falling=[(0, 1.4302)],
         symmetry="even",

@@ -1,4 +1,4 @@
-"""Arithmetic, remainders and comparisons. Their formulas are exact for floats of up to 24 bits."""
+"""Arithmetic, remainders and comparisons. Each `formula` is exact for floats of up to 24 bits."""
 
 import operator
 from collections.abc import Callable
@@ -10,7 +10,8 @@ import numpy as np
 
 from fpcheck import Format, Op
 from fpcheck_ops import integers
-from fpcheck_ops.common import Estimate, Signed
+from fpcheck_ops.arithmetic64 import modulo, product, quotient
+from fpcheck_ops.common import Estimate, Estimate64, Signed
 from fpcheck_ops.elementary import ROUNDOFF, binade, is_short
 
 _Exact = partial(Signed, arguments=2, correctly_rounded=True, rational=True)
@@ -28,6 +29,16 @@ def _by_ieee_rules(function: Callable[[Any, Any], Any]) -> Callable[[float, floa
             return float(function(np.float64(x), y))
 
     return special
+
+
+def _unscaled(formula: Callable[[float, float], Estimate]) -> Callable[[float, float], Estimate64]:
+    """The `formula64` for a formula that holds for any two float64."""
+
+    def formula64(x: float, y: float) -> Estimate64:
+        anchor, remainder, bound = formula(x, y)
+        return anchor, remainder, bound, 0.0
+
+    return formula64
 
 
 def _sum(name: str, sign: int, zero_sign: int = 1, **more: Any) -> Op:
@@ -50,6 +61,7 @@ def _sum(name: str, sign: int, zero_sign: int = 1, **more: Any) -> Op:
         lambda x, y: x + sign * y,
         special=lambda x, y: float_sum(x, y) if is_special(x, y) else None,
         formula=formula,
+        formula64=_unscaled(formula),
         variant=variant,
         **more,
     )
@@ -71,27 +83,36 @@ def _modulo(x: float, y: float) -> float:
     return rest + size if rest < 0 else rest
 
 
-def _floored_remainder(x: float, y: float) -> Estimate:
-    rest = _modulo(x, y)
+def _truncated_remainder(x: float, y: float, rest: float) -> Estimate:
+    return copysign(rest, x), 0.0, 0.0
+
+
+def _floored_remainder(x: float, y: float, rest: float) -> Estimate:
     if rest > 0 and (x < 0) != (y < 0):
-        return y, copysign(rest, x), 0.0
+        return y, copysign(rest, x) if abs(y) < inf else 0.0, 0.0
     return copysign(rest, y), 0.0, 0.0
 
 
-def _nearest_remainder(x: float, y: float) -> Estimate:
-    rest, size = _modulo(x, 2 * y), abs(y)
-    if rest > size / 2:
-        rest -= size if rest < 1.5 * size else 2 * size
+def _nearest_remainder(x: float, y: float, rest: float) -> Estimate:
+    """C's remainder, from |x| mod |2 y|. Where a doubling overflows, the comparisons still hold."""
+    size = abs(y)
+    if 2 * rest > size:
+        rest -= size
+        rest -= size if 2 * rest >= size else 0.0
     return rest * copysign(1.0, x), 0.0, 0.0
 
 
 def _remainder(
     name: str,
     to_integer: Callable[[Any], int],
-    formula: Callable[[float, float], Estimate],
+    from_modulo: Callable[[float, float, float], Estimate],
     **more: Any,
 ) -> Op:
-    """The op x - y * to_integer(x / y). A zero has the sign of y for floor, and else that of x."""
+    """The op x - y * to_integer(x / y). A zero has the sign of y for floor, and else that of x.
+
+    `from_modulo` takes x, y and |x| mod |y|; or for `round`, whose ties go to even, |x| mod |2 y|.
+    """
+    period = 2.0 if to_integer is round else 1.0
 
     def special(x: float, y: float) -> float | None:
         if not (isfinite(x) and abs(y) > 0):
@@ -106,13 +127,24 @@ def _remainder(
         sign_source = y if to_integer is floor else x
         return x - y * to_integer(x / y) or (-0.0 if sign_source < 0 else 0.0)
 
-    return _Exact(name, exact, special=special, formula=formula, **more)
+    return _Exact(
+        name,
+        exact,
+        special=special,
+        formula=lambda x, y: from_modulo(x, y, _modulo(x, period * y)),
+        formula64=_unscaled(lambda x, y: from_modulo(x, y, modulo(x, period * y))),
+        **more,
+    )
 
 
 def _on_floats(name: str, function: Callable[[float, float], float], **more: Any) -> Op:
     """An op that is exact in float64, for every format and every kind of argument."""
+
+    def formula(x: float, y: float) -> Estimate:
+        return function(x, y), 0.0, 0.0
+
     return _Exact(
-        name, function, special=function, formula=lambda x, y: (function(x, y), 0.0, 0.0), **more
+        name, function, special=function, formula=formula, formula64=_unscaled(formula), **more
     )
 
 
@@ -158,6 +190,7 @@ OPS = [
         operator.mul,
         special=_by_ieee_rules(operator.mul),
         formula=lambda x, y: (x * y, 0.0, 0.0),
+        formula64=product,
         aliases=["mul"],
         **_COMMUTES,
     ),
@@ -166,12 +199,13 @@ OPS = [
         operator.truediv,
         special=_by_ieee_rules(operator.truediv),
         formula=_quotient,
+        formula64=quotient,
         aliases=["div", "true_divide"],
     ),
     _remainder(
         "fmod",
         trunc,
-        lambda x, y: (copysign(_modulo(x, y), x), 0.0, 0.0),
+        _truncated_remainder,
         variant=lambda source, result: integers.FMOD if source.is_integer else None,
     ),
     # As in Python, NumPy, torch and JAX.

@@ -106,6 +106,7 @@ class Op:
     estimates: Sequence[Formula | Wave] = ()
     formula: Callable[[float, float], tuple[float, float, float]] | None = None
     formula64: Callable[..., Any] | None = None
+    formula64_range: Interval | None = None
     absorbing: Sequence[Sequence[float]] = ()
     refine: Callable[[Any], tuple[Any, Any]] | None = None
     rational: bool = False
