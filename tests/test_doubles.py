@@ -1,6 +1,7 @@
 """float64's compiled reference, held to MPFR on clusters that are dense enough to be fitted."""
 
 import math
+import threading
 
 import mpmath as mp
 import numpy as np
@@ -42,7 +43,7 @@ PLACES = {
     "lgamma": [1e-200, 1.0001, 2 + 1e-12, -2.457, -3.92, 1e4, 2.5e305, 2.6e305],
     "gamma": [1e-308, -1e-305, 171.6, -3 + 1e-9, -170.5, -177.5, -190.5],
     "j0": [1e-9, 2.404825557695773, 8.6, 33.7758202, 1e3, -1e100],
-    "floor": [-1e-300, 0.3, -7.5, 1000.5, 1e300],
+    "floor": [-1e-300, 0.3, -7.5, 1000.5, 2.0**51, 1e300],
     "silu": [1e-310, -3e-308, 1e-20, -1.27, 40, -720],
 }
 ANYWHERE = [1e-310, 1e-40, 1e-9, 0.01, 0.4, 0.99, 1.3, 2.1, 5.5, 26, 100.3, 700.3]
@@ -203,9 +204,11 @@ def test_the_cache_spares_the_fits_and_changes_nothing(monkeypatch, tmp_path):
     reference = load_reference(find_op("erf"))
     monkeypatch.setenv("FPCHECK_CACHE", str(tmp_path))
     monkeypatch.setattr("fpcheck.reference.doubles.table._SECONDS_WORTH_STORING", 0)
+    monkeypatch.setattr("fpcheck.reference.load._latest", threading.local())
     bits, first = np.linspace(0.01, 4, 20_000).view("u8"), double_table(reference)
     fitted = [(repr(piece.tolist()), *span) for piece, *span in first.cover(bits)]
     first.store()
     monkeypatch.setattr(Fitter, "fit", None)
+    monkeypatch.setattr("fpcheck.reference.load._latest", threading.local())
     loaded = [(repr(piece.tolist()), *span) for piece, *span in double_table(reference).cover(bits)]
     assert loaded == fitted != []

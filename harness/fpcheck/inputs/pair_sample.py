@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Iterable
+from functools import partial
 from itertools import accumulate, chain
 
 import numpy as np
@@ -12,10 +13,11 @@ from fpcheck.formats.columns import Columns
 from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Span, Spans
-from fpcheck.inputs.edges import edge_values, patterns_within
+from fpcheck.inputs.batch import all_patterns
+from fpcheck.inputs.edges import edge_values
 from fpcheck.inputs.partners import Partners
 from fpcheck.inputs.sample import Guide, guided_sample
-from fpcheck.inputs.source import InputSource, ScatteredSource
+from fpcheck.inputs.source import InputSource, Listed, ScatteredSource
 from fpcheck.inputs.strata import Stratified
 from fpcheck.storage import checksum
 
@@ -30,23 +32,36 @@ def pair_sample(
 ) -> InputSource:
     """A sample with every pair of edge values. Broadcasting needs it `as_table` of x against y."""
     fmt, x_count = signature.source, spans.size(axes[0])
-    if as_table or _y_for_each_x(x_count, size) > min(_MOST_FOR_ONE_X, batch_size):
-        width = max(min(math.isqrt(size), _WIDEST_TABLE), size // x_count)
-        across = _sample_of(fmt, axes[1], width, 2 * seed + 1, batch_size)
+    sample_of_y = partial(_sample_of, fmt, seed=2 * seed + 1, batch_size=batch_size)
+    table, joined = partial(_Table, signature, axes), partial(_Joined, signature, axes, seed)
+    if as_table:
+        across = sample_of_y(axes[1], max(min(math.isqrt(size), _WIDEST_TABLE), size // x_count))
         down = _sample_of(fmt, axes[0], size // across.size, 2 * seed, batch_size)
-        return _Joined(
-            signature, axes, seed, _Table(signature, axes, down.all_columns()[0], across)
+        return joined(table(down.all_columns()[0], across))
+    rest = _without_edges(fmt, axes[0])
+    if not rest or _y_for_each_x(x_count, size) > min(_MOST_FOR_ONE_X, batch_size):
+        # Every x meets the same y, and some meet a spare one too, to make up the size.
+        every_x = all_patterns(axes[0], fmt.unsigned)
+        spare = [(span.first,) for span in _without_edges(fmt, axes[1])[:1]]
+        others = spans.without(axes[1], (Span(bits, bits) for (bits,) in spare))
+        whole = table(every_x, sample_of_y(others, size // x_count))
+        if not (spare and size > whole.size):
+            return joined(whole)
+        return joined(
+            whole,
+            table(every_x[: size - whole.size], Listed(Signature.of(fmt, fmt), spare, batch_size)),
         )
-    edges = patterns_within(fmt, axes[0], chain(edge_values(fmt), *axes[0]))
-    rest = spans.without(axes[0], (Span(bits, bits) for bits in edges.tolist()))
-    width = size // len(edges) // (_EDGE_SHARE if rest else 1)
-    table = _Table(
-        signature, axes, edges, _sample_of(fmt, axes[1], width, 2 * seed + 1, batch_size)
+    edges = all_patterns(spans.without(axes[0], rest), fmt.unsigned)
+    at_edges = table(edges, sample_of_y(axes[1], size // len(edges) // _EDGE_SHARE))
+    if size <= at_edges.size:
+        return joined(at_edges)
+    return joined(
+        at_edges, _Related(signature, (rest, axes[1]), size - at_edges.size, 2 * seed, batch_size)
     )
-    if not (rest and size > table.size):
-        return _Joined(signature, axes, seed, table)
-    related = _Related(signature, (rest, axes[1]), size - table.size, 2 * seed, batch_size)
-    return _Joined(signature, axes, seed, table, related)
+
+
+def _without_edges(fmt: Format, axis: Spans) -> Spans:
+    return spans.without(axis, (Span(bits, bits) for bits in chain(edge_values(fmt), *axis)))
 
 
 def _y_for_each_x(x_count: int, size: int) -> int:
@@ -67,7 +82,7 @@ def _guide(fmt: Format) -> Guide:
 class _Table(ScatteredSource):
     """Each of some x, with each y of a sample."""
 
-    def __init__(self, signature: Signature, axes: Axes, down: Bits, across: Stratified) -> None:
+    def __init__(self, signature: Signature, axes: Axes, down: Bits, across: InputSource) -> None:
         super().__init__(signature, axes, across.batch_size)
         self._down, self._across = down, across
         self._height = max(self.batch_size // across.size, 1)

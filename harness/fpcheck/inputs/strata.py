@@ -119,4 +119,4 @@ def _rounded(wanted: NDArray[np.float64], offset: float) -> NDArray[np.float64]:
     whole = np.floor(wanted)
     # Keeping the offset from 0 and 1 leaves room for the sums' own rounding.
     steps = np.floor((wanted - whole).cumsum() + min(max(offset, 0.01), 0.99))
-    return whole + np.diff(steps, prepend=0)
+    return np.asarray(whole + np.diff(steps, prepend=0))

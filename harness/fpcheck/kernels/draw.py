@@ -51,9 +51,10 @@ def _in_stretch(key: int, first: int, stretch: int, longer: int, number: int) ->
 
 def draw_partners(out_at: int, size: int, count: int, x_at: int, patches_at: int, run: int) -> None:
     """Draw a y of 4 or 8 bytes for each x. Each `run` of them has a `records.PATCH`."""
-    for start in range(0, count, run):
+    start = index = 0
+    while start < count:
         patch, stop = (
-            memory.local_copy(memory.patch_at(patches_at, start // run)),
+            memory.local_copy(memory.patch_at(patches_at, index)),
             smaller(start + run, count),
         )
         if size == 4:
@@ -62,6 +63,7 @@ def draw_partners(out_at: int, size: int, count: int, x_at: int, patches_at: int
         else:
             for i in range(u64(start), u64(stop)):
                 longs_at(out_at, 0)[i] = _in_patch(patch, longs_at(x_at, 0)[i], i)
+        start, index = stop, index + 1
 
 
 @inline

@@ -4,7 +4,6 @@ Those named `judge_*` cut their inputs into tiles. Given estimates, they take th
 patterns, and leave each close call in the workspace's list of undecided inputs.
 """
 
-
 from fpcheck.kernels import compiler, memory, records, tiles
 from fpcheck.kernels.compiler import Record, inline
 from fpcheck.kernels.estimate.consecutive import tile_length

@@ -159,9 +159,9 @@ DOUBLE_PIECE = _record(
 # So many patterns from `first` on, of which a sample takes `count`.
 STRATUM = _record(first="u8", size="i8", count="i8")
 
-# Where the second arguments of some pairs lie. Each is first + (x & follows) + a random offset up to
-# `reach`, with only the `kept` bits, and held from `lowest` to `highest`. `spread` has a 1 for each
-# of the reach's bits.
+# Where the second arguments of some pairs lie. Each is first + (x & follows) + a random offset up
+# to `reach`, with only the `kept` bits, and held from `lowest` to `highest`. `spread` has a 1 for
+# each of the reach's bits.
 PATCH = _record(
     **dict.fromkeys(
         ("seed", "first", "follows", "reach", "spread", "kept", "lowest", "highest"), "u8"

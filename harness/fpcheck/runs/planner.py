@@ -98,7 +98,7 @@ class Planner(ABC):
         return describe(request, self.executor, group)
 
     def inputs(self, case: Case, *layouts: str, guided: bool = False) -> InputSource:
-        """A case's inputs. Only a `guided` sample is the final one, since that needs the reference."""
+        """A case's inputs. Only a `guided` sample is final. That needs the op's reference."""
         slow = SLOW_LAYOUTS.intersection(layouts)
         key = case.op and case.op.name, case.signature, slow, guided
         if key not in self._sources:

@@ -26,7 +26,7 @@ class Estimates64:
         return double_table(self._job.reference)
 
     def judge(self, x: Columns, wide_results: Bits) -> Places:
-        """Judge some inputs that are in the order of tiles. Returns the places of those left open."""
+        """Judge inputs that are in the order of tiles. Returns the places of those left open."""
         signature, work_at = self._job.signature, self._work.ctypes.data
         is_open = np.ones(len(wide_results), bool)
         formats = *signature.arguments, signature.result.wide

@@ -57,7 +57,7 @@ def _measure(work: Record, i: int, allowed: _Allowed, params: Record) -> _Measur
 
 @kernel
 def clear_scattered_tile(work: Record, rule: Record) -> bool:
-    """Tally the tile from its estimates and `got`, unless any result may fail or is a close call."""
+    """Tally the tile from its estimates and `got`, unless a result may fail or is a close call."""
     if not work.takes_shortcuts or rule.exact:
         return False
     params, count, first_x = local_copy(work.params), work.count, work.x[0]
