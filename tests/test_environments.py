@@ -12,7 +12,7 @@ from fpcheck.errors import UsageError
 from fpcheck.spec.target_name import TargetName
 from support import check, fpcheck, run_json, write
 
-OTHER_NUMPY = "1.26.4" if sys.version_info < (3, 13) else "2.3.5"
+OTHER_NUMPY = "2.6.0"  # Numba cannot be imported beside this one.
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86's paths")
 
 
@@ -25,7 +25,7 @@ def python(pytestconfig, worker_id):
         subprocess.run(
             [sys.executable, "-m", "venv", "--without-pip", "--clear", folder], check=True
         )
-        install = "install", "-q", "--no-compile", f"numpy=={OTHER_NUMPY}"
+        install = "install", "-q", "--no-compile", "--only-binary=:all:", f"numpy=={OTHER_NUMPY}"
         subprocess.run([sys.executable, "-m", "pip", "--python", found, *install], check=True)
         (folder / "ready").touch()
     assert subprocess.run([found, "-c", "import fpcheck"], capture_output=True).returncode

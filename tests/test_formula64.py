@@ -163,9 +163,10 @@ def true_value(name, point, precision):
         hugs = g.is_regular(value) and abs(value / g.mpfr(value, 60) - 1) < g.exp2(-300)
         if hugs and precision == PRECISION:
             return true_value(name, point, 4600)
-    if name == "pow" and not g.is_regular(value) and not g.is_nan(value):
-        if all(0 < abs(x) < math.inf for x in point):  # It is beyond even MPFR's range.
-            return g.copy_sign(2 * HUGE if value else TINY / 2, value)
+    is_ordinary = all(0 < abs(x) < math.inf for x in point)
+    if name == "pow" and is_ordinary and not g.is_regular(value) and not g.is_nan(value):
+        # It is beyond even MPFR's range.
+        return g.copy_sign(2 * HUGE if value else TINY / 2, value)
     if name == "gamma" and value == 0:
         return g.copy_sign(TINY / 2, value)
     return value

@@ -36,7 +36,7 @@ _IMPURE_NAMES = frozenset(
 _BOOKKEEPING = frozenset(
     {"__module__", "__doc__", "__dict__", "__weakref__", "__annotations__", "__firstlineno__"}
     | {"__dataclass_fields__", "__dataclass_params__", "__repr__", "__hash__", "__slotnames__"}
-    | {"_abc_impl", "__orig_bases__"}
+    | {"_abc_impl", "__orig_bases__", "__annotate_func__", "__annotations_cache__"}
 )
 _LITERALS = (bool, int, float, complex, str, bytes, bytearray, range, Fraction)
 _C_ATTRIBUTES = (
@@ -90,7 +90,7 @@ class _Describer:
                 yield f"object {self._seen[id(thing)][0]}"
             else:
                 # Whether equal constants are one object depends on how their code was loaded.
-                if type(thing) not in (tuple, frozenset, types.CodeType):
+                if type(thing) not in (tuple, frozenset, slice, types.CodeType):
                     self._seen[id(thing)] = len(self._seen), thing
                 label, parts = self._parts(thing)
                 yield f"{label} of {len(parts)}"
@@ -116,6 +116,8 @@ class _Describer:
             return kind.__name__, list(thing)
         if kind in (set, frozenset):
             return kind.__name__, sorted(thing, key=repr)
+        if kind is slice:
+            return "slice", [thing.start, thing.stop, thing.step]
         if kind in (dict, types.MappingProxyType):
             return "dict", list(thing.items())
         if kind is np.ndarray or isinstance(thing, np.number | np.bool_):
@@ -247,6 +249,7 @@ def _library_name(module: str | None, name: str) -> str:
     """The name that describes something in a library. Raises _Indescribable if it is impure."""
     path = [*(module or "").split("."), *name.split(".")]
     pure = path[0] in _PURE_LIBRARIES or name == "SimpleNamespace"
+    pure |= module == "fpcheck.kernels.double_double"  # Every key covers the kernels' own source.
     if not pure or _IMPURE_NAMES.intersection(path):
         raise _Indescribable
     return f"{path[0]}.{name}"  # A library may move things between its modules.

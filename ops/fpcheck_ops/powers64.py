@@ -41,7 +41,7 @@ def power_of_size(x: float, y: float) -> Estimate64:
 
 
 def _scaled_together(small: float, large: float) -> tuple[float, float, int, int]:
-    """Both over 2^e, where large is then from 1 to 2; e; and the binades that small was moved up."""
+    """Both over 2^e, where large is then from 1 to 2; e; and how far small was moved up."""
     (a, a_exponent), (b, b_exponent) = split(small), split(large)
     gap = min(b_exponent - a_exponent, _WIDEST_GAP)
     scaled = a * power_of_two(-gap) if small > 0 else 0.0

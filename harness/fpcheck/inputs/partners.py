@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.spans import Span, Spans
 from fpcheck.inputs.edges import edge_values
-from fpcheck.inputs.strata import noise_of
+from fpcheck.inputs.strata import LONGEST_STRATUM, noise_of
 from fpcheck.kernels.records import PATCH
 from fpcheck.native.library import load_kernels
 
@@ -68,9 +68,12 @@ class Partners:
     def _integers(self, x: Words, kinds: Words, dice: Words) -> tuple[Words, Words]:
         """Each patch's centre, and its width in bits. Quotients are of every length."""
         lengths = dice % (self._fmt.width - 1)
-        centres = np.where(dice >> np.uint64(63), ~(_ONE << lengths), _ONE << lengths)
+        sizes = (dice >> _ONE | _ONE << np.uint64(63)) >> np.uint64(63) - lengths
+        centres = np.where(dice >> np.uint64(63), ~sizes, sizes)
         is_equal = kinds == _ALL_BUT_EQUAL
-        return np.where(is_equal, x, centres), np.where(is_equal, lengths % 8 + 1, lengths)
+        return np.where(is_equal, x, centres), np.where(
+            is_equal, lengths % 8 + 1, lengths.clip(0, self._fraction)
+        )
 
     def _floats(self, x: Words, kinds: Words, dice: Words) -> tuple[Words, Words]:
         """Each patch's centre, and its width in bits."""
@@ -104,11 +107,14 @@ def _rough_log2(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def patches_of(firsts: Words, reaches: Words, seeds: Words) -> Patches:
     """`records.PATCH`es that each have the patterns from a first one to its reach."""
-    patches, spreads = np.zeros(len(seeds), PATCH), reaches
-    for shift in 1, 2, 4, 8, 16, 32:
-        spreads = spreads | spreads >> np.uint64(shift)
-    patches["seed"], patches["first"], patches["reach"] = seeds, firsts, reaches
-    patches["spread"], patches["kept"], patches["highest"] = spreads, _ALL, _ALL
+    patches = np.zeros(len(seeds), PATCH)
+    patches["seed"], patches["first"], patches["kept"], patches["highest"] = (
+        seeds,
+        firsts,
+        _ALL,
+        _ALL,
+    )
+    patches["size"] = np.minimum(reaches, LONGEST_STRATUM - 1) + _ONE
     return patches
 
 

@@ -11,7 +11,7 @@ from fpcheck.kernels.estimate.locate import store_truth
 from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece
 from fpcheck.kernels.memory import WORD, address_of, bytes_at, doubles_at, longs_at, words_at
 from fpcheck.kernels.patterns import input_value, wide_result
-from fpcheck.kernels.records import BATCH_SIZE, TILE, X, Y
+from fpcheck.kernels.records import TILE, X, Y
 from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
 from fpcheck.kernels.scalars import i64, smaller, u32, u64
 from fpcheck.kernels.shortcuts.constant_run import clear_constant_run
@@ -107,11 +107,11 @@ def judge_consecutive(work_at: int, first: int, count: int, results_at: int) -> 
 
 
 def judge_points(
-    work_at: int, inputs_at: int, results_at: int, count: int, estimates_at: int
+    work_at: int, inputs_at: int, widened_at: int, results_at: int, count: int, estimates_at: int
 ) -> None:
     """Judge any rising inputs, by the table's estimates unless `estimates_at` has others.
 
-    `inputs_at` holds the source format's patterns and, BATCH_SIZE words later, the same as float32.
+    `inputs_at` holds the source format's patterns, and `widened_at` the same as float32.
     """
     work = memory.workspace_at(work_at, 0)
     start = 0
@@ -119,7 +119,7 @@ def judge_points(
         x_at = inputs_at + WORD * start
         _select(work, 0, x_at, 0, address_of(work.zeros), results_at + WORD * start)
         if is_judged(work, _gather(work, count - start)):
-            estimate_points(work, x_at + WORD * BATCH_SIZE, work.count)
+            estimate_points(work, widened_at + WORD * start, work.count)
             for i in range(work.count if estimates_at else 0):
                 given = memory.estimate_at(estimates_at, start + i)
                 work.anchor[i] = given.anchor
@@ -147,13 +147,13 @@ def judge_row(work_at: int, x_bits: int, first_y: int, count: int, results_at: i
         start += size
 
 
-def judge_pairs(work_at: int, inputs_at: int, results_at: int, count: int) -> None:
-    """Judge any pairs. `inputs_at` holds the patterns of x and, BATCH_SIZE words later, of y."""
+def judge_pairs(work_at: int, xs_at: int, ys_at: int, results_at: int, count: int) -> None:
+    """Judge any pairs."""
     work = memory.workspace_at(work_at, 0)
     values_at = work.input_values_at
     start = 0
     while start < count:
-        x_at, y_at = inputs_at + WORD * start, inputs_at + WORD * (BATCH_SIZE + start)
+        x_at, y_at = xs_at + WORD * start, ys_at + WORD * start
         _select(work, 0, x_at, 0, y_at, results_at + WORD * start)
         if is_judged(work, _gather(work, count - start)):
             for i in range(work.count):

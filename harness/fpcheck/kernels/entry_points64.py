@@ -35,7 +35,7 @@ def judge_inputs64(work_at: int, piece_at: int, start: int, stop: int) -> None:
             is_cleared = tiles.judge_tile64(work, piece_at, current_rule(work))
         is_open = bytes_at(batch.open_at, start)
         for i in range(size):
-            is_open[i] = (not is_cleared) & (work.outcome[i] >= records.UNDECIDED)
+            is_open[i] = False if is_cleared else work.outcome[i] >= records.UNDECIDED
         start += size
 
 

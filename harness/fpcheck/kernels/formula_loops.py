@@ -4,17 +4,31 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, TypeAlias
 
+import numpy as np
 from numba.extending import register_jitable
 
 from fpcheck.code_fingerprint import referents
 from fpcheck.kernels import double_double
 from fpcheck.kernels.compiler import OPTIONS, UNFUSED, Record, inline, inline_unfused
 from fpcheck.kernels.gpu.layout import arguments_at, read_inputs
-from fpcheck.kernels.memory import doubles_at, formula_call_at, local_copy, longs_at, strip_at
+from fpcheck.kernels.memory import (
+    doubles_at,
+    formula_call_at,
+    local_copy,
+    local_zeros,
+    longs_at,
+    strip_at,
+)
 from fpcheck.kernels.patterns import input_value
 from fpcheck.kernels.scalars import f64, i64, larger, smaller, u64
 
 Formula: TypeAlias = Callable[..., Any]
+_STAGED = 256
+_staging_area = local_zeros(
+    np.dtype(
+        [(name, "f8", _STAGED) for name in ("anchor", "remainder", "bound", "exponent")], align=True
+    )
+)
 
 
 def loop(formula: Formula, arguments: int, kind: str) -> Callable[..., None]:
@@ -24,7 +38,7 @@ def loop(formula: Formula, arguments: int, kind: str) -> Callable[..., None]:
     """
     _make_compilable(formula, OPTIONS if kind in ("cpu", "gpu") else UNFUSED)
     if kind == "float64":
-        return _on_cpu(_scaled_estimate(formula, arguments))
+        return _for_float64(formula, arguments)
     if kind in ("int64", "uint64"):
         return _on_cpu(_distance(formula, i64 if kind == "int64" else u64))
     estimate = _estimate(formula, arguments)
@@ -62,22 +76,30 @@ def _from_arrays(estimate: Callable[..., None]) -> Callable[..., None]:
     return apply
 
 
-def _scaled_estimate(formula: Formula, arguments: int) -> Callable[..., None]:
+def _for_float64(formula: Formula, arguments: int) -> Callable[..., None]:
     def unary(x: float, _y: float) -> Any:
         return formula(x)
 
     of_pair = formula if arguments == 2 else inline_unfused(unary)
 
-    @inline_unfused
-    def apply(call: Record, i: int) -> None:
-        x, y = doubles_at(call.x_at, i)[0], doubles_at(call.y_at, i)[0]
-        anchor, remainder, bound, exponent = of_pair(x, y)
-        doubles_at(call.anchors_at, i)[0] = anchor
-        doubles_at(call.remainders_at, i)[0] = remainder
-        doubles_at(call.bounds_at, i)[0] = bound
-        doubles_at(call.exponents_at, i)[0] = exponent
+    def for_float64(call_at: int, count: int) -> None:
+        # A loop that reads a table vectorises only if LLVM can see that it does not write to it.
+        call, staged = local_copy(formula_call_at(call_at, 0)), _staging_area()
+        for start in range(0, count, _STAGED):
+            x, y = doubles_at(call.x_at, start), doubles_at(call.y_at, start)
+            size = smaller(_STAGED, count - start)
+            for i in range(size):
+                estimate = of_pair(x[i], y[i])
+                staged.anchor[i], staged.remainder[i], staged.bound[i], staged.exponent[i] = (
+                    estimate
+                )
+            for i in range(size):
+                doubles_at(call.anchors_at, start)[i] = staged.anchor[i]
+                doubles_at(call.remainders_at, start)[i] = staged.remainder[i]
+                doubles_at(call.bounds_at, start)[i] = staged.bound[i]
+                doubles_at(call.exponents_at, start)[i] = staged.exponent[i]
 
-    return apply
+    return for_float64
 
 
 def _distance(formula: Formula, number: Any) -> Callable[..., None]:

@@ -13,9 +13,9 @@ ENTRY_POINTS = {
     "call_scalar_function": 6,
     "estimate_inputs": 4,
     "judge_consecutive": 4,
-    "judge_points": 5,
+    "judge_points": 6,
     "judge_row": 5,
-    "judge_pairs": 4,
+    "judge_pairs": 5,
     "judge_cases": 4,
     "estimate_doubles": 2,
     "judge_inputs64": 4,
@@ -70,8 +70,8 @@ SHORTCUTS: tuple[str, ...] = (
     "many_failures",
 )
 NO_SHORTCUT, CONSTANT_RUN, SURELY_PASSING, SURELY_RIGHT, MANY_FAILURES = range(len(SHORTCUTS))
-SHORTCUTS += ("scattered", "exact_piece")  # These have no counterpart on a GPU.
-SCATTERED, EXACT_PIECE = range(MANY_FAILURES + 1, len(SHORTCUTS))
+SHORTCUTS += ("scattered", "exact64")  # These have no counterpart on a GPU.
+SCATTERED, EXACT64 = range(MANY_FAILURES + 1, len(SHORTCUTS))
 
 # The kinds of piece.
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA, CONSTANT, LINEAR = range(7)
@@ -159,13 +159,10 @@ DOUBLE_PIECE = _record(
 # So many patterns from `first` on, of which a sample takes `count`.
 STRATUM = _record(first="u8", size="i8", count="i8")
 
-# Where the second arguments of some pairs lie. Each is first + (x & follows) + a random offset up
-# to `reach`, with only the `kept` bits, and held from `lowest` to `highest`. `spread` has a 1 for
-# each of the reach's bits.
+# Where the second arguments of some pairs lie. Each is first + (x & follows) + a random offset
+# under `size`, with only the `kept` bits, and held from `lowest` to `highest`.
 PATCH = _record(
-    **dict.fromkeys(
-        ("seed", "first", "follows", "reach", "spread", "kept", "lowest", "highest"), "u8"
-    )
+    size="i8", **dict.fromkeys(("seed", "first", "follows", "kept", "lowest", "highest"), "u8")
 )
 
 # The exact value is within `bound` of anchor + remainder.

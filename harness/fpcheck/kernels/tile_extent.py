@@ -6,7 +6,7 @@ from fpcheck.kernels import memory
 from fpcheck.kernels.compiler import Array, Record, inline, kernel
 from fpcheck.kernels.memory import address_of
 from fpcheck.kernels.records import X, Y
-from fpcheck.kernels.scalars import choose, i32, i64, larger, smaller, u64
+from fpcheck.kernels.scalars import choose, i64, larger, smaller, u64
 
 _CHUNK = 64  # How many inputs `count_within` tests in one go.
 
@@ -58,9 +58,9 @@ def count_within(extent: Extent, x_bits: Array, y_bits: Array, most: int) -> int
     """How many inputs, from the first on, lie in an extent."""
     size = 0
     while size + _CHUNK <= most:
-        outside = i32(0)
+        outside = False
         for i in range(size, size + _CHUNK):
-            outside = i32(outside | (not holds(extent, x_bits[i], y_bits[i])))
+            outside |= not holds(extent, x_bits[i], y_bits[i])
         if outside:
             break
         size += _CHUNK
@@ -73,7 +73,8 @@ def count_within(extent: Extent, x_bits: Array, y_bits: Array, most: int) -> int
 def gather(work: Record, x_bits: Array, y_bits: Array, most: int) -> int:
     """Make a tile of the inputs that share the first one's rule and region, and return its size."""
     extent = enter(work, u64(x_bits[0]), u64(y_bits[0]))
-    work.count = size = count_within(extent, x_bits, y_bits, most)
+    has_all = not work.params.paired and x_bits[most - 1] <= extent.last_x  # Single inputs rise.
+    work.count = size = most if has_all else count_within(extent, x_bits, y_bits, most)
     return size
 
 

@@ -13,7 +13,7 @@ from fpcheck.kernels.records import FLUSH_UNDECIDED, FLUSHABLE, FORMULA, NOT_FLU
 from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.classify import CLOSE_CALL, classify_tile
 from fpcheck.kernels.scalars import choose, i64, single_value, u32
-from fpcheck.kernels.shortcuts.exact_piece import clear_exact_tile
+from fpcheck.kernels.shortcuts.exact64 import clear_exact_integers, clear_exact_tile
 from fpcheck.kernels.shortcuts.many_failures import classify_by_kind
 from fpcheck.kernels.shortcuts.measure import measure_polynomial, measure_values
 from fpcheck.kernels.shortcuts.scattered import clear_scattered_tile
@@ -103,6 +103,9 @@ def judge_tile64(work: Record, piece_at: int, rule: Record) -> bool:
         scaled.locate_tile(work, piece.sticky)
         classify_tile(work, rule, 0, work.count)
     elif work.params.integers:
+        call_long(work.formula64_at, address_of(work.call), work.count)
+        if clear_exact_integers(work):
+            return True
         _classify_distances(work, rule)
     else:
         _apply_only_formula(work, work.call)
@@ -133,7 +136,6 @@ def _apply_only_formula(work: Record, call: Record) -> None:
 @kernel
 def _classify_distances(work: Record, rule: Record) -> None:
     """Classify integer results by how far off they are, as if each should have been 0."""
-    call_long(work.formula64_at, address_of(work.call), work.count)
     for i in range(work.count):
         work.x[i], work.got[i] = 0.0, work.anchor[i]
         store_truth(work, i, Truth(0.0, 0.0, 0.0, 0.0, 1.0, 0.0))

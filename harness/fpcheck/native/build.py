@@ -20,7 +20,7 @@ from fpcheck.kernels.formula_loops import loop
 from fpcheck.kernels.gpu import classify, inputs, plan, surely_passing
 from fpcheck.kernels.gpu.intrinsics import atomic_name
 from fpcheck.kernels.records import DEVICE_BATCH, ENTRY_POINTS
-from fpcheck.native.machine import target_machine
+from fpcheck.native.machine import processor, target_machine
 
 _DEVICE_KERNELS = (
     inputs.fill_strips,
@@ -173,6 +173,11 @@ if __name__ == "__main__":
     gc.disable()  # Collecting would take a tenth of the time of a process that is about to end.
     kind, *of_formula = sys.argv[1:]
     chosen = kernels(kind)
+    if kind == "float64":
+        # LLVM overrates the cost of reading a table, and would leave such a formula's loop scalar.
+        llvm.set_option(
+            "fpcheck", f"-force-vector-width={8 if '+avx512f' in processor()[1] else 4}"
+        )
     if of_formula:
         formula, arguments = pickle.load(sys.stdin.buffer)
         chosen = {"formula": loop(formula, arguments, kind)}

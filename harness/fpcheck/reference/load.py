@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Format
 from fpcheck.formats.spans import Spans
-from fpcheck.kernels import records
+from fpcheck.kernels import double_double, records
 from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
@@ -32,7 +32,10 @@ _latest = threading.local()  # This thread's last table for float64, and its pla
 @cache
 def _engine() -> str:
     return checksum(
-        [source_of("reference", "formats", "spec"), Path(records.__file__).read_bytes()]
+        [
+            source_of("reference", "formats", "spec"),
+            *(Path(str(m.__file__)).read_bytes() for m in (records, double_double)),
+        ]
     )
 
 

@@ -24,6 +24,7 @@ from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
 # More close calls than this in one task would take mpmath minutes, and a sweep hours.
 MOST_CLOSE_CALLS = 1 << 15
 _SHORTEST_ROW = 64  # Shorter ones cost more in calls than their pairs do one by one.
+_STRIDE, _SHORTEST_RUN = 251, 24  # Pairs in shorter runs than this are worth sorting.
 _IN_KERNELS = "totals", "regions", "rule_counts", "worst", "examples"
 
 
@@ -47,8 +48,7 @@ class Judge:
         source, result = job.signature.source, job.signature.result
         # The undecided are settled once there is a batch of them, and one more must still fit.
         self._undecided = np.empty((2 * BATCH_SIZE, MAX_ARGUMENTS + 1), np.uint32)
-        # The first arguments; the second ones, or else the first widened; and the results.
-        self._points = np.empty((3, BATCH_SIZE), np.uint32)
+        self._wide_results = np.empty(BATCH_SIZE, np.uint32)
         self._inexact = np.empty(3 * BATCH_SIZE, EXAMPLE)
         self._ramp = np.arange(-TILE / 2, TILE)
         self.wide_patterns, self.input_values = np.empty(0, np.uint32), np.empty(0)
@@ -127,7 +127,7 @@ class Judge:
             return
         results_at, rows = results.ctypes.data, batch.rows
         if self.wide_patterns.size:
-            lookup, wide_at = self.wide_patterns.ctypes.data, self._points[2].ctypes.data
+            lookup, wide_at = self.wide_patterns.ctypes.data, self._wide_results.ctypes.data
             self._kernels["widen_results"](
                 lookup, results.itemsize, results_at, wide_at, batch.size
             )
@@ -207,17 +207,13 @@ class Judge:
     ) -> tuple[Columns, Bits]:
         """Judge what the estimates decide, and return the rest."""
         count, earlier = len(results), int(self._undecided_count)
-        points, order = self._points[:, :count], self._tile_order(x)
-        points[0], points[2] = x[X][order], results[order]
-        addresses = self._work_at, points[0].ctypes.data, points[2].ctypes.data
+        order, second = self._tile_order(x), x[Y] if x[1:] else self._signature.source.widen(x[X])
+        arrays = [np.ascontiguousarray(bits[order], np.uint32) for bits in (x[X], second, results)]
+        arguments = self._work_at, *(array.ctypes.data for array in arrays), count
         if len(x) == 2:
-            points[1] = x[Y][order]
-            self._kernels["judge_pairs"](*addresses, count)
+            self._kernels["judge_pairs"](*arguments)
         else:
-            points[1] = self._signature.source.widen(x[X])
-            self._kernels["judge_points"](
-                *addresses, count, 0 if given is None else given.ctypes.data
-            )
+            self._kernels["judge_points"](*arguments, 0 if given is None else given.ctypes.data)
         return self._take_undecided(earlier)
 
     def _tile_order(self, x: Columns) -> slice | Places:
@@ -227,11 +223,17 @@ class Judge:
         """
         if len(x) == 1:
             return slice(None)
-        column = self.job.inputs.cuts[Y].region_of(x[Y])
+        # A sample mostly comes in such runs already, which a few neighbours are enough to show.
+        these, next_ones = (self._column_of(x[Y][k : len(x[Y]) - 1 + k : _STRIDE]) for k in (0, 1))
+        if np.count_nonzero(these != next_ones) * _SHORTEST_RUN < len(these):
+            return slice(None)
+        return self._column_of(x[Y]).argsort(kind="stable")
+
+    def _column_of(self, y: Bits) -> NDArray[np.uint16]:
+        column = self.job.inputs.cuts[Y].region_of(y)
         if len(starts := self.job.rules.boxes.column_starts) > 1:
-            column += starts.searchsorted(x[Y], "right").astype(np.uint16)
-        is_in_runs = np.count_nonzero(column[1:] != column[:-1]) * _SHORTEST_ROW < len(column)
-        return slice(None) if is_in_runs else column.argsort(kind="stable")
+            column += starts.searchsorted(y, "right").astype(np.uint16)
+        return column
 
     def _take_undecided(self, start: int) -> tuple[Columns, Bits]:
         *x, results = self._undecided[start : self._undecided_count].T

@@ -8,7 +8,7 @@ from fpcheck.kernels import scalars
 from fpcheck.kernels.compiler import Array, Record, call_long, inline, kernel
 from fpcheck.kernels.estimate.locate import Truth, locate
 from fpcheck.kernels.memory import address_of, doubles_at, local_copy, longs_at, piece_at, words_at
-from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID, TANGENT, TERMS
+from fpcheck.kernels.records import MODULATED, POLYNOMIAL, SINUSOID, TANGENT
 from fpcheck.kernels.scalars import choose, f64, i64, single_value, u64
 from fpcheck.kernels.tile_extent import Extent, count_within
 
@@ -40,13 +40,23 @@ def find_piece(pieces_at: int, piece_count: int, bits: int) -> Record:
 
 
 @inline
-def curve_value(curve: Record, bits: int, padded: bool = False) -> float:
-    """A curve's value. `padded` takes its zero terms too, so that a loop of these vectorises."""
-    t = (bits - curve.centre) * curve.inverse_radius
-    value = 0.0
-    for k in range((TERMS if padded else curve.terms) - 1, -1, -1):
+def curve_value(curve: Record, bits: int) -> float:
+    t, value = (bits - curve.centre) * curve.inverse_radius, 0.0
+    for k in range(curve.terms - 1, -1, -1):
         value = value * t + curve.coefficients[k]
     return value
+
+
+@kernel
+def _curve_values(curve: Record, inputs: Array, t: Array, values: Array, count: int) -> None:
+    """`curve_value` of many inputs, in passes of two terms. Those beyond `terms` are zero."""
+    centre, inverse_radius = curve.centre, curve.inverse_radius
+    for i in range(count):
+        t[i], values[i] = (inputs[i] - centre) * inverse_radius, 0.0
+    for k in range((curve.terms - 1) & ~1, -1, -2):
+        lower, upper = curve.coefficients[k], curve.coefficients[k + 1]
+        for i in range(count):
+            values[i] = (values[i] * t[i] + upper) * t[i] + lower
 
 
 @inline
@@ -117,21 +127,30 @@ def sine_and_cosine(piece: Record, multiple: int, shift: int) -> tuple[float, fl
 @kernel
 def estimate_input(piece: Record, bits: int) -> tuple[float, float, float]:
     """The anchor, remainder and bound of one input. The piece may not be a formula's."""
-    return _estimate(piece, piece.kind, bits, False)
+    p = curve_value(piece.curve, bits) if _has_curve(piece.kind) else 0.0
+    q = curve_value(piece.cosine_curve, bits) if piece.kind == MODULATED else 0.0
+    return _estimate(piece, piece.kind, bits, p, q)
 
 
 @inline
-def _estimate(piece: Record, kind: int, bits: int, padded: bool) -> tuple[float, float, float]:
+def _has_curve(kind: int) -> bool:
+    return (kind == POLYNOMIAL) | (kind == MODULATED)
+
+
+@inline
+def _estimate(
+    piece: Record, kind: int, bits: int, p: float, q: float
+) -> tuple[float, float, float]:
+    """An estimate, given the values p and q of the piece's curves."""
     if kind == POLYNOMIAL:
         anchor, rest, rest_error = anchor_value(anchor_terms(piece), single_value(bits))
-        return anchor, rest + curve_value(piece.curve, bits, padded), piece.curve.bound + rest_error
+        return anchor, rest + p, piece.curve.bound + rest_error
     sine, cosine = sine_and_cosine(piece, significand(bits), piece.shift)
     sine_error = abs(sine) * SINE_ERROR + _PHASE_ERROR
     cosine_error = abs(cosine) * SINE_ERROR + _PHASE_ERROR
     if kind == SINUSOID:
         return sine, 0.0, sine_error
     if kind == MODULATED:
-        p, q = curve_value(piece.curve, bits, padded), curve_value(piece.cosine_curve, bits, padded)
         # The factor 2 covers the products' and the sum's roundings.
         bound = 2 * (abs(p) * sine_error + abs(q) * cosine_error)
         bound += piece.curve.bound * abs(sine) + piece.cosine_curve.bound * abs(cosine)
@@ -149,11 +168,26 @@ def apply_formula(work: Record, formula: int, call: Record, count: int) -> None:
 
 @inline
 def _estimate_all(
-    work: Record, piece: Record, kind: int, inputs: Array, start: int, stop: int
+    work: Record, piece: Record, kind: int, inputs_at: int, start: int, count: int
 ) -> None:
-    for i in range(u64(start), u64(stop)):
-        estimate = _estimate(piece, kind, i64(inputs[i]), True)
-        work.anchor[i], work.remainder[i], work.bound[i] = estimate
+    inputs, t = words_at(inputs_at, start), doubles_at(address_of(work.y), 0)
+    anchors, bounds = (
+        doubles_at(address_of(work.anchor), start),
+        doubles_at(address_of(work.bound), start),
+    )
+    remainders = doubles_at(address_of(work.remainder), start)
+    if _has_curve(kind):
+        _curve_values(piece.curve, inputs, t, remainders, count)
+    if kind == MODULATED:
+        _curve_values(piece.cosine_curve, inputs, t, bounds, count)
+    if kind == POLYNOMIAL and piece.divisor == 1:  # The other loop divides, even where it need not.
+        terms, bound = (piece.constant, piece.linear, piece.quadratic, 1.0), piece.curve.bound
+        for i in range(count):
+            anchors[i], bounds[i] = anchor_value(terms, single_value(inputs[i]))[0], bound
+        return
+    for i in range(count):
+        estimate = _estimate(piece, kind, i64(inputs[i]), remainders[i], bounds[i])
+        anchors[i], remainders[i], bounds[i] = estimate
 
 
 @kernel
@@ -169,13 +203,13 @@ def estimate_points(work: Record, inputs_at: int, count: int) -> None:
         stop = start + count_within(extent, words_at(inputs_at, start), zeros, count - start)
         # Each kind has a loop of its own, so that none has a branch.
         if piece.kind == POLYNOMIAL:
-            _estimate_all(work, piece, POLYNOMIAL, inputs, start, stop)
+            _estimate_all(work, piece, POLYNOMIAL, inputs_at, start, stop - start)
         elif piece.kind == SINUSOID:
-            _estimate_all(work, piece, SINUSOID, inputs, start, stop)
+            _estimate_all(work, piece, SINUSOID, inputs_at, start, stop - start)
         elif piece.kind == MODULATED:
-            _estimate_all(work, piece, MODULATED, inputs, start, stop)
+            _estimate_all(work, piece, MODULATED, inputs_at, start, stop - start)
         elif piece.kind == TANGENT:
-            _estimate_all(work, piece, TANGENT, inputs, start, stop)
+            _estimate_all(work, piece, TANGENT, inputs_at, start, stop - start)
         else:
             call = local_copy(work.call)
             call.x_at = address_of(doubles_at(call.x_at, start))

@@ -1,14 +1,15 @@
 """Clears a tile of any inputs whose results all surely pass, by measuring each one's error."""
 
+import math
 from typing import NamedTuple
 
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, inline, kernel
-from fpcheck.kernels.estimate.locate import binade_of, reciprocal
+from fpcheck.kernels.estimate.locate import binade_of, is_directed, reciprocal
 from fpcheck.kernels.estimate.scaled import clamped, power_of_two
 from fpcheck.kernels.memory import address_of, local_copy, region_at
 from fpcheck.kernels.rules import flushing, tolerance
-from fpcheck.kernels.scalars import choose, i32, larger
+from fpcheck.kernels.scalars import choose, i32, larger, smaller
 from fpcheck.kernels.tally.coarse import COARSE_HALF, coarse
 from fpcheck.kernels.tally.errors import error_mark, tally_errors, tally_misrounded
 
@@ -17,6 +18,8 @@ _ROUNDING = 2.0**-40  # Bounds the roundings here, relative to the error or to a
 _ROUNDOFF = (
     2.0**-51
 )  # Bounds the rounding of one sum, relative to either of its terms or to itself.
+# In one binade, values must be so many ULP from its ends, and estimates good to so many.
+_ROOM, _SLACK = 256, 2.0**-20
 
 
 class _Allowed(NamedTuple):
@@ -29,6 +32,14 @@ class _Measured(NamedTuple):
     is_misrounded: bool
     error: float
     ulp: float
+
+
+class _Tile(NamedTuple):
+    surely_passes: bool
+    misrounded: int
+    top: int  # The largest coarse error.
+    marks_at: int
+    ulp: float  # This is 0 if it varies.
 
 
 @inline
@@ -65,22 +76,65 @@ def clear_scattered_tile(work: Record, rule: Record) -> bool:
         tolerance.least_error(rule, params, first_x, 0.0, 0.0),
         larger(tolerance.whole_steps(rule, first_x), 0.0) + 0.5,
     )
-    if not _measure(work, 0, allowed, params).surely_passes:  # Then few of the others will.
+    first = _measure(work, 0, allowed, params)
+    if not first.surely_passes:  # Then few of the others will.
         return False
+    tile = _measure_in_one_binade(work, allowed, first.ulp)
+    if not tile.surely_passes:
+        tile = _measure_each(work, allowed)
+    if not tile.surely_passes or (tile.misrounded and _may_flush_inputs(work)):
+        return False
+    work.shortcut_counts[records.SCATTERED] += 1
+    region_at(work.region_at, 0).checked += count
+    tally_errors(work, count, tile.misrounded, tile.marks_at, 0, tile.top, tile.ulp)
+    tally_misrounded(work, tile.misrounded, tile.marks_at, COARSE_HALF)
+    return True
+
+
+@kernel
+def _measure_each(work: Record, allowed: _Allowed) -> _Tile:
+    params = local_copy(work.params)
     doubtful = misrounded = top = i32(0)
-    for i in range(count):
+    for i in range(work.count):
         passes, is_misrounded, error, work.ulp[i] = _measure(work, i, allowed, params)
         doubtful = i32(doubtful | (not passes))
         work.error[i], work.coarse_error[i] = error, coarse(error)
         work.mark[i] = error_mark(is_misrounded, coarse(error))
         misrounded, top = i32(misrounded + is_misrounded), larger(top, coarse(error))
-    if doubtful or (misrounded and _may_flush_inputs(work)):
-        return False
-    work.shortcut_counts[records.SCATTERED] += 1
-    region_at(work.region_at, 0).checked += count
-    tally_errors(work, count, misrounded, address_of(work.mark), 0, top, 0.0)
-    tally_misrounded(work, misrounded, address_of(work.mark), COARSE_HALF)
-    return True
+    return _Tile(not doubtful, misrounded, top, address_of(work.mark), 0.0)
+
+
+@kernel
+def _measure_in_one_binade(work: Record, allowed: _Allowed, ulp: float) -> _Tile:
+    """Measure a tile several times as quickly, if its values lie well inside one binade.
+
+    A dense sample's mostly do. It is only for rounding to nearest, where a miss is an error.
+    """
+    params, last, exponent = work.params, work.count - 1, work.exponent[0]
+    first = work.anchor[0] + work.remainder[0]
+    binade, down = binade_of(first), power_of_two(-exponent)
+    unit, middle = binade * params.epsilon, math.copysign(1.5 * binade, first)
+    scale, reach, most_bound = reciprocal(unit), 0.5 * binade - _ROOM * unit, _SLACK * unit
+    is_alike = (work.exponent[last] == exponent) & (
+        abs(work.anchor[last] + work.remainder[last] - middle) < reach
+    )
+    if is_directed(params) or not is_alike:
+        return _Tile(False, i32(0), i32(0), 0, 0.0)
+    outside = 0
+    for i in range(work.count):
+        anchor, remainder = work.anchor[i], work.remainder[i]
+        is_inside = (abs(anchor + remainder - middle) < reach) & (work.exponent[i] == exponent)
+        outside |= not (is_inside & (work.bound[i] + _ROUNDOFF * abs(remainder) < most_bound))
+        work.error[i] = abs(((work.got[i] * down - anchor) - remainder) * scale)
+    under_half, over_half = coarse(0.5 - 2 * _SLACK), coarse(0.5 + 2 * _SLACK)
+    maybe_misrounded = misrounded = top = i32(0)
+    for i in range(work.count):
+        work.coarse_error[i] = error = coarse(work.error[i])  # NaN's is above every other.
+        maybe_misrounded = i32(maybe_misrounded + (error > under_half))
+        misrounded, top = i32(misrounded + (error > over_half)), larger(top, error)
+    limit = smaller(larger(allowed.error, allowed.miss), _ROOM - 1.0) * (1 - 2.0**-22) - 2 * _SLACK
+    passes = (not outside) & (maybe_misrounded == misrounded) & (top < coarse(limit))
+    return _Tile(passes, misrounded, top, address_of(work.coarse_error), ulp)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Clears a float64 tile of a constant or a line, if each result is right and all but exact."""
+"""Clears a tile of 64-bit inputs in which every result is right, and has no error to speak of."""
 
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, kernel
@@ -15,6 +15,7 @@ from fpcheck.kernels.tally.coarse import rounded
 
 @kernel
 def clear_exact_tile(work: Record, piece: Record, rule: Record) -> bool:
+    """Tally a tile of a constant or a line, if it can be cleared."""
     if not work.takes_shortcuts:
         return False
     params, count, wrong = work.params, work.count, i32(0)
@@ -33,9 +34,22 @@ def clear_exact_tile(work: Record, piece: Record, rule: Record) -> bool:
         for i in range(count):
             is_same = (work.got[i] * down == work.anchor[i]) & (work.remainder[i] == 0)
             wrong = i32(wrong | (not is_same) | (work.anchor[i] == 0))
-    if wrong:
-        return False
-    work.shortcut_counts[records.EXACT_PIECE] += 1
-    region_at(work.region_at, 0).checked += count
-    totals_at(work.totals_at, 0).histogram[0] += count
-    return True
+    return _tally_unless(work, wrong)
+
+
+@kernel
+def clear_exact_integers(work: Record) -> bool:
+    """Tally a tile of integers, whose anchors say how far off they are, if none is off at all."""
+    wrong = i32(not work.takes_shortcuts)
+    for i in range(work.count):
+        wrong = i32(wrong | (work.anchor[i] != 0))
+    return _tally_unless(work, wrong)
+
+
+@kernel
+def _tally_unless(work: Record, wrong: int) -> bool:
+    if not wrong:
+        work.shortcut_counts[records.EXACT64] += 1
+        region_at(work.region_at, 0).checked += work.count
+        totals_at(work.totals_at, 0).histogram[0] += work.count
+    return not wrong
