@@ -21,7 +21,7 @@ from timing import header, row
 RECORDS = {
     **{"exp": 0.51036, "log": 0.51902, "sin": 0.51562, "tan": 0.61837, "acos": 0.52218},
     **{"expm1": 0.91246, "log10": 1.6183, "cbrt": 3.6671, "tanh": 2.2064, "erfc": 5.1817},
-    **{"lgamma": 11.041, "j0": 4.5018e14},
+    **{"lgamma": 11.041, "j0": 4.5018e14, "pow": 0.52291},
 }
 COMMON = "exp", "log", "sin", "tanh", "erf"
 INPUTS = 1 << 28

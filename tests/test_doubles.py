@@ -88,7 +88,7 @@ def assert_judged_as_by_mpfr(op, places, ways, close_calls):
         with np.errstate(all="ignore"):
             got = spoil(right, how, random)
         if not find_op(op).signed_zeros:
-            got = np.where((got == 0) & (right == 0), right, got)
+            got = np.where(got == 0, np.copysign(0, right), got)
         tolerance = TOLERANCES[random.integers(len(TOLERANCES))]
         close_calls.clear()
         result = check(

@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 from fpcheck.errors import AuditError
+from fpcheck.formats.columns import sorted_distinct
 from fpcheck.formats.format import FLOAT64
 from fpcheck.formats.names import find_format
 from fpcheck.kernels.records import PIECE
 from fpcheck.reference.doubles.formula import Formula64
-from fpcheck.reference.load import reference_from
+from fpcheck.reference.load import load_reference, reference_from
 from fpcheck.spec.catalogue import find_op
 from fpcheck_ops import OPS
 from fpcheck_ops.arithmetic64 import quotient
@@ -254,7 +255,8 @@ def test_the_value_is_within_the_bound(name):
 @pytest.mark.parametrize("name", FLOAT_OPS)
 def test_close_calls_are_rare(name):
     op, formula = compiled(name)
-    rows = formula.estimate([x.view("u8") for x in arguments(op, 1 << 19)])
+    # A check's sample has no input twice. Here, hard cases such as pow(1 + 2^-52, 0.5) would repeat.
+    rows = formula.estimate(sorted_distinct([x.view("u8") for x in arguments(op, 1 << 19)]))
     nearest, directed = close_call_shares(rows)
     assert nearest < 1 / 20_000
     assert directed < 1 / 2000
@@ -262,8 +264,10 @@ def test_close_calls_are_rare(name):
 
 @pytest.mark.parametrize("name", FLOAT_OPS)
 def test_the_expression_agrees_at_float64_extremes(name):
-    op, formula = compiled(name)
-    formula.audit([x.view("u8") for x in arguments(op, 300, seed=1)])
+    op = compiled(name)[0]
+    Formula64(load_reference(op, FLOAT64), FLOAT64).audit(
+        [x.view("u8") for x in arguments(op, 300, seed=1)]
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 A probe draws inputs from all over one box, and gets a score: the typical largest error of a tile.
 The first round probes wherever the sample is dense. Each later one keeps the best boxes, fewer as
-it goes, and probes their halves. The last few spend what is left on the very best.
+it goes, and probes their halves. It also probes around the worst input so far, ever more closely,
+so that it can climb out of a box. The last few rounds spend what is left on the very best.
 
 A round depends only on the scores of the one before, so workers cannot change the answer.
 """
@@ -37,6 +38,7 @@ _WIDENING_INPUTS, _WIDENING_STEP = 256, 8
 class Round(NamedTuple):
     kept: int
     halves: bool
+    narrowing: int  # How many times the first round's boxes have been halved.
     size: int
 
 
@@ -44,11 +46,12 @@ def schedule(total: int) -> list[Round]:
     """The rounds of a search of about so many inputs."""
     stages = [(MOST_SCORED, False, _FIRST_SHARE), *_STAGES]
     rounds, shares = [], sum(share for *_, share in stages)
-    for kept, halves, share in stages:
+    for level, (kept, halves, share) in enumerate(stages):
         size = total * share // shares
         repeats = max(-(-size // _LARGEST_ROUND), 1)
-        rounds.append(Round(kept, halves, size // repeats))
-        rounds += (repeats - 1) * [Round(2 * kept if halves else kept, False, size // repeats)]
+        rounds.append(Round(kept, halves, level, size // repeats))
+        again = Round(2 * kept if halves else kept, False, level, size // repeats)
+        rounds += (repeats - 1) * [again]
     return rounds
 
 
@@ -63,14 +66,17 @@ def _narrowest(fmt: Format) -> int:
 
 
 def boxes_about(fmt: Format, points: Iterable[Point], narrowings: Sequence[int]) -> Iterator[Box]:
-    """Boxes about some inputs, each so many bits narrower than the widest."""
-    one = fmt.round(1.0)
-    for point, narrowing in product(points, narrowings):
+    """Boxes with some inputs at their centres, each so many bits narrower than the widest."""
+
+    def about(bits: int, narrowing: int, is_paired: bool) -> Span:
         # What matters of an argument near 1 may be its distance from that, as it is for a power.
-        from_one = (abs(bits % fmt.sign_bit - one).bit_length() - 3 for bits in point)
-        widths = (min(_widest(fmt), width) if point[1:] else _widest(fmt) for width in from_one)
-        widths = (max(width - narrowing, _narrowest(fmt)) for width in widths)
-        yield tuple(spans.region(b >> w, w) for b, w in zip(point, widths, strict=True))
+        from_one = abs(bits % fmt.sign_bit - fmt.round(1.0)).bit_length() - 3
+        widest = min(_widest(fmt), max(from_one, _narrowest(fmt))) if is_paired else _widest(fmt)
+        radius = 1 << max(widest - narrowing - 1, 4)
+        return Span(bits - radius, bits + radius - 1)
+
+    for point, narrowing in product(points, narrowings):
+        yield tuple(about(bits, narrowing, len(point) > 1) for bits in point)
 
 
 def boxes_within(fmt: Format, dense: Iterable[Span]) -> Iterator[Box]:
@@ -87,7 +93,7 @@ def allowed_boxes(boxes: Iterable[Box], allowed: Axes) -> list[Box]:
 
 
 def boxes_to_probe(fmt: Format, ranked: Sequence[Box], step: Round) -> list[Box]:
-    """A round's boxes, from those of the round before, best first."""
+    """A round's boxes, from the most promising ones of the round before."""
 
     def halves(span: Span) -> list[Span]:
         middle, is_wide = span.first + span.size // 2, span.size > 1 << _narrowest(fmt)
@@ -125,7 +131,7 @@ class Probes(ScatteredSource):
         self.scored, self._seed = scored, seed
         self._batches: list[tuple[int, Box, int]] = []  # Each one's place in `scored`, or -1.
         for place, box in enumerate(scored):
-            each = min(max(size // len(scored), 1), _size(box))
+            each = min(max(size // len(scored), 1), box_size(box))
             parts = -(-each // BATCH_SIZE)
             self._batches += parts * [(place, box, _drawable(box, each // parts))]
         self._batches += [(-1, box, _drawable(box, _WIDENING_INPUTS)) for box in widening]
@@ -145,13 +151,13 @@ class Probes(ScatteredSource):
         return [x.repeat(len(y)), np.tile(y, len(x))]
 
 
-def _size(box: Box) -> int:
+def box_size(box: Box) -> int:
     return math.prod(span.size for span in box)
 
 
 def _drawable(box: Box, count: int) -> int:
     """About so many inputs. If the box has fewer x than that, each of them has as many y."""
-    count = min(count, _size(box))
+    count = min(count, box_size(box))
     return count - count % box[0].size if count > box[0].size else count
 
 

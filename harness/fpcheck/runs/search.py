@@ -8,7 +8,7 @@ from itertools import chain
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.scores import ScoredAccuracy, ranked_boxes
 from fpcheck.analyses.job import Job
-from fpcheck.analyses.summary import Part, entries, points_of
+from fpcheck.analyses.summary import Part, best, entries, points_of
 from fpcheck.formats.spans import Box
 from fpcheck.inputs import search
 from fpcheck.results.ranges import clusters_of, joined_ranges
@@ -17,7 +17,8 @@ from fpcheck.workers.coordinator import Coordinator, State
 from fpcheck.workers.executors import Executor
 
 _MOST_WIDENED = 8  # Failing ranges on each side of zero, divided by the square of the arity.
-_SEED_NARROWINGS = 2, 8, 14
+# The last is so narrow that all of its box is tried, so the seed itself is.
+_SEED_NARROWINGS = 2, 10, 18, 64
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ def whole_search(check: Check, size: int = 0) -> Job:
 def start(check: Check, sample: State) -> Searched:
     assert check.search
     plan, signature = check.search, check.job.signature
-    worst = points_of(signature, entries(sample.summaries[0][Accuracy.name]["worst"]))
-    about_seeds = search.boxes_about(signature.source, [*worst, *plan.seeds], _SEED_NARROWINGS)
+    about_seeds = search.boxes_about(signature.source, plan.seeds, _SEED_NARROWINGS)
     ranked = search.allowed_boxes(chain(about_seeds, plan.first_boxes), plan.quick)
     state = State([whole_search(check).empty_summary()], crashes=sample.crashes, files=sample.files)
     return Searched(state, ranked=tuple(ranked))
@@ -61,9 +61,14 @@ def rounds(check: Check, sample: State, so_far: Searched, executor: Executor) ->
         has_failed = any(map(check.job.has_failure, sample.summaries)) or Accuracy.has_failure(
             so_far.part
         )
-        if so_far.state.incidents or (check.job.fail_fast and has_failed):
+        # Each further round would meet the same crash, and spend as long on narrowing it down.
+        has_crashed = so_far.state.incidents or so_far.state.crashes != sample.crashes
+        if has_crashed or (check.job.fail_fast and has_failed):
             return
-        scored = search.boxes_to_probe(signature.source, so_far.ranked, step)
+        worst = points_of(signature, entries(best(sampled["worst"], so_far.part["worst"])))
+        about_worst = search.boxes_about(signature.source, worst[:1], [step.narrowing - 1])
+        promising = [*search.allowed_boxes(about_worst, plan.quick), *so_far.ranked]
+        scored = search.boxes_to_probe(signature.source, promising, step)
         beyond, tried = _beyond_failures(check, sampled, so_far.part), set(so_far.widened)
         untried, seed = [box for box in beyond if box not in tried], (plan.seed, so_far.rounds)
         probes = search.Probes(signature, plan.axes, scored, step.size, untried, seed)

@@ -6,7 +6,7 @@ from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.summary import Part
 from fpcheck.formats.spans import Box
 from fpcheck.inputs.batch import Batch
-from fpcheck.inputs.search import MOST_SCORED, Probes
+from fpcheck.inputs.search import MOST_SCORED, Probes, box_size
 from fpcheck.targets.guard import Outputs
 
 # An input that goes to mpmath costs as much as thousands that do not.
@@ -39,4 +39,7 @@ def ranked_boxes(probes: Probes, part: Part) -> list[Box]:
     scores = part["scores"][: len(probes.scored)]
     is_cheap = scores["close_calls"] <= 2 + scores["inputs"] // _INPUTS_FOR_EACH_CLOSE_CALL
     order = np.argsort(-scores["score"] / scores["inputs"].clip(1), kind="stable")
-    return [probes.scored[i] for i in order if is_cheap[i] and scores["score"][i] > 0]
+    has_more = [
+        box_size(box) > n for box, n in zip(probes.scored, scores["inputs"].tolist(), strict=True)
+    ]
+    return [probes.scored[i] for i in order if is_cheap[i] and has_more[i] and scores["score"][i]]
