@@ -1,6 +1,6 @@
 """A search for the input with the largest error, in rounds of probes.
 
-A probe draws inputs from all over one box, and gets a score: the typical largest error of a tile.
+A probe draws inputs from all over one box, and gets a score: its typical largest error.
 The first round probes wherever the sample is dense. Each later one keeps the best boxes, fewer as
 it goes, and probes their halves. It also probes around the worst input so far, ever more closely,
 so that it can climb out of a box. The last few rounds spend what is left on the very best.
@@ -10,7 +10,7 @@ A round depends only on the scores of the one before, so workers cannot change t
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, product
+from itertools import chain, islice, product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +100,12 @@ def boxes_to_probe(fmt: Format, ranked: Sequence[Box], step: Round) -> list[Box]
         is_halved = step.halves and is_wide
         return [Span(span.first, middle - 1), Span(middle, span.last)] if is_halved else [span]
 
-    found = (part for box in ranked[: step.kept] for part in product(*map(halves, box)))
+    # A wide box's score is an average over its good and bad parts, so it would lose to any narrow
+    # one that is merely good. The wide ones therefore have every other place.
+    least_wide = 1 << max(_widest(fmt) - step.narrowing, 0)
+    wide = [box for box in ranked if box[-1].size >= least_wide]
+    kept = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(ranked, wide))))
+    found = (part for box in islice(kept, step.kept) for part in product(*map(halves, box)))
     return list(dict.fromkeys(islice(found, max(step.size // _FEWEST_INPUTS, 4))))
 
 

@@ -370,7 +370,9 @@ WORKSPACE = _record(
     undecided_count="i8",
     undecided_at="i8",
     suspect_count="i8",  # How many of all that have been set aside were likely to fail.
-    score="i8",  # The sum over the inputs of their tile's largest coarse error, for a search.
+    # For a search: the sum over inputs of their tile's largest coarse error, and the largest one.
+    sum_of_tops="i8",
+    top="i8",
     takes_shortcuts="i8",
     shortcut_counts=("i8", len(SHORTCUTS)),  # How often each shortcut has been taken.
     # An EXAMPLE for each result that missed a representable value.

@@ -113,10 +113,10 @@ class Judge:
         self._inexact_taken += count
         return self._inexact[:count]
 
-    def take_score(self) -> tuple[int, int]:
-        """The workspace's score since this was last called, and how many inputs mpmath judged."""
-        found = int(self._work["score"]), self._judged_exactly
-        self._work["score"] = self._judged_exactly = 0
+    def take_tops(self) -> tuple[int, int, int]:
+        """The workspace's `sum_of_tops` and `top`, and mpmath's inputs, since the last call."""
+        found = int(self._work["sum_of_tops"]), int(self._work["top"]), self._judged_exactly
+        self._work["sum_of_tops"] = self._work["top"] = self._judged_exactly = 0
         return found
 
     def judge_batch(self, batch: Batch, results: Bits) -> None:

@@ -11,6 +11,7 @@ from fpcheck.targets.guard import Outputs
 
 # An input that goes to mpmath costs as much as thousands that do not.
 _INPUTS_FOR_EACH_CLOSE_CALL = 2000
+_BATCH_WEIGHT = 2
 
 
 class ScoredAccuracy(Accuracy):
@@ -24,12 +25,13 @@ class ScoredAccuracy(Accuracy):
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
         assert isinstance(self.job.inputs, Probes)
-        self.judge.take_score()
+        self.judge.take_tops()
         super().add(batch, outputs)
-        score, close_calls = self.judge.take_score()
+        sum_of_tops, top, close_calls = self.judge.take_tops()
         if (place := self.job.inputs.place_of(batch.index)) >= 0:
             entry = self.part["scores"][place]
-            entry["score"] += score
+            # A tile's largest error is a steady measure, and a batch's tells more of rare ones.
+            entry["score"] += sum_of_tops + _BATCH_WEIGHT * top * batch.size
             entry["inputs"] += batch.size
             entry["close_calls"] += close_calls
 

@@ -48,7 +48,8 @@ def tally_errors(
     """
     totals = totals_at(work.totals_at, 0)
     totals.histogram[0] += measured - misrounded
-    work.score += widen(top) * work.count
+    work.sum_of_tops += widen(top) * work.count
+    work.top = larger(work.top, widen(top))
     above = misrounded
     for index in range(1, len(COARSE_EDGES)):
         still_above = 0
