@@ -4,6 +4,7 @@ A probe draws inputs from all over one box, and gets a score: its typical larges
 The first round probes wherever the sample is dense. Each later one keeps the best boxes, fewer as
 it goes, and probes their halves. It also probes around the worst input so far, ever more closely,
 so that it can climb out of a box. The last few rounds spend what is left on the very best.
+Further rounds then look just beyond the ends of each failing range, for its true ends.
 
 A round depends only on the scores of the one before, so workers cannot change the answer.
 """
@@ -31,8 +32,8 @@ _LARGEST_ROUND = 1 << 28  # A round is all that an interruption can lose.
 # For each stage after the first: how many boxes it keeps, whether it halves them, and its share.
 _STAGES = [*((max(96 >> level // 2, 6), True, 1) for level in range(14)), (4, False, 4)]
 _FIRST_SHARE = 2
-# Beyond an end of a failing range, so many inputs are tried within distances so many bits apart.
-_WIDENING_INPUTS, _WIDENING_STEP = 256, 8
+# A round of widening tries so many inputs beyond an end, and so finds so many more bits of it.
+_WIDENING_INPUTS, _WIDENING_BITS = 64, 5
 
 
 class Round(NamedTuple):
@@ -40,9 +41,10 @@ class Round(NamedTuple):
     halves: bool
     narrowing: int  # How many times the first round's boxes have been halved.
     size: int
+    reach: int = 0  # In a round of widening, how far beyond an end it looks.
 
 
-def schedule(total: int) -> list[Round]:
+def schedule(fmt: Format, total: int) -> list[Round]:
     """The rounds of a search of about so many inputs."""
     stages = [(MOST_SCORED, False, _FIRST_SHARE), *_STAGES]
     rounds, shares = [], sum(share for *_, share in stages)
@@ -52,7 +54,8 @@ def schedule(total: int) -> list[Round]:
         rounds.append(Round(kept, halves, level, size // repeats))
         again = Round(2 * kept if halves else kept, False, level, size // repeats)
         rounds += (repeats - 1) * [again]
-    return rounds
+    scales = [*range(fmt.precision + 1, _WIDENING_BITS, -_WIDENING_BITS), _WIDENING_BITS]
+    return rounds + [Round(0, False, 0, 0, 1 << scale) for scale in scales]
 
 
 def _widest(fmt: Format) -> int:
@@ -109,12 +112,10 @@ def boxes_to_probe(fmt: Format, ranked: Sequence[Box], step: Round) -> list[Box]
     return list(dict.fromkeys(islice(found, max(step.size // _FEWEST_INPUTS, 4))))
 
 
-def boxes_beyond(fmt: Format, failing: Iterable[Box]) -> Iterator[Box]:
-    """Where to look for a failing box's true ends. Each round finds 8 more bits of them."""
-    scales = range(_WIDENING_STEP, fmt.precision + _WIDENING_STEP - 1, _WIDENING_STEP)
-    for box, scale in product(failing, scales):
+def boxes_beyond(failing: Iterable[Box], reach: int) -> Iterator[Box]:
+    for box in failing:
         for place, (first, last) in enumerate(box):
-            for span in Span(first - (1 << scale), first - 1), Span(last + 1, last + (1 << scale)):
+            for span in Span(first - reach, first - 1), Span(last + 1, last + reach):
                 yield *box[:place], span, *box[place + 1 :]
 
 

@@ -54,9 +54,7 @@ class _Checkpoint(msgspec.Struct):
     identity: Identity
     tasks: str
     sample: _StoredState
-    searched: (
-        tuple[_StoredState, int, int, tuple[Box, ...], tuple[Box, ...]] | None
-    )  # A `Searched`.
+    searched: tuple[_StoredState, int, int, tuple[Box, ...]] | None  # A `Searched`.
     checksum: str = ""
 
     def contents_checksum(self) -> str:
@@ -78,7 +76,7 @@ class Checkpoints:
             check.identity, files=dict((found.state if found else sample).files)
         )
         searched = (
-            (_StoredState.of(found.state), found.rounds, found.inputs, found.ranked, found.widened)
+            (_StoredState.of(found.state), found.rounds, found.inputs, found.ranked)
             if found
             else None
         )

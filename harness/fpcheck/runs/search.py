@@ -9,6 +9,7 @@ from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.scores import ScoredAccuracy, ranked_boxes
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, best, entries, points_of
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Box
 from fpcheck.inputs import search
 from fpcheck.results.ranges import clusters_of, joined_ranges
@@ -29,7 +30,6 @@ class Searched:
     rounds: int = 0
     inputs: int = 0
     ranked: tuple[Box, ...] = ()
-    widened: tuple[Box, ...] = ()  # The boxes beyond failures that need not be tried again.
 
     @property
     def part(self) -> Part:
@@ -57,36 +57,38 @@ def rounds(check: Check, sample: State, so_far: Searched, executor: Executor) ->
     """Go on with a search, and yield it after each round."""
     assert check.search
     plan, signature, sampled = check.search, check.job.signature, sample.summaries[0][Accuracy.name]
-    for step in search.schedule(plan.size)[so_far.rounds :]:
-        has_failed = any(map(check.job.has_failure, sample.summaries)) or Accuracy.has_failure(
-            so_far.part
-        )
+    for number, step in [*enumerate(search.schedule(signature.source, plan.size))][so_far.rounds :]:
         # Each further round would meet the same crash, and spend as long on narrowing it down.
         has_crashed = so_far.state.incidents or so_far.state.crashes != sample.crashes
+        has_failed = check.job.has_failure(sample.summaries[0]) or Accuracy.has_failure(so_far.part)
         if has_crashed or (check.job.fail_fast and has_failed):
             return
-        worst = points_of(signature, entries(best(sampled["worst"], so_far.part["worst"])))
-        about_worst = search.boxes_about(signature.source, worst[:1], [step.narrowing - 1])
-        promising = [*search.allowed_boxes(about_worst, plan.quick), *so_far.ranked]
-        scored = search.boxes_to_probe(signature.source, promising, step)
-        beyond, tried = _beyond_failures(check, sampled, so_far.part), set(so_far.widened)
-        untried, seed = [box for box in beyond if box not in tried], (plan.seed, so_far.rounds)
-        probes = search.Probes(signature, plan.axes, scored, step.size, untried, seed)
-        if not probes.size:
-            return
+        if not (probes := _probes(check, number, step, sampled, so_far)).size:
+            continue
         state = _run(check, probes, so_far.state, executor)
         part = state.summaries[0][Accuracy.name]
         # An incident's batch is one of this round's, and means nothing after it.
         incidents = tuple(dict.fromkeys(replace(each, batch=None) for each in state.incidents))
         total = {Accuracy.name: Accuracy.merge(so_far.part, part)}
-        so_far = Searched(
-            replace(state, summaries=[total], done=frozenset(), incidents=incidents),
-            so_far.rounds + 1,
-            so_far.inputs + probes.size,
-            tuple(ranked_boxes(probes, part)),
-            tuple(beyond),
-        )
-        yield so_far
+        state = replace(state, summaries=[total], done=frozenset(), incidents=incidents)
+        ranked = tuple(ranked_boxes(probes, part))
+        yield (so_far := Searched(state, number + 1, so_far.inputs + probes.size, ranked))
+
+
+def _probes(
+    check: Check, number: int, step: search.Round, sampled: Part, so_far: Searched
+) -> search.Probes:
+    assert check.search
+    plan, signature, seed = check.search, check.job.signature, (check.search.seed, number)
+    if step.reach:
+        beyond = search.boxes_beyond(_failing_boxes(signature, sampled, so_far.part), step.reach)
+        widening = search.allowed_boxes(beyond, plan.axes)
+        return search.Probes(signature, plan.axes, widening=widening, seed=seed)
+    worst = points_of(signature, entries(best(sampled["worst"], so_far.part["worst"])))
+    about_worst = search.boxes_about(signature.source, worst[:1], [step.narrowing - 1])
+    promising = [*search.allowed_boxes(about_worst, plan.quick), *so_far.ranked]
+    scored = search.boxes_to_probe(signature.source, promising, step)
+    return search.Probes(signature, plan.axes, scored, step.size, seed=seed)
 
 
 def _run(check: Check, probes: search.Probes, before: State, executor: Executor) -> State:
@@ -98,10 +100,8 @@ def _run(check: Check, probes: search.Probes, before: State, executor: Executor)
     return last
 
 
-def _beyond_failures(check: Check, *parts: Part) -> list[Box]:
-    assert check.search
-    fmt, arity = check.job.signature.source, check.job.signature.arity
-    found = (c for part in parts for c in clusters_of(part["regions"]["failures"], arity))
+def _failing_boxes(signature: Signature, *parts: Part) -> list[Box]:
+    found = (c for part in parts for c in clusters_of(part["regions"]["failures"], signature.arity))
     alike = [cluster._replace(faults=()) for cluster in found]
-    failing = (cluster.box for cluster in joined_ranges(fmt, alike, _MOST_WIDENED // arity**2))
-    return search.allowed_boxes(search.boxes_beyond(fmt, failing), check.search.quick)
+    most = _MOST_WIDENED // signature.arity**2
+    return [cluster.box for cluster in joined_ranges(signature.source, alike, most)]
