@@ -90,8 +90,10 @@ def sweep(*options: str) -> Statuses:
     # SciPy's erfinv takes microseconds for each input outside its domain: hours in all.
     statuses |= fpcheck(*common, "--op", "erfinv", "--range", "-1.01:1.01")
     statuses |= fpcheck(*common, "--op", "cast", "--to", "bfloat16")
-    if with_float8 := [target for target in NIGHTLY_TARGETS if target != "cupy"]:
-        statuses |= fpcheck(*run_on(with_float8), "--op", "cast", "--to", "float8_e4m3fn")
+    # CuPy lacks float8, and its faults in float64 are not yet among the known issues.
+    if on_cpu := [target for target in NIGHTLY_TARGETS if target != "cupy"]:
+        statuses |= fpcheck(*run_on(on_cpu), "--op", "cast", "--to", "float8_e4m3fn")
+        statuses |= fpcheck(*run_on(on_cpu), "--op", "all", "--dtype", "float64")
     return statuses | fpcheck(*common, "--op", "binary", "--dtype", "int16")
 
 

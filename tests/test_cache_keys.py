@@ -25,6 +25,7 @@ from fpcheck.native import library
 from fpcheck.reference.fingerprint import fingerprint
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import all_ops
+from fpcheck.storage import CacheEntry
 from support import check, write
 
 
@@ -233,3 +234,24 @@ def test_the_kernels_are_compiled_again_after_an_edit_in_a_subpackage(compilatio
     with Path("copy/kernels/rules/classify.py").open("a") as source:
         source.write("MAX_ERROR = 1.0\n")
     assert count() == 2
+
+
+def test_the_cache_forgets_what_was_used_longest_ago_and_nothing_else(monkeypatch, tmp_path):
+    monkeypatch.setenv("FPCHECK_CACHE", str(tmp_path))
+    monkeypatch.setattr("fpcheck.storage.MOST_CACHED_BYTES", 3500)
+    mine = tmp_path / f"notes-{32 * 'a'}"
+    mine.write_bytes(bytes(9000))
+    entries = [
+        CacheEntry(kind, []) for kind in ("table", "doubles", "formula-float64", "kernels-cpu")
+    ]
+    for age, entry in enumerate(entries[:3]):
+        entry.write(bytes(1000))
+        os.utime(entry.path, (age, age))
+    assert entries[0].read()
+    entries[3].write(bytes(1000))
+    assert [entry.read() is not None for entry in entries] == [True, False, True, True]
+    assert mine.exists()
+
+
+def test_code_with_a_constant_slice_is_described():
+    assert None is not describe(lambda x: x[:1]) != describe(lambda x: x[:2])

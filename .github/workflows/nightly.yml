@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install . nox
       - run: nox -s nightly_shard -- --shard ${{ matrix.shard }} --shards ${{ strategy.job-total }}
       - uses: actions/upload-artifact@v4
@@ -39,7 +39,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install . nox
       - uses: actions/download-artifact@v4
         with:
@@ -60,7 +60,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: pip install ".[dev]" && nox -s tests -- -m slow
 
   # Needs GitHub Pages, set to deploy from Actions.
@@ -88,7 +88,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       # The variable GPU_EXTRA is gpu-cuda12 for a runner that cannot use CUDA 13.
       - run: pip install ".[${{ vars.GPU_EXTRA || 'gpu' }}]" nox pytest hypothesis
       - run: nox -s nightly

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import uuid
 from collections.abc import Iterable
 from importlib.resources.abc import Traversable
@@ -11,6 +12,8 @@ from pathlib import Path
 from fpcheck.errors import UsageError, WriteError
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
+MOST_CACHED_BYTES = 512 << 20
+_ENTRY_NAME = re.compile(r"(table|doubles|checksum|template|(landmarks|kernels|formula)-\w+)-[0-9a-f]{32}")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -77,6 +80,8 @@ class CacheEntry:
             stored = self.path.read_bytes()
         except OSError:
             return None
+        with contextlib.suppress(OSError):
+            os.utime(self.path)  # So that it is among the last to be removed.
         checksum, content = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
         return content if checksum == self._checksum(content) else None
 
@@ -84,6 +89,16 @@ class CacheEntry:
         # A cache that cannot be written costs only time: the caller still holds the content.
         with contextlib.suppress(OSError):
             write_atomically(self.path, self._checksum(content) + content)
+            _trim_cache(self.path.parent)
 
     def _checksum(self, content: bytes) -> bytes:
         return hashlib.sha256(self._key + content).digest()
+
+
+def _trim_cache(folder: Path) -> None:
+    """Remove the entries that were used longest ago, beyond the limit. Other files are left."""
+    entries = [(path.stat(), path) for path in folder.iterdir() if _ENTRY_NAME.fullmatch(path.name)]
+    total = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        if (total := total + status.st_size) > MOST_CACHED_BYTES:
+            path.unlink(missing_ok=True)
