@@ -39,6 +39,11 @@ class Sweeper:
         self._analyses = [analysis for sweep in self._sweeps for analysis in sweep.analyses]
         self._keeps_results = job.calls_targets_again
 
+    def __del__(self) -> None:
+        # A sweep and its analyses refer to each other. A search would pile up their buffers.
+        for sweep in vars(self).get("_sweeps", ()):
+            sweep.analyses.clear()
+
     def run(self, task: Task, crashes: CrashRanges, saved: bytes | None = None) -> list[Summary]:
         """A summary for each target. `saved` is what an earlier attempt left in its journal."""
         self._steps = self._start(saved) or 0

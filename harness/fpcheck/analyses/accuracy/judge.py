@@ -49,7 +49,7 @@ class Judge:
         # The undecided are settled once there is a batch of them, and one more must still fit.
         self._undecided = np.empty((2 * BATCH_SIZE, MAX_ARGUMENTS + 1), np.uint32)
         self._wide_results = np.empty(BATCH_SIZE, np.uint32)
-        self._inexact = np.empty(3 * BATCH_SIZE, EXAMPLE)
+        self._inexact = np.empty(3 * BATCH_SIZE * job.rules.records["exact"].max(), EXAMPLE)
         self._ramp = np.arange(-TILE / 2, TILE)
         self.wide_patterns, self.input_values = np.empty(0, np.uint32), np.empty(0)
         if result.width < FLOAT32.width:
