@@ -273,6 +273,431 @@
   max_ulp: 1.83e+06  # The largest in the default sample.
   reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
 
+# The same libraries in float64, by the default sample and search with NumPy 2.5.5 and SciPy 1.18.1.
+# No search finds the very largest error, so each bound has room, and each range is a plain one.
+
+- op: acosh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [1, 1.13]
+  action: expect
+  max_ulp: 2.3
+  reason: On this path NumPy calls glibc's acosh, which is further off than NumPy's validation sets allow.
+- op: asinh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [-1.18, 1.18]
+  action: expect
+  max_ulp: 2
+  reason: On this path NumPy calls glibc's asinh, which is further off than NumPy's validation sets allow.
+- op: atanh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [-0.47, 0.47]
+  action: expect
+  max_ulp: 1.9
+  reason: On this path NumPy calls glibc's atanh, which is further off than NumPy's validation sets allow.
+- op: cbrt
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [-inf, inf]
+  action: expect
+  max_ulp: 3.7
+  reason: On this path NumPy calls glibc's cbrt, which is further off than NumPy's validation sets allow.
+- op: cosh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [709.78, 710.48]
+  action: expect
+  max_ulp: 2
+  reason: On this path NumPy calls glibc's cosh, which is further off than NumPy's validation sets allow.
+- op: cosh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [-710.48, -709.78]
+  action: expect
+  max_ulp: 2
+  reason: On this path NumPy calls glibc's cosh, which is further off than NumPy's validation sets allow.
+- op: sinh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [-0.89, 0.89]
+  action: expect
+  max_ulp: 2
+  reason: On this path NumPy calls glibc's sinh, which is further off than NumPy's validation sets allow.
+- op: sinh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [709.78, 710.48]
+  action: expect
+  max_ulp: 2
+  reason: On this path NumPy calls glibc's sinh, which is further off than NumPy's validation sets allow.
+- op: sinh
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [-710.48, -709.78]
+  action: expect
+  max_ulp: 2
+  reason: On this path NumPy calls glibc's sinh, which is further off than NumPy's validation sets allow.
+- op: log10
+  target: "numpy[avx2]"
+  versions: ">=2.5"
+  dtype: float64
+  range: [0.56, 1.78]
+  action: expect
+  max_ulp: 1.7
+  reason: On this path NumPy calls glibc's log10, which is further off than NumPy's validation sets allow.
+
+- op: exp10
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-323.7, -308.25]
+  action: expect
+  faults: [flush]
+  reason: scipy.special.exp10 gives 0 where the result is subnormal.
+- op: sigmoid
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-745.2, -709.78]
+  action: expect
+  faults: [flush]
+  reason: scipy.special.expit gives 0 once exp(-x) overflows, where the result is subnormal.
+
+- op: erfc
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [4, 27.3]
+  action: expect
+  max_ulp: 550
+  faults: [flush]
+  reason: scipy.special.erfc has an error that grows as x^2, and gives 0 for some subnormal results.
+- op: erfcx
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-26.63, -4]
+  action: expect
+  max_ulp: 550
+  reason: scipy.special.erfcx has an error that grows as x^2 for negative x.
+- op: ndtr
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-38.5, -2.8]
+  action: expect
+  max_ulp: 2300
+  faults: [flush]
+  reason: scipy.special.ndtr has an error that grows as x^2, and gives 0 for some subnormal results.
+- op: log_ndtr
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [2.8, 38.5]
+  action: expect
+  max_ulp: 2300
+  faults: [flush]
+  reason: scipy.special.log_ndtr has the errors of ndtr(-x).
+- op: erfcinv
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [5e-324, 2.3e-308]
+  action: expect
+  max_ulp: 1.0e+13
+  faults: [flush]
+  reason: scipy.special.erfcinv loses the last bit of a subnormal argument.
+- op: erfinv
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  bits: [0x8000000000000000, 0x8000000000000000]
+  action: expect
+  faults: [zero_sign]
+  reason: scipy.special.erfinv gives +0 for -0.
+
+- op: gamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [171.6243, 171.6244]
+  action: expect
+  faults: [overflow]
+  reason: scipy.special.gamma overflows slightly early.
+- op: gamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-184, -170]
+  action: expect
+  max_ulp: 1.0e+16
+  faults: [flush]
+  reason: scipy.special.gamma gives 0 where the result is tiny or subnormal.
+- op: gamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-4.6e+15, -2147483648]
+  action: expect
+  faults: [zero_sign]
+  reason: scipy.special.gamma gives a zero of the wrong sign below -2^31.
+- op: lgamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-5.6e-309, 5.6e-309]
+  action: expect
+  faults: [flush]
+  reason: scipy.special.gammaln gives inf once 1 / x overflows.
+- op: lgamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [0.8, 2.2]
+  action: expect
+  max_ulp: 1.0e+17
+  reason: scipy.special.gammaln loses its relative accuracy beside its zeros.
+- op: lgamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-17, -2]
+  action: expect
+  max_ulp: 1.0e+17
+  reason: scipy.special.gammaln loses its relative accuracy beside its zeros.
+- op: lgamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [2.556e+305, 2.56e+305]
+  action: expect
+  faults: [overflow]
+  reason: scipy.special.gammaln overflows slightly early.
+- op: lgamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-inf, -inf]
+  action: expect
+  faults: [overflow]
+  reason: scipy.special.gammaln gives -inf for -inf, where C requires +inf.
+- op: digamma
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-4.6e+15, -0.3]
+  action: expect
+  max_ulp: 1.0e+19
+  reason: scipy.special.digamma loses its relative accuracy beside its negative zeros.
+
+- op: i0
+  target: numpy
+  versions: ">=2.5,<2.6"
+  dtype: float64
+  range: [709.78, 713.99]
+  action: expect
+  faults: [overflow]
+  reason: np.i0 computes exp(x) first, which overflows before the result does.
+- op: i0
+  target: numpy
+  versions: ">=2.5,<2.6"
+  dtype: float64
+  range: [inf, inf]
+  action: expect
+  faults: [nan]
+  reason: np.i0 gives NaN at infinity, not the limit.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [7, 8]
+  action: expect
+  max_ulp: 22
+  reason: scipy.special.i1 is slightly over the default tolerance at the end of its first series.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [709.78, 713.99]
+  action: expect
+  faults: [overflow]
+  reason: scipy.special.i1 overflows where exp(x) does, before the result does.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [inf, inf]
+  action: expect
+  faults: [nan]
+  reason: scipy.special.i1 gives NaN at infinity, not the limit.
+- op: i0
+  target: numpy
+  versions: ">=2.5,<2.6"
+  dtype: float64
+  range: [-713.99, -709.78]
+  action: expect
+  faults: [overflow]
+  reason: np.i0 computes exp(x) first, which overflows before the result does.
+- op: i0
+  target: numpy
+  versions: ">=2.5,<2.6"
+  dtype: float64
+  range: [-inf, -inf]
+  action: expect
+  faults: [nan]
+  reason: np.i0 gives NaN at infinity, not the limit.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-8, -7]
+  action: expect
+  max_ulp: 22
+  reason: scipy.special.i1 is slightly over the default tolerance at the end of its first series.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-713.99, -709.78]
+  action: expect
+  faults: [overflow]
+  reason: scipy.special.i1 overflows where exp(x) does, before the result does.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-inf, -inf]
+  action: expect
+  faults: [nan]
+  reason: scipy.special.i1 gives NaN at infinity, not the limit.
+- op: i1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  bits: [0x8000000000000000, 0x8000000000000000]
+  action: expect
+  faults: [zero_sign]
+  reason: scipy.special.i1 gives +0 for -0.
+- op: i1e
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  bits: [0x8000000000000000, 0x8000000000000000]
+  action: expect
+  faults: [zero_sign]
+  reason: scipy.special.i1e gives +0 for -0.
+
+- op: j0
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [2.2, inf]
+  action: expect
+  max_ulp: 1.0e+18
+  faults: [nan]
+  reason: scipy.special.j0 loses its relative accuracy beside its zeros, and gives NaN at infinity, not the limit.
+- op: j0
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-inf, -2.2]
+  action: expect
+  max_ulp: 1.0e+18
+  faults: [nan]
+  reason: scipy.special.j0 loses its relative accuracy beside its zeros, and gives NaN at infinity, not the limit.
+- op: j1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [3.7, inf]
+  action: expect
+  max_ulp: 1.0e+18
+  faults: [nan]
+  reason: scipy.special.j1 loses its relative accuracy beside its zeros, and gives NaN at infinity, not the limit.
+- op: j1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-inf, -3.7]
+  action: expect
+  max_ulp: 1.0e+18
+  faults: [nan]
+  reason: scipy.special.j1 loses its relative accuracy beside its zeros, and gives NaN at infinity, not the limit.
+- op: j1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [-1.0e-305, 1.0e-305]
+  action: expect
+  max_ulp: 500
+  faults: [flush]
+  reason: scipy.special.j1 loses digits, or gives 0, where the result is all but subnormal.
+- op: y0
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [0.8, inf]
+  action: expect
+  max_ulp: 1.0e+18
+  faults: [nan]
+  reason: scipy.special.y0 loses its relative accuracy beside its zeros, and gives NaN at infinity, not the limit.
+- op: y1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [2, inf]
+  action: expect
+  max_ulp: 1.0e+25
+  faults: [nan]
+  reason: scipy.special.y1 loses its phase as x grows, first near the zeros and then everywhere, and gives NaN at infinity.
+- op: y1
+  target: numpy
+  versions: ">=1.18"
+  dtype: float64
+  range: [3.5e-309, 5.6e-309]
+  action: expect
+  faults: [flush]
+  reason: scipy.special.y1 gives -inf once 1 / x overflows.
+
+- op: sinc
+  target: numpy
+  versions: ">=2.5"
+  dtype: float64
+  range: [0.94, inf]
+  action: expect
+  max_ulp: 1.0e+300
+  faults: [nan]
+  reason: np.sinc rounds pi * x before it takes the sine, and that product overflows.
+- op: sinc
+  target: numpy
+  versions: ">=2.5"
+  dtype: float64
+  range: [-inf, -0.94]
+  action: expect
+  max_ulp: 1.0e+300
+  faults: [nan]
+  reason: np.sinc rounds pi * x before it takes the sine, and that product overflows.
+
+- op: logaddexp
+  target: numpy
+  versions: ">=2.5"
+  dtype: float64
+  range: [[-746, 1], [-746, 1]]
+  action: expect
+  max_ulp: 1.0e+18
+  reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
+
 # CuPy. Each fault is confirmed in its source. The ranges were found on the tests' emulator, and not
 # on a GPU. Where a GPU's approximate instructions could move an end or an error, the entry has room.
 

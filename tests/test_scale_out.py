@@ -201,6 +201,16 @@ def test_a_diff_on_dask_equals_a_local_one(cluster):
     assert (there["counts"]["different"], there["crashes"][0]["first"]) == (2, "0x3fa00000")
 
 
+@pytest.mark.slow
+def test_a_search_on_dask_equals_a_local_one(cluster):
+    address, _ = cluster({}, {})
+    options = "--op", "tanh,hypot", "--target", "libm", "--dtype", "float64", "--range", "0.1:1"
+    options += "--sample", "1e5", "--search", "2e6", "--ulp", 0.6
+    there, here = (run_json(*options, *more, status=1) for more in (("--scheduler", address), ()))
+    assert [*map(timeless, there)] == [*map(timeless, here)]
+    assert all(result["max_ulp"] > result["sample_alone"]["max_ulp"] for result in there)
+
+
 def test_dask_workers_that_differ_are_not_blended(cluster):
     address, _ = cluster({"RELEASE": "1"}, {"RELEASE": "2"})
     write(

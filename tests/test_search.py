@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import fpcheck as api
+from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import FLOAT64
 from fpcheck.results.compare import compare
@@ -182,3 +183,13 @@ def test_the_defaults_find_real_faults(op, target, fault, seed):
     if result["environment"]["versions"].get("glibc", "2.36") != "2.36":
         pytest.skip("another glibc may have no such fault")
     assert result["faults"][fault]
+
+
+def test_it_does_not_climb_to_where_mpmath_must_judge_everything(monkeypatch):
+    counts, judge_exactly = [], Judge._judge_exactly
+    monkeypatch.setattr(
+        Judge, "_judge_exactly", lambda j, x, y: (counts.append(len(y)), judge_exactly(j, x, y))
+    )
+    options = {"dtype": "float64", "range": "-0.75:-0.6", "sample": 20_000, "search": 1_000_000}
+    assert check("logaddexp", "numpy", **options).max_ulp > 1e4  # It cancels where the value is 0.
+    assert sum(counts) < 5000

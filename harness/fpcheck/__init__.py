@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fpcheck.kernels import double_double
     from fpcheck.spec.op import Formula, Op, Wave
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "CheckResult",
     "Format",

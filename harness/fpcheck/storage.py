@@ -13,7 +13,9 @@ from fpcheck.errors import UsageError, WriteError
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 MOST_CACHED_BYTES = 512 << 20
-_ENTRY_NAME = re.compile(r"(table|doubles|checksum|template|(landmarks|kernels|formula)-\w+)-[0-9a-f]{32}")
+_ENTRY_NAME = re.compile(
+    r"(table|doubles|checksum|template|(landmarks|kernels|formula)-\w+)-[0-9a-f]{32}"
+)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

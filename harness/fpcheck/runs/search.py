@@ -3,12 +3,13 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.scores import ScoredAccuracy, ranked_boxes
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, best, entries, points_of
+from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Box
 from fpcheck.inputs import search
@@ -85,10 +86,16 @@ def _probes(
         widening = search.allowed_boxes(beyond, plan.axes)
         return search.Probes(signature, plan.axes, widening=widening, seed=seed)
     worst = points_of(signature, entries(best(sampled["worst"], so_far.part["worst"])))
-    about_worst = search.boxes_about(signature.source, worst[:1], [step.narrowing - 1])
+    # Outside the ranked boxes, every input around it might be a close call.
+    followed = (x for x in worst if not number or any(_holds(box, x) for box in so_far.ranked))
+    about_worst = search.boxes_about(signature.source, islice(followed, 1), [step.narrowing - 1])
     promising = [*search.allowed_boxes(about_worst, plan.quick), *so_far.ranked]
     scored = search.boxes_to_probe(signature.source, promising, step)
     return search.Probes(signature, plan.axes, scored, step.size, seed=seed)
+
+
+def _holds(box: Box, point: Point) -> bool:
+    return all(span.first <= bits <= span.last for span, bits in zip(box, point, strict=True))
 
 
 def _run(check: Check, probes: search.Probes, before: State, executor: Executor) -> State:
