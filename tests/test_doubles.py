@@ -190,6 +190,26 @@ def test_no_piece_spans_a_users_branch(expression, window):
     assert sum(stop - start for start, stop in covered) > 3800
 
 
+PEAK = 16.5 * math.pi / 40  # Of sin(40 x).
+
+
+@pytest.mark.parametrize(
+    ("centre", "is_inside", "breakpoints"),
+    [
+        (PEAK, lambda x: mp.sin(40 * x) > 1 - 1e-16, ()),
+        (1.3, lambda x: 1.3 < float(x) < 1.3 + 1e-9, (1.3, 1.3 + 1e-9)),
+    ],
+    ids=["oscillating", "between breakpoints"],
+)
+def test_a_target_that_lacks_a_window_between_two_float32_fails(centre, is_inside, breakpoints):
+    op = Op("window", lambda x: (1 + is_inside(x)) * x * x, domain=(1, 2), breakpoints=breakpoints)
+    options = {"range": f"{centre - 1e-8}:{centre + 1e-8}", "sample": 3000, "ulp": 1.0}
+    given = set()
+    result = check(op, lambda x: (given.update(x.tolist()), x * x)[1], dtype="float64", **options)
+    with mp.workprec(200):
+        assert result.counts.failed == sum(is_inside(mp.mpf(x)) for x in given) > 50
+
+
 def test_a_piece_that_disagrees_with_mpmath_is_refused(monkeypatch):
     fitter, cell = Fitter(load_reference(find_op("exp"))), Cell(FLOAT64.round(1.0), 49)
     assert not isinstance(fitter.fit(cell), int)

@@ -93,6 +93,35 @@ def test_luck_is_no_regression_but_a_worse_sample_is():
     assert compare(long, worse).status == "regressed"
 
 
+def test_the_same_search_failing_on_another_target_is_a_regression():
+    right, wrong = (
+        check("sqrt", f, **SMALL, ulp=700.0, search=4_000_000) for f in (np.sqrt, spiked)
+    )
+    wrong.sample_alone, wrong.regions = right.sample_alone, right.regions  # As if it hid from that.
+    assert compare(right, wrong).status == "regressed"
+
+
+def test_properties_hold_for_searched_inputs_too():
+    def target(x):
+        return np.where(x == 4, np.nextafter(np.float32(2), 3), np.sqrt(x))
+
+    options = {"listed": ("4.000001",), "ulp": 2.0, "require": "exact monotonic"}
+    assert check("sqrt", target, **options).verdict == "pass"
+    result = check("sqrt", target, **options, search=20_000)
+    assert (result.verdict, result.properties["exact"].examples[0].input) == (
+        "fail",
+        ["0x40800000"],
+    )
+
+
+def test_inexact_results_do_not_pile_up_in_a_search():
+    def target(x, y):
+        return np.nextafter(x + y, np.inf)
+
+    result = check("add", target, **SMALL, search=12_000_000, ulp=2.0, require="exact")
+    assert result.properties["exact"].violations > 5_000_000
+
+
 TARGET = """
     import os, time, numpy as np
 

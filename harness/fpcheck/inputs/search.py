@@ -106,7 +106,7 @@ def boxes_to_probe(fmt: Format, ranked: Sequence[Box], step: Round) -> list[Box]
     # A wide box's score is an average over its good and bad parts, so it would lose to any narrow
     # one that is merely good. The wide ones therefore have every other place.
     least_wide = 1 << max(_widest(fmt) - step.narrowing, 0)
-    wide = [box for box in ranked if box[-1].size >= least_wide]
+    wide = [box for box in ranked if step.narrowing and box[-1].size >= least_wide]
     kept = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(ranked, wide))))
     found = (part for box in islice(kept, step.kept) for part in product(*map(halves, box)))
     return list(dict.fromkeys(islice(found, max(step.size // _FEWEST_INPUTS, 4))))
@@ -130,7 +130,7 @@ class Probes(ScatteredSource):
         axes: Axes,
         scored: Sequence[Box] = (),
         size: int = 0,
-        widening: Iterable[Box] = (),
+        unscored: Iterable[Box] = (),
         seed: object = 0,
     ) -> None:
         super().__init__(signature, axes)
@@ -140,7 +140,7 @@ class Probes(ScatteredSource):
             each = min(max(size // len(scored), 1), box_size(box))
             parts = -(-each // BATCH_SIZE)
             self._batches += parts * [(place, box, _drawable(box, each // parts))]
-        self._batches += [(-1, box, _drawable(box, _WIDENING_INPUTS)) for box in widening]
+        self._batches += [(-1, box, _drawable(box, _WIDENING_INPUTS)) for box in unscored]
         self.batch_count, self.size = len(self._batches), sum(n for *_, n in self._batches)
 
     def place_of(self, index: int) -> int:

@@ -27,7 +27,7 @@ from fpcheck.spec.op import Op
 _MOST_CHANGES = 2
 # An operand that varies by more bits than this among the nodes is looked at by its logarithm too.
 _STEEP_BITS = 16
-# A span under a Wave or a Formula has no limit on fits to end its search, so its cuts have one.
+# A survey has no limit on fits to end it, so its cuts have one.
 _MOST_CUTS = 64
 _MAX_EXPONENT = 2**900  # Exponents are clamped to this, so that a float64 holds them.
 _SQUARES = np.arange(TERMS) ** 2
@@ -36,6 +36,11 @@ _SQUARES = np.arange(TERMS) ** 2
 class TracedValue(NamedTuple):
     value: Value
     trace: Trace
+
+
+class Survey(NamedTuple):
+    inputs: list[int]  # The ends and the middle of each branch in a span; none if it has only one.
+    unresolved: list[Span]  # The parts that may have more branches, when the cuts ran out.
 
 
 class Branches:
@@ -81,20 +86,27 @@ class Branches:
         return (points[0] + points[-1]) // 2 if in_doubt else None
 
     def inputs_to_audit(self, span: Span, precision: int) -> list[int]:
-        """The inputs to audit in a span: each branch's ends and middle; none if it has only one."""
+        """The inputs to audit in a declared span, as far as its branches are found."""
+        return self.survey(span, precision, declared=True).inputs
+
+    def survey(self, span: Span, precision: int, declared: bool) -> Survey:
         if not self.sample(span.first, precision).trace:  # Then no input makes a comparison.
-            return []
-        parts, branches = [span], []
+            return Survey([], [])
+        parts, branches, unresolved = [span], [], []
         for part in parts:  # The list grows as parts are cut.
-            may_cut = part.size > 1 and len(parts) < 2 * _MOST_CUTS
-            last = self.find_cut(nodes(part), precision, declared=True) if may_cut else None
+            may_cut = len(parts) < 2 * _MOST_CUTS
+            unresolved += [] if may_cut else [part]
+            last = (
+                self.find_cut(nodes(part), precision, declared)
+                if may_cut and part.size > 1
+                else None
+            )
             if last is None:
                 branches.append(part)
             else:
                 parts += Span(part.first, last), Span(last + 1, part.last)
-        if len(branches) == 1:
-            return []
-        return sorted({bits for a, b in branches for bits in (a, (a + b) // 2, b)})
+        inputs = {bits for a, b in branches for bits in (a, (a + b) // 2, b)}
+        return Survey(sorted(inputs) if branches[1:] else [], unresolved)
 
     def _bisect(self, site: Site, low: int, high: int, precision: int) -> int:
         def outcome(bits: int) -> int | None:

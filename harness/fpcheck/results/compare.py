@@ -68,11 +68,13 @@ def compare(old: Result | None, new: Result) -> Comparison:
         )
         return Comparison(status="new", changes=changes)
     check_comparable(old, new.inputs)
+    by_search = [*_failures_of_search(old, new)]
     old, new = without_search(old), without_search(new)
     if len(old.regions.digest) != len(new.regions.digest):
         raise UsageError(f"cannot compare {new.title}, because one of the two files is damaged")
     changes = [
         *_verdict(old, new),
+        *by_search,
         *_measures(old, new),
         *_properties(old, new),
         *_places(old, new),
@@ -84,6 +86,21 @@ def compare(old: Result | None, new: Result) -> Comparison:
     if "improvement" in kinds:
         return Comparison(status="improved", changes=changes)
     return Comparison(status="changed" if "outputs" in kinds else "same", changes=changes)
+
+
+def _failures_of_search(old: Result, new: Result) -> Iterator[Change]:
+    """Failures that only the new search found. They count unless it may just have been luckier.
+
+    The same search of another target has no more luck, since it is seeded. A function that was given
+    to the API cannot be told from another of its name, so it is taken for another.
+    """
+    if new.unexcused and not (old.unexcused or without_search(new).unexcused):
+        is_another = old.identity.target != new.identity.target or not new.invocation.target
+        is_worse = is_another and old.identity.inputs == new.identity.inputs
+        described = (
+            f"the search found {new.unexcused:,} unexcused failures, and the baseline has none"
+        )
+        yield Change(kind="tolerance" if is_worse else "context", text=described)
 
 
 def _verdict(old: Result, new: Result) -> Iterator[Change]:

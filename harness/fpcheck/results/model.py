@@ -321,6 +321,7 @@ class SampleAlone(Struct, kw_only=True):
     max_ulp: float
     worst: list[Worst]
     failing_ranges: list[FailingRange]
+    properties: dict[str, Property]
 
 
 class _Answer(Struct):

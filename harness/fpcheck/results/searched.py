@@ -1,13 +1,14 @@
 """Adds what a search found to its sample's result, and takes it out again for a baseline."""
 
 from collections import Counter
+from itertools import groupby, islice
 
 from msgspec.structs import replace
 
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.signature import Signature
 from fpcheck.kernels.records import EXAMPLES, FAULTS, WORST
-from fpcheck.results.model import FailingRange, Failure, IssueApplied, Result, SampleAlone
+from fpcheck.results.model import FailingRange, Failure, IssueApplied, Property, Result, SampleAlone
 from fpcheck.results.ranges import MOST_RANGES, Cluster, failing_range, joined_ranges
 from fpcheck.results.verdict import verdict_of
 
@@ -32,17 +33,20 @@ def with_search(sample: Result, search: Result) -> Result:
         max_abs_error=max(sample.max_abs_error, search.max_abs_error),
         worst=sorted(worst, key=lambda entry: (-entry.ulp, entry.input))[:WORST],
         failures=_first_failures(sample, search),
-        failing_ranges=_joined_ranges(sample, search),
+        failing_ranges=_joined_ranges(sample, sample.failing_ranges + search.failing_ranges),
         widest_passing=None,
+        properties=sample.properties
+        | {
+            name: _joined_property(sample, name, found) for name, found in search.properties.items()
+        },
         known_issues=_issues_applied(sample, search),
         crashes=search.crashes,
         incidents=sample.incidents + search.incidents,
         notes=list(dict.fromkeys(sample.notes + search.notes)),
         identity=search.identity,
     )
-    return replace(
-        result, verdict=verdict_of(result, not sample.is_complete or bool(theirs.skipped))
-    )
+    has_gap = not sample.is_complete or (theirs.inputs > 0 and not search.is_complete)
+    return replace(result, verdict=verdict_of(result, has_gap))
 
 
 def without_search(result: Result) -> Result:
@@ -62,14 +66,32 @@ def _first_failures(*results: Result) -> list[Failure]:
     return kept
 
 
-def _joined_ranges(sample: Result, search: Result) -> list[FailingRange]:
+def _joined_ranges(sample: Result, both: list[FailingRange]) -> list[FailingRange]:
     fmt, found = stored_format(sample.dtype), []
     for excused in False, True:
-        ranges = (r for r in sample.failing_ranges + search.failing_ranges if r.excused == excused)
+        ranges = (r for r in both if r.excused == excused)
         clusters = (Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges)
         gathered = joined_ranges(fmt, clusters, MOST_RANGES // len(sample.inputs.axes))
         found += [failing_range(Signature.of(fmt, fmt), each, excused) for each in gathered]
     return found
+
+
+def _joined_property(sample: Result, name: str, searched: Property) -> Property:
+    sampled = sample.properties[name]
+    ranges = _joined_ranges(sample, sampled.ranges + searched.ranges)
+    examples = sorted(sampled.examples + searched.examples, key=lambda w: (w.excused, w.input))
+    return replace(
+        sampled,
+        violations=sampled.violations + searched.violations,
+        excused=sampled.excused + searched.excused,
+        comparisons=(sampled.comparisons or 0) + (searched.comparisons or 0),
+        ranges=[replace(found, faults=[name]) for found in ranges],
+        examples=[
+            w
+            for _, alike in groupby(examples, lambda w: w.excused)
+            for w in islice(alike, EXAMPLES)
+        ],
+    )
 
 
 def _issues_applied(sample: Result, search: Result) -> list[IssueApplied]:

@@ -29,6 +29,7 @@ class SearchPlan(NamedTuple):
     quick: Axes  # Those at which the reference is quick.
     first_boxes: list[Box]  # Where the sample is dense, the most telling first.
     seeds: list[Point]  # Inputs to look around, beside the sample's worst.
+    earlier_worst: Sequence[Point] = ()  # A baseline's, which are also tried again themselves.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -117,9 +117,8 @@ def _with_baseline(check: Check, baseline: Mapping[Subject, Result]) -> Check:
     if old := baseline.get(check.subjects[0]):
         check_comparable(old, describe_inputs(check.job.inputs))
         if check.search:
-            worst = (tuple(int(bits, 16) for bits in entry.input) for entry in old.worst)
-            seeds = [*worst, *check.search.seeds]
-            return replace(check, search=check.search._replace(seeds=seeds))
+            worst = [tuple(int(bits, 16) for bits in entry.input) for entry in old.worst]
+            return replace(check, search=check.search._replace(earlier_worst=worst))
     return check
 
 

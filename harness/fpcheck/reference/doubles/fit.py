@@ -11,10 +11,11 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
+from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Real
 from fpcheck.formats.spans import Span
 from fpcheck.kernels import records
-from fpcheck.reference.branches import Branches
+from fpcheck.reference.branches import Branches, Survey
 from fpcheck.reference.doubles import curves
 from fpcheck.reference.doubles.cells import BINADE, Cell
 from fpcheck.reference.doubles.exact_pieces import exact_piece
@@ -32,7 +33,7 @@ _RANDOM_AUDITS = 2
 # A constant or a line has no nodes, so it is held to more. Of an op that takes two values by turns,
 # one cell in 2^24 would pass for a constant.
 _RANDOM_AUDITS_OF_EXACT = 22
-_MOST_DECLARED_AUDITS = 256
+_MOST_DECLARED_AUDITS, _HALVINGS_FOR_BRANCHES = 256, 3
 _WIDEST_CURVE = 49  # An eighth of a binade. Few ops have a curve that is wider.
 _ROOT_STEPS, _ROOT_ACCURACY = 14, 2.0**-110
 
@@ -40,7 +41,7 @@ _ROOT_STEPS, _ROOT_ACCURACY = 14, 2.0**-110
 class Fitter:
     def __init__(self, table: Table) -> None:
         self._table, self._op, self._work = table, table.op, table.new_workspace()
-        self._branch_patterns: dict[int, list[int]] = {}  # By the binade's first pattern.
+        self._surveys: dict[Cell, Survey] = {}  # Of whole binades.
 
     def fit(self, cell: Cell) -> Piece | int:
         """The cell's audited piece; or, if it has none, how many times it should be halved.
@@ -54,7 +55,9 @@ class Fitter:
 
         exact = self._exact_values([cell.first + 1, cell.last, cell.centre])
         if exact_piece(cell, exact) is not None:
-            exact |= self._exact_values([*drawn(_RANDOM_AUDITS_OF_EXACT), *self._suspects(cell)])
+            if (suspects := self._suspects(cell)) is None:
+                return _HALVINGS_FOR_BRANCHES
+            exact |= self._exact_values([*drawn(_RANDOM_AUDITS_OF_EXACT), *suspects])
             piece = exact_piece(cell, exact)
             return 1 if piece is None else piece
         if not all(isinstance(value, Fraction) for value in exact.values()):
@@ -64,8 +67,8 @@ class Fitter:
             found = self._polynomial(cell, [*exact.values()]) if wave is None else wave
         if isinstance(found, int):
             return found
-        if len(suspects := self._suspects(cell)) > _MOST_DECLARED_AUDITS:
-            return 1
+        if (suspects := self._suspects(cell)) is None:
+            return _HALVINGS_FOR_BRANCHES
         exact |= self._exact_values([*drawn(_RANDOM_AUDITS), *suspects])
         return found if self._agrees(found, exact) else 1
 
@@ -87,22 +90,39 @@ class Fitter:
                 return False
         return True
 
-    def _suspects(self, cell: Cell) -> list[int]:
-        """The patterns in a cell at which the op is known or declared to do something else."""
+    def _suspects(self, cell: Cell) -> list[int] | None:
+        """The patterns in a cell at which the op is known or declared to do something else.
+
+        It is None if the cell has too many branches to find or to audit them all.
+        """
+        binade = Cell(cell.first >> BINADE << BINADE, BINADE)
+        if binade not in self._surveys:
+            self._surveys[binade] = self._survey(binade)
+        inputs, unresolved = self._surveys[binade]
+        if spans.intersection(unresolved, (Span(cell.first + 1, cell.last),)):
+            inputs, unresolved = (inputs, unresolved) if cell == binade else self._survey(cell)
+            if unresolved and not self._wave_over(cell):
+                return None
         low, high = self._declared.searchsorted(np.array([cell.first + 1, cell.last], np.uint64))
-        binade = cell.first >> BINADE << BINADE
-        if binade not in self._branch_patterns:
-            with Recorder() as recorder:
-                branches = Branches(self._op, recorder, lambda k: (FLOAT64.value(binade + k),))
-                is_finite = math.isfinite(FLOAT64.value(binade))
-                found = (
-                    branches.inputs_to_audit(Span(1, (1 << BINADE) - 1), WORKING_PRECISION)
-                    if is_finite
-                    else []
-                )
-            self._branch_patterns[binade] = [binade + k for k in found]
-        on_branches = (b for b in self._branch_patterns[binade] if cell.first < b <= cell.last)
-        return [*self._declared[low:high].tolist(), *on_branches]
+        found = [
+            *self._declared[low:high].tolist(),
+            *(b for b in inputs if cell.first < b <= cell.last),
+        ]
+        return found if len(found) <= _MOST_DECLARED_AUDITS else None
+
+    def _survey(self, cell: Cell) -> Survey:
+        first = cell.first  # Branches takes places from here, which a float64 holds exactly.
+        if not math.isfinite(FLOAT64.value(first)):
+            return Survey([], [])
+        with Recorder() as recorder:
+            branches = Branches(self._op, recorder, lambda k: (FLOAT64.value(first + k),))
+            declared = self._wave_over(cell) is not None
+            inputs, unresolved = branches.survey(
+                Span(1, cell.last - first), WORKING_PRECISION, declared
+            )
+        return Survey(
+            [first + k for k in inputs], [Span(first + a, first + b) for a, b in unresolved]
+        )
 
     @cached_property
     def _declared(self) -> NDArray[np.uint64]:
@@ -115,7 +135,10 @@ class Fitter:
             *(x for x, _ in self._op.special_cases),
             *(self._op.domain or ()),
         ]
-        return np.unique(np.concatenate([FLOAT32.decode(singles), named]).view(np.uint64))
+        # A feature may begin just beyond a breakpoint, or fade out towards the two that enclose it.
+        points = np.unique(np.array(named, float).view(np.uint64))
+        beside = points - 1, points, points + 1, points[:-1] + np.diff(points) // 2
+        return np.unique(np.concatenate([FLOAT32.decode(singles).view(np.uint64), *beside]))
 
     def _along(self, cell: Cell, expression: Expression | None = None) -> Callable[[Any], Any]:
         """The op, or another expression, as a function of t. Call it at the working precision."""
@@ -151,10 +174,13 @@ class Fitter:
         # Each halving gains about as many bits as a curve has terms.
         return 1 if series.truncation() < 2.0**-50 else 2 if series.truncation() < 2.0**-8 else 3
 
-    def _wave(self, cell: Cell) -> Piece | None:
-        ends = sorted(map(FLOAT64.value, (cell.first, cell.last)))
+    def _wave_over(self, cell: Cell) -> Wave | None:
+        low, high = sorted(map(FLOAT64.value, (cell.first, cell.last)))
         waves = (each for each in self._op.estimates if isinstance(each, Wave))
-        if not (wave := next((w for w in waves if w.low <= ends[0] and ends[1] <= w.high), None)):
+        return next((wave for wave in waves if wave.low <= low and high <= wave.high), None)
+
+    def _wave(self, cell: Cell) -> Piece | None:
+        if not (wave := self._wave_over(cell)):
             return None
         phase = dict(zip(("turn", "turn_low", "turn_lowest"), _turn(cell), strict=True))
         phase["shift"] = wave.shift - round(wave.shift)
