@@ -91,8 +91,8 @@ def compare(old: Result | None, new: Result) -> Comparison:
 def _failures_of_search(old: Result, new: Result) -> Iterator[Change]:
     """Failures that only the new search found. They count unless it may just have been luckier.
 
-    The same search of another target has no more luck, since it is seeded. A function that was given
-    to the API cannot be told from another of its name, so it is taken for another.
+    The same search of another target has no more luck, since it is seeded. A function from the
+    API cannot be told from another of its name, so it is taken for another.
     """
     if new.unexcused and not (old.unexcused or without_search(new).unexcused):
         is_another = old.identity.target != new.identity.target or not new.invocation.target

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.scores import ScoredAccuracy, ranked_boxes
-from fpcheck.analyses.analysis import merge_summaries
+from fpcheck.analyses.analysis import Analysis, merge_summaries
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.properties.property import Property
 from fpcheck.analyses.summary import Part, Summary, best, entries, points_of
@@ -115,7 +115,7 @@ def _holds(box: Box, point: Point) -> bool:
 
 
 def _run(check: Check, probes: search.Probes, before: State, executor: Executor) -> State:
-    analyses = ScoredAccuracy, *whole_search(check).analyses[1:]
+    analyses: tuple[type[Analysis], ...] = ScoredAccuracy, *whole_search(check).analyses[1:]
     job = replace(check.job, inputs=probes, analyses=analyses, token=uuid.uuid4().hex)
     count = min(2 * executor.capacity(check.group), probes.batch_count)
     tasks = [[range(i, probes.batch_count, count)] for i in range(count)]
