@@ -12,5 +12,6 @@ def sigmoid(x: torch.Tensor) -> torch.Tensor:
 
 
 @pytest.mark.needs("c++")
+@pytest.mark.slow
 def test_compiled_sigmoid(assert_conforms: Any) -> None:
     assert_conforms("sigmoid", sigmoid, arrays="torch", profile="torch-testing")

@@ -30,7 +30,7 @@ def test_keywords_mirror_the_options():
     [
         ({"ulps": 1}, "did you mean ulp"),
         ({"inputs": []}, "is empty"),
-        ({"sample": 1e3}, "whole number"),
+        ({"sample": 1.5}, "whole number"),
         ({"ulp": "1"}, "must be a number"),
         ({"rtol": 1}, "below 1"),
         ({"range": (2, 1)}, "reversed"),

@@ -14,7 +14,7 @@ from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.exact import exact_value
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import all_ops, find_op
-from support import around, bits_of, check, lookup, patterns, rounded, stepped
+from support import around, bits_of, check, lookup, patterns, rounded, slow, stepped
 
 NUMERIC = [op.name for op in all_ops() if op.kind == "function" and op.arguments == 1]
 COMMON = [2**-149, 2**-126, 2**-24, 0.5, 1, 2, 8, 2**23, 2**24, 3.4028235e38]
@@ -63,7 +63,14 @@ def finite_neighbourhoods(op):
     return within if op in oracle.NATIVE else spans.without(within, infinities)
 
 
-@pytest.mark.parametrize("op", NUMERIC)
+# Each of these is built in the same way as an op that stays in the quick tier, and takes seconds.
+SLOW_TO_BUILD = {
+    *("cospi", "tanpi", "sinc", "erfcx", "erfcinv", "ndtri", "log_ndtr", "digamma", "i0", "i0e"),
+    *("i1e", "j1", "y0", "y1", "log_sigmoid", "gelu_tanh", "gelu_grad", "ceil", "trunc", "round"),
+}
+
+
+@pytest.mark.parametrize("op", [slow(op) if op in SLOW_TO_BUILD else op for op in NUMERIC])
 def test_exactly_the_misrounded_results_are_found(op):
     within = finite_neighbourhoods(op)
     inputs = patterns(within)

@@ -89,7 +89,7 @@ def test_a_crash_that_no_single_input_causes_fails():
     [
         ("*(volatile int *)0 = 0", "died of SIGSEGV"),
         slow("abort()", "died of SIGABRT"),
-        ("exit(0)", "died with status 0"),
+        slow("exit(0)", "died with status 0"),
         slow("for (;;)", "hung for over 0.5 s"),
     ],
 )

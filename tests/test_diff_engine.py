@@ -138,6 +138,7 @@ def test_shards_merge_into_the_single_run_and_a_missing_one_is_named():
     assert "t.py:raises" in Path("merged/diff-sqrt.html").read_text()
 
 
+@pytest.mark.slow
 def test_resuming_gives_the_uninterrupted_result():
     options = "diff", *SQRT, "--target", "numpy,t.py:stalls", "--workers", "2", "--out", "out"
     write("stall", "")
@@ -169,6 +170,7 @@ def test_resuming_gives_the_uninterrupted_result():
     ],
     ids=["target", "op", "clamp"],
 )
+@pytest.mark.slow
 def test_a_diff_that_cannot_begin_outdates_its_older_matches(file, text):
     write("o.py", "import fpcheck, mpmath\nop = fpcheck.Op('root', mpmath.sqrt, domain=(1, 2))")
     options = "diff", "--op", "o.py:op", "--dtype", "float16", "--range", "1:2", "--out", "out"

@@ -54,6 +54,7 @@ def test_another_numpy_runs_diffs_and_compares(python):
     assert [e["versions"]["numpy"] for e in found["environments"]] == [np.__version__, OTHER_NUMPY]
 
 
+@pytest.mark.slow
 def test_a_function_there_keeps_its_layout_and_may_crash_or_hang(python):
     write(
         "k.py",

@@ -11,6 +11,7 @@ from support import bits_of, check, faults, fpcheck, rounded, run_json, slow, wr
 
 
 @pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.slow
 def test_each_op_is_the_function_that_its_name_says(target):
     """A wrong mapping, such as round for rint or one gelu for the other, is far off."""
     write("inputs.txt", "\n".join(map(str, [-2.5, -0.7, 0.3, 0.5, 0.9, 1.5, 2.5, 4.2])))
@@ -62,14 +63,14 @@ def skip_unless_seen_on(environment, library, version, feature):
     [
         ("sinh", {"range": "89:89.001"}, "overflow", "avx2"),
         ("gelu", {"range": "-5.501:-5.5"}, "accuracy", "avx2"),
-        ("gelu", {"bits": "0x7f800000:0x7f80003f"}, "nan", "avx512"),
+        slow("gelu", {"bits": "0x7f800000:0x7f80003f"}, "nan", "avx512"),
         ("fmod", {"range": "3e38:3.0001e38,0.5:0.5"}, "nan", "avx2"),
     ],
 )
 def test_real_faults_of_torch(op, options, fault, feature):
     result = check(op, "torch", **options)
     assert result.counts.checked >= 64
-    skip_unless_seen_on(asdict(result.environment), "torch", "2.13", feature)
+    skip_unless_seen_on(asdict(result.environment), "torch", "2.16", feature)
     assert set(faults(result)) == {fault}
 
 
@@ -82,7 +83,7 @@ def test_torch_dies_of_min_over_minus_one():
     options = "--op", "trunc_divide", "--dtype", "int32", "--range", "-inf:-2147483640,-2:-1"
     (result,) = run_json(*options, "--target", "torch", status=(0, 1))
     assert result["counts"]["checked"] == 18
-    skip_unless_seen_on(result["environment"], "torch", "2.13", "sse4")
+    skip_unless_seen_on(result["environment"], "torch", "2.16", "sse4")
     assert [crash["cause"] for crash in result["crashes"]] == ["died of SIGFPE"]
 
 
@@ -112,10 +113,11 @@ def test_jaxs_tanh_falls():
         status=(0, 1),
     )
     assert result["counts"]["checked"] == 2
-    skip_unless_seen_on(result["environment"], "jax", "0.10", "fma")
+    skip_unless_seen_on(result["environment"], "jax", "0.12", "fma")
     assert result["properties"]["monotonic"]["violations"] == 1
 
 
+@pytest.mark.slow
 def test_numpys_log10_depends_on_the_layout():
     forward, backward = (
         check("log10", "numpy", range="0.3218:0.3219", layout=layout)

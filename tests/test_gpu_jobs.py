@@ -25,6 +25,7 @@ def test_every_known_issue_names_its_versions():
 
 
 @pytest.mark.gpu
+@pytest.mark.slow
 def test_the_nightlys_gpu_job_passes_on_a_sample():
     job = yaml.safe_load((ROOT / ".github/workflows/nightly.yml").read_text())["jobs"]["gpu"]
     assert {"run": "nox -s nightly"} in job["steps"]
@@ -43,6 +44,7 @@ def test_the_nightlys_gpu_job_passes_on_a_sample():
 
 
 @pytest.mark.emulated_gpu
+@pytest.mark.slow
 def test_the_script_runs_its_benchmark_even_after_a_test_fails():
     Path("planted.py").write_text("def pytest_runtest_call(): raise AssertionError('planted')")
     path = f"{Path.cwd()}{os.pathsep}{os.environ['PYTHONPATH']}"

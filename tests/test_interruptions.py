@@ -65,6 +65,7 @@ def test_resuming_gives_the_uninterrupted_result(how):
     assert run_json(*OPTIONS, "--resume") == [resumed]
 
 
+@pytest.mark.slow
 def test_resuming_refuses_when_anything_has_changed():
     interrupt(signal.SIGTERM)
 

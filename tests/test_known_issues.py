@@ -131,6 +131,7 @@ def test_suggested_entries_are_tight_and_expire():
     assert "needed" in lines[3]
 
 
+@pytest.mark.slow
 def test_clamps_and_broken_ops_expire_too():
     write(
         "dies.py",

@@ -60,6 +60,7 @@ def test_failures_that_were_judged_before_a_worker_died_count(first, second, fai
 
 
 @pytest.mark.gpu
+@pytest.mark.slow
 def test_failures_that_a_gpu_judged_before_its_worker_died_count(monkeypatch):
     calls = []
 
@@ -131,6 +132,7 @@ def test_an_incident_in_one_shard_fails_the_merge():
     fpcheck("merge", "reports/latest", "--out", "merged", status=1)
 
 
+@pytest.mark.slow
 def test_one_timeout_is_retried_and_a_second_is_a_failure():
     source = """
         import os, time, numpy as np
@@ -224,6 +226,7 @@ def test_an_error_in_the_api_outdates_its_older_pass_too():
     assert junit_counts("out") == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_shard_that_did_not_finish_stops_the_merge_and_outdates_the_last_one():
     write("k.py", "f = abs")
     shard = *ABS, "--shards", 1, "--shard", 0, "--out", "shards"
@@ -236,6 +239,7 @@ def test_a_shard_that_did_not_finish_stops_the_merge_and_outdates_the_last_one()
     assert junit_counts("merged") == (1, 1)
 
 
+@pytest.mark.slow
 def test_newer_shards_a_lost_folder_and_a_broken_op_each_outdate_an_older_pass():
     write("op.py", "import fpcheck\nop = fpcheck.Op('abs', abs, domain=(1, 2))")
     write("k.py", "f = abs")
@@ -284,6 +288,7 @@ def test_a_target_that_misuses_its_process_gets_one_message_and_no_input_is_blam
     assert "known_issues.yaml" not in done.stdout
 
 
+@pytest.mark.slow
 def test_memory_that_leaks_away_is_no_inputs_fault_but_an_input_that_needs_too_much_is():
     source = """
         import numpy as np

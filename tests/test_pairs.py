@@ -19,7 +19,7 @@ from fpcheck.formats.signature import Signature
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import all_ops, find_op
 from pair_oracle import COMPARISONS, right_result
-from support import check, faults, fpcheck, pair_lookup, run_json, timeless, write
+from support import check, faults, fpcheck, pair_lookup, run_json, slow, timeless, write
 
 OPS = [op.name for op in all_ops() if op.arguments == 2 and op.kind != "integer division"]
 HALF = FORMATS["float16"]
@@ -54,10 +54,10 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
     assert result.counts.failed == result.counts.misrounded == spoilt.sum()
 
 
-# Each formula takes a second to compile, so the slow test has the mirror images of others.
+# Each formula takes seconds to compile.
 @pytest.mark.parametrize(
     "op",
-    sorted({*OPS} - {"greater", "greater_equal", "less_equal", "not_equal", "maximum", "subtract"}),
+    [op if op in ("add", "divide", "pow", "atan2", "fmod", "less") else slow(op) for op in OPS],
 )
 def test_exactly_the_misrounded_pairs_are_found(op, any_target_rounds):
     assert_agrees_with_mpfr(op, "float32", sample=5000)
@@ -201,6 +201,7 @@ def test_known_issues_take_a_range_for_each_argument():
         check("add", target, issues="[{op: add, target: numpy, range: [1, 2], reason: r}]")
 
 
+@pytest.mark.slow
 def test_suggested_boxes_excuse_the_failures_and_expire():
     source = "import numpy as np\ndef f(x, y):\n    return np.where((x > 2) & (y < -3) & (x < {}), x, x + y)"
     write("k.py", source.format(20))
@@ -213,6 +214,7 @@ def test_suggested_boxes_excuse_the_failures_and_expire():
     assert " by " in fpcheck("issues", "check", status=1).stdout
 
 
+@pytest.mark.slow
 def test_shards_of_pairs_merge_and_compare():
     options = "--op", "pow", "--sample", 300_000, "--ulp", 0.5, "--target", "libm"
     (whole,) = run_json(*options, "--out", "whole", "--shards", 5, status=1)

@@ -130,3 +130,9 @@ def test_a_users_formula64_is_used_and_audited():
     }
     with pytest.raises(AuditError, match="formula64 of mean"):
         check(mean(lambda x, y: (x + y, 0.0, 0.0, -1.0)), target, **options)
+
+
+def test_a_formula64_must_agree_with_the_ops_special_cases():
+    op = Op("same", lambda x: x, special={3.0: 7.0}, formula64=lambda x: (x, 0.0, 0.0, 0.0))
+    with pytest.raises(AuditError, match=r"at 3\.0, the formula64 of same"):
+        check(op, lambda x: x, dtype="float64", sample=1000, steps=0)

@@ -8,11 +8,9 @@ import pytest
 import oracle
 from fpcheck.errors import UsageError
 from fpcheck.formats.names import FORMATS
-from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.runs.selection import Selection
-from fpcheck.spec.catalogue import all_ops, find_op
+from fpcheck.spec.catalogue import all_ops
 from support import bits_of, check, fpcheck, lookup, rounded, run_json, stepped, timeless, write
 
 tanh = rounded(np.tanh)
@@ -141,6 +139,7 @@ def test_a_property_that_no_op_declares_is_an_error():
         check("exp", "numpy", require="symmetric")
 
 
+@pytest.mark.slow
 def test_violations_merge_regress_and_can_be_excused():
     source = "import numpy as np\ndef f(x):\n    return np.where(x == {}, np.float32(1.0000001), np.tanh(x.astype('f8')).astype('f4'))"
     write("k.py", source.format(10))
@@ -172,9 +171,10 @@ def test_violations_merge_regress_and_can_be_excused():
 
 @pytest.mark.parametrize(("dtype", "sample"), [("float32", 300_000), ("float64", 1500)])
 def test_a_samples_counts_are_those_of_its_sorted_inputs(dtype, sample):
-    fmt, op = FORMATS[dtype], find_op("tanh")
-    (bits,) = Selection(sample=sample).inputs(op, Signature.of(fmt, fmt)).all_columns()
-    assert len(np.unique(bits)) == sample
+    fmt, given = FORMATS[dtype], []
+    check("tanh", lambda x: (given.append(x.copy()), np.tanh(x))[1], dtype=dtype, sample=sample)
+    bits = np.unique(np.concatenate(given).view(fmt.unsigned))
+    assert len(bits) == sample
 
     def target(x):
         noise = x.view(fmt.unsigned) % 1021 % 5

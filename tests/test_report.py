@@ -148,6 +148,7 @@ def test_a_heat_map_marks_the_cell_that_fails(page):
 
 
 @pytest.mark.needs(*BROWSERS)
+@pytest.mark.slow
 def test_float64_ranges_keep_their_sign_up_to_the_last_pattern(page):
     result = check("abs", np.ones_like, dtype="float64", sample=2000)
     page.goto(write_report([result], Path("wide").resolve()).with_name("op-abs.html").as_uri())

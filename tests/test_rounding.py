@@ -17,7 +17,7 @@ from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.fp_mode import FloatingPointMode
-from support import (
+from support import slow, (
     around,
     bits_of,
     check,
@@ -169,7 +169,7 @@ def test_only_c_functions_take_a_mode():
         check("exp", "numpy", rounding="up")
 
 
-@pytest.mark.parametrize("rounding", ["nearest", *DIRECTED])
+@pytest.mark.parametrize("rounding", ["nearest", "up", slow("down"), slow("zero")])
 @pytest.mark.parametrize("bound", [{"steps": 0}, {"ulp": 0.7}])
 def test_a_result_that_only_just_misses_does_not_pass(rounding, bound, any_target_rounds):
     """Beside 0, exp moves past a rounding boundary in steps of far less than 2^-24 ULP."""

@@ -211,6 +211,7 @@ def test_a_search_on_dask_equals_a_local_one(cluster):
     assert all(result["max_ulp"] > result["sample_alone"]["max_ulp"] for result in there)
 
 
+@pytest.mark.slow
 def test_dask_workers_that_differ_are_not_blended(cluster):
     address, _ = cluster({"RELEASE": "1"}, {"RELEASE": "2"})
     write(

@@ -174,7 +174,8 @@ class Op:
             for key, (x, y) in zip(self.special, self.special_cases, strict=True)
             if not any(same_input(x, replaced) for replaced in inputs)
         }
-        return replace(self, special={**kept, **results})
+        # A formula64 has the op's own special results built in.
+        return replace(self, special={**kept, **results}, formula64=None, formula64_range=None)
 
     def between(self, source: Format, result: Format) -> "Op":
         """The op that holds for these formats, with its limits among its special cases."""

@@ -109,6 +109,8 @@ def _audit_estimates(job: Job, reported: list[Point]) -> None:
     if job.uses_estimates:
         job.reference.audit(*signature.widen(x))
     elif job.uses_estimates64:  # Each piece was audited as it was fitted.
+        special = [(signature.source.round(key),) for key, _ in job.reference.op.special_cases]
+        x = columns.concatenate([x, signature.columns(special)])
         x = columns.select(
             x, spans.among(x[0], formula64_spans(job.reference.op, signature.source))
         )
