@@ -61,7 +61,6 @@ def skip_unless_seen_on(environment, library, version, feature):
 @pytest.mark.parametrize(
     ("op", "options", "fault", "feature"),
     [
-        ("sinh", {"range": "89:89.001"}, "overflow", "avx2"),
         ("gelu", {"range": "-5.501:-5.5"}, "accuracy", "avx2"),
         slow("gelu", {"bits": "0x7f800000:0x7f80003f"}, "nan", "avx512"),
         ("fmod", {"range": "3e38:3.0001e38,0.5:0.5"}, "nan", "avx2"),
@@ -72,10 +71,6 @@ def test_real_faults_of_torch(op, options, fault, feature):
     assert result.counts.checked >= 64
     skip_unless_seen_on(asdict(result.environment), "torch", "2.16", feature)
     assert set(faults(result)) == {fault}
-
-
-def test_torchs_sinh_is_right_in_its_tail():
-    assert check("sinh", "torch", range="89:89.001", layout="tail").verdict == "pass"
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.fp_mode import FloatingPointMode
-from support import slow, (
+from support import (
     around,
     bits_of,
     check,
