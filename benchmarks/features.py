@@ -30,6 +30,8 @@ GROUPS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     "samples": [
         ("log", "numpy", {"sample": 1 << 24}),
         *((op, "numpy", {"dtype": [t]}) for op in ("add", "pow") for t in ("float32", "float64")),
+        *((op, "numpy", {"dtype": ["float64"]}) for op in ("atan2", "fmod", "floor")),
+        ("floor_divide", "numpy", {"dtype": ["int64"]}),
     ],
 }
 

@@ -71,8 +71,8 @@ def test_each_finding_shows_where_it_was_seen(library, version, right, command):
     installed = platform.libc_ver()[1] if library == "glibc" else metadata.version(library)
     if installed.partition("+")[0] != version or not host_processor()[0].startswith("znver"):
         pytest.skip(f"it was seen with {library} {version} on an AMD processor")
-    if not cpu_features("avx512f"):
-        pytest.skip("it was seen with AVX-512")
+    if cpu_features("avx512f") and library != "glibc":
+        pytest.skip("it was seen without AVX-512")
     done = shell(command)
     assert done.returncode == (" explain " not in command), done.stdout + done.stderr
     if right.startswith("Either"):  # No fault, but the libraries disagree.
