@@ -118,9 +118,12 @@ def test_counts_and_errors_are_mpfrs(op, close_calls, any_target_rounds, monkeyp
     "op", [slow(op.name) for op in all_ops() if op.arguments == 1 and op.kind == "function"]
 )
 def test_every_op(op, close_calls, any_target_rounds, monkeypatch):
-    monkeypatch.setattr(oracle, "PRECISION", 700 if op in oracle.NATIVE else 3400)
+    monkeypatch.setattr(oracle, "PRECISION", 700 if op in oracle.NATIVE else 4400)
     ways = [("nearest", "right"), ("nearest", "all off"), ("up", "one down"), ("zero", "a few off")]
-    assert_judged_as_by_mpfr(op, [*ANYWHERE, *(-x for x in ANYWHERE)], ways, close_calls)
+    # Beyond 26 the oracle cannot tell these from their asymptotes. Its rint ignores the mode.
+    places = [x for x in ANYWHERE if x <= 26 or op not in ("ndtr", "gelu", "gelu_tanh")]
+    ways = ways[:2] if op == "rint" else ways
+    assert_judged_as_by_mpfr(op, [*places, *(-x for x in places)], ways, close_calls)
 
 
 @pytest.mark.parametrize(
