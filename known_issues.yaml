@@ -270,7 +270,7 @@
   versions: ">=2.0"
   range: [[-104, -1e-45], [-104, -1e-45]]
   action: expect
-  max_ulp: 1.83e+06  # The largest in the default sample.
+  max_ulp: 1.0e+10  # The default search finds 1.1e+09.
   reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
 
 # The same libraries in float64, by the default sample and search with NumPy 2.5.5 and SciPy 1.18.1.

@@ -136,3 +136,19 @@ def test_a_formula64_must_agree_with_the_ops_special_cases():
     op = Op("same", lambda x: x, special={3.0: 7.0}, formula64=lambda x: (x, 0.0, 0.0, 0.0))
     with pytest.raises(AuditError, match=r"at 3\.0, the formula64 of same"):
         check(op, lambda x: x, dtype="float64", sample=1000, steps=0)
+
+
+def test_close_calls_among_float32_pairs_go_to_the_formula64(monkeypatch):
+    counts, judge_exactly = [], Judge._judge_exactly
+    monkeypatch.setattr(
+        Judge, "_judge_exactly", lambda j, x, y: (counts.append(len(y)), judge_exactly(j, x, y))
+    )
+    options = {"range": "-0.69316:-0.69314", "sample": 3000, "ulp": 1e4}  # The value is all but 0.
+    quick = check("logaddexp", spoilt(np.logaddexp), **options)
+    assert sum(counts) < 100
+    monkeypatch.setattr("fpcheck.analyses.accuracy.judge._WORTH_COMPILING", 1 << 30)
+    plain = check("logaddexp", spoilt(np.logaddexp), **options)
+    assert sum(counts) > 2500
+    for name in "counts", "faults", "failures", "worst", "histogram":
+        assert getattr(quick, name) == getattr(plain, name)
+    assert quick.regions.digest == plain.regions.digest

@@ -114,7 +114,7 @@ class Planner(ABC):
             return Guide()
         table = self.reference(case)
         assert isinstance(table, Table)
-        landmarks = load_landmarks(table, source)
+        landmarks = [0, source.sign_bit, *load_landmarks(table, source)]
         if not (self.has_judge and uses_pieces(op, source, case.result)):
             return Guide(landmarks)
         rest = spans.without(spans.everything(source), formula64_spans(op, source))

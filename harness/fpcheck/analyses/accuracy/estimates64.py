@@ -49,10 +49,12 @@ class Estimates64:
             self._table.store()
         return np.flatnonzero(is_open) if is_open.any() else np.empty(0, np.intp)
 
+    @cached_property
+    def _formula(self) -> Formula64:
+        return Formula64(self._job.reference, self._job.signature.source)
+
     def _by_formula(self, start: int, stop: int) -> None:
         if start < stop:
-            if not self._work["formula64_at"]:
-                self._work["formula64_at"] = Formula64(
-                    self._job.reference, self._job.signature.source
-                ).address
+            self._work["formula64_at"] = self._formula.address
             self._judge(self._work.ctypes.data, 0, start, stop)
+            self._work["formula64_at"] = 0  # A float32 pair has its own formula tried first.

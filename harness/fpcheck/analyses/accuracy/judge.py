@@ -25,6 +25,7 @@ from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
 MOST_CLOSE_CALLS = 1 << 15
 _SHORTEST_ROW = 64  # Shorter ones cost more in calls than their pairs do one by one.
 _STRIDE, _SHORTEST_RUN = 251, 24  # Pairs in shorter runs than this are worth sorting.
+_WORTH_COMPILING = 64  # So many close calls among float32 pairs go to the op's formula64 first.
 _IN_KERNELS = "totals", "regions", "rule_counts", "worst", "examples"
 
 
@@ -74,7 +75,7 @@ class Judge:
         if job.signature.arity == 2 and source.width < FLOAT32.width:
             self.input_values = source.decode(_every(source.unsigned))
             self._point_at(input_values=self.input_values)
-        self._estimates64 = Estimates64(job, work) if job.uses_estimates64 else None
+        self._estimates64, self._uses_estimates64 = Estimates64(job, work), job.uses_estimates64
         self.reset()
 
     def _point_at(self, **arrays: NDArray[np.generic]) -> None:
@@ -147,14 +148,10 @@ class Judge:
         if self._uses_estimates:
             self.judge_widened(x, results)
             return
-        if self._estimates64 and len(results):
-            order = self._tile_order(x)
-            x, results = columns.select(x, order), results[order]
-            undecided = self._estimates64.judge(x, results)
-            if not len(undecided):
+        if self._uses_estimates64 and len(results):
+            x, results = self._judge_by_estimates64(x, results)
+            if not len(results):
                 return
-            undecided = undecided[columns.rising_order(columns.select(x, undecided))]
-            x, results = columns.select(x, undecided), results[undecided]
         rules = self.job.rules.at(x)
         left_out = rules["judged"] == 0
         self.judge_crashes(columns.select(x, left_out))  # Their rule has them only counted.
@@ -216,6 +213,13 @@ class Judge:
             self._kernels["judge_points"](*arguments, 0 if given is None else given.ctypes.data)
         return self._take_undecided(earlier)
 
+    def _judge_by_estimates64(self, x: Columns, results: Bits) -> tuple[Columns, Bits]:
+        order = self._tile_order(x)
+        x, results = columns.select(x, order), results[order]
+        undecided = self._estimates64.judge(x, results)
+        undecided = undecided[columns.rising_order(columns.select(x, undecided))]
+        return columns.select(x, undecided), results[undecided]
+
     def _tile_order(self, x: Columns) -> slice | Places:
         """An order of the inputs that makes long tiles.
 
@@ -242,6 +246,9 @@ class Judge:
         return [bits[order].astype(fmt.unsigned) for bits, fmt in formats], results[order]
 
     def _settle_close_calls(self, x: Columns, results: Bits) -> None:
+        is_wide_pair = self._signature.arguments == (FLOAT32, FLOAT32)
+        if is_wide_pair and self._reference.op.formula64 and len(results) >= _WORTH_COMPILING:
+            x, results = self._judge_by_estimates64(x, results)
         foreseen = np.zeros(len(results), bool)
         if self._reference.op.lists_zero_signs:  # A zero comes here however good its estimate is.
             foreseen = results << 1 == 0
