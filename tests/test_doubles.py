@@ -223,6 +223,19 @@ def test_a_piece_that_disagrees_with_mpmath_is_refused(monkeypatch):
     assert isinstance(fitter.fit(cell), int)
 
 
+def test_cached_values_spare_mpmath_and_still_show_a_fault(monkeypatch, any_target_rounds):
+    options = {
+        "dtype": "float64",
+        "listed": tuple(f"3e-{k}" for k in range(20, 300, 4)),
+        "steps": 0,
+    }
+    assert check("sin", lambda x: x, **options).counts.failed == 0
+    assert check("sin", lambda x: x, rounding="down", **options).counts.failed == 70
+    assert check("tan", lambda x: x, rounding="down", **options).counts.failed == 0
+    monkeypatch.setattr("fpcheck.reference.load.truth_of", None)
+    assert check("sin", lambda x: x * (x != 3e-100), **options).counts.failed == 1
+
+
 def test_the_cache_spares_the_fits_and_changes_nothing(monkeypatch, tmp_path):
     reference = load_reference(find_op("erf"))
     monkeypatch.setenv("FPCHECK_CACHE", str(tmp_path))

@@ -14,7 +14,7 @@ from fpcheck.errors import UsageError, WriteError
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 MOST_CACHED_BYTES = 512 << 20
 _ENTRY_NAME = re.compile(
-    r"(table|doubles|checksum|template|(landmarks|kernels|formula)-\w+)-[0-9a-f]{32}"
+    r"(table|doubles|truths|checksum|template|(landmarks|kernels|formula)-\w+)-[0-9a-f]{32}"
 )
 
 

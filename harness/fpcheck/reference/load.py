@@ -3,14 +3,14 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, FLOAT64, Format
+from fpcheck.formats.format import FLOAT32, FLOAT64, Doubles, Format
 from fpcheck.formats.spans import Spans
 from fpcheck.kernels import double_double, records
 from fpcheck.kernels.records import PIECE
@@ -23,6 +23,7 @@ from fpcheck.reference.integer_division import DivisionReference
 from fpcheck.reference.landmarks import find_landmarks
 from fpcheck.reference.pairs import PairReference
 from fpcheck.reference.table import Table
+from fpcheck.reference.truths import truth_of
 from fpcheck.spec.op import Op
 from fpcheck.storage import CacheEntry, checksum, source_of
 
@@ -73,7 +74,7 @@ def formula64_spans(op: Op, source: Format) -> Spans:
 def double_table(reference: Reference) -> DoubleTable:
     """An op's float64 pieces, with those in the cache if the op has a key for that."""
     assert isinstance(reference, Table)
-    entry = _entry_of(reference.op, "doubles")
+    entry = _entry_of(reference, "doubles")
     # Each round of a search is a job of its own, and they all need the same pieces.
     if not entry or getattr(_latest, "path", None) != entry.path:
         _latest.path, _latest.table = entry and entry.path, DoubleTable(reference, entry)
@@ -82,7 +83,7 @@ def double_table(reference: Reference) -> DoubleTable:
 
 
 def load_landmarks(reference: Table, fmt: Format) -> list[int]:
-    entry = _entry_of(reference.op, f"landmarks-{fmt.name}")
+    entry = _entry_of(reference, f"landmarks-{fmt.name}")
     if (stored := entry.read() if entry else None) is None:
         stored = np.array(find_landmarks(reference, fmt), np.uint64).tobytes()
         if entry:
@@ -90,9 +91,31 @@ def load_landmarks(reference: Table, fmt: Format) -> list[int]:
     return [*np.frombuffer(stored, np.uint64).tolist()]
 
 
-def _entry_of(op: Op, kind: str) -> CacheEntry | None:
-    described = fingerprint(op)
-    return None if described is None else CacheEntry(kind, [_engine(), checksum(described)])
+def load_truths(reference: Reference, result: Format, x: Doubles) -> NDArray[np.void]:
+    """A `records.TRUTH` for each float64 input of an op of one argument.
+
+    Every run of a sample has the same scattered inputs, on which mpmath would spend half its time.
+    """
+    entry = _entry_of(reference, "truths", repr(result), x.tobytes())
+    if entry and (stored := entry.read()) is not None:
+        return np.frombuffer(stored, records.TRUTH)
+    truths = np.array(
+        [truth_of(reference.exact(value), result) for value in x.tolist()], records.TRUTH
+    )
+    if entry:
+        entry.write(truths.tobytes())
+    return truths
+
+
+def _entry_of(reference: Reference, kind: str, *more: bytes | str) -> CacheEntry | None:
+    key = _key_of(reference)
+    return None if key is None else CacheEntry(kind, [_engine(), key, *more])
+
+
+@lru_cache(1)
+def _key_of(reference: Reference) -> str | None:
+    described = fingerprint(reference.op)
+    return None if described is None else checksum(described)
 
 
 def load_reference(

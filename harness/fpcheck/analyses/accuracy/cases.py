@@ -9,9 +9,11 @@ from fpcheck.analyses.summary import Records
 from fpcheck.formats.columns import Columns, Mask, point_at
 from fpcheck.formats.format import Bits
 from fpcheck.kernels.records import CASE, CRASH, TRUTH
+from fpcheck.reference.load import load_truths, uses_pieces
 from fpcheck.reference.truths import truth_of
 
 Cases: TypeAlias = tuple[Records, Records]  # A `records.CASE` and a `records.TRUTH` for each input.
+_WORTH_CACHING = 32
 
 
 def blank_cases(x: Columns, wide_results: Bits) -> Cases:
@@ -33,6 +35,8 @@ def exact_cases(job: Job, x: Columns, wide_results: Bits, thorough: bool) -> Cas
     source, result, reference = job.signature.source, job.signature.result, job.reference
     values = np.array([source.decode(bits) for bits in x])
     cases["x"], cases["got"] = values[0], result.wide.decode(wide_results)
+    if len(cases) >= _WORTH_CACHING and uses_pieces(reference.op, source, result) and not thorough:
+        return cases, load_truths(reference, result, values[0])
     exact = (reference.exact(*point, thorough=thorough) for point in values.T.tolist())
     truths[:] = [truth_of(value, result) for value in exact]
     if len(x) > 1:  # For one argument, the kernels know the results at the two zeros.
