@@ -695,7 +695,7 @@
   dtype: float64
   range: [[-746, 1], [-746, 1]]
   action: expect
-  max_ulp: 1.0e+18
+  max_ulp: 1.0e+13
   reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
 
 # CuPy. Each fault is confirmed in its source. The ranges were found on the tests' emulator, and not
