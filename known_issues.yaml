@@ -1,7 +1,7 @@
 # Real faults of the libraries. `fpcheck issues check` says when one expires.
 #
-# `versions` is about the library that the reason names. It starts at the oldest release that fpcheck
-# supports, and has an end only where a release is known to have fixed the fault. The newest that
+# `versions` is about the library that the reason names. It starts at the oldest release that was
+# tried, and has an end only where a release is known to have fixed the fault. The newest that
 # were tried are NumPy 2.6.0, SciPy 1.18.1 and CuPy 14.3.0.
 
 # NumPy and SciPy. Each fault is confirmed with mpmath or MPFR. The ranges were found with
@@ -161,6 +161,20 @@
   action: expect
   faults: [nan]
   reason: scipy.special.j0 gives NaN at infinity, not the limit.
+- op: j0
+  target: numpy
+  versions: ">=1.18"
+  bits: [0x4ba332e9, 0x4ba332e9]  # 2.1390802e+07
+  action: expect
+  max_ulp: 18.3
+  reason: scipy.special.j0 loses digits at this input, which is very near a zero.
+- op: j0
+  target: numpy
+  versions: ">=1.18"
+  bits: [0xcba332e9, 0xcba332e9]  # -2.1390802e+07
+  action: expect
+  max_ulp: 18.3
+  reason: scipy.special.j0 loses digits at this input, which is very near a zero.
 
 - op: j1
   target: numpy
