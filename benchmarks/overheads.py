@@ -10,7 +10,6 @@ warm = start_up_seconds("exp", "numpy")
 row("start-up", warm)
 for dtype in "float16", "bfloat16", "float8_e4m3fn":
     row(f"all of {dtype}, exp", run_seconds("exp", "--dtype", dtype, repeats=3))
-row("the default sample of float64, exp", run_seconds("exp", "--dtype", "float64"))
 
 right = run_seconds("exp", "--target", f"{HERE}/wrong_targets.py:right")
 row("exp, a right target", right)
