@@ -55,7 +55,7 @@ def _print_results(results: Sequence[Result]) -> None:
             Text(text.verdict(result), _STYLES.get(result.verdict, "bold red")),
             text.max_error(result),
             result.tolerance.text,
-            f"{result.counts.checked:,}",
+            f"{result.counts.checked + result.counts.searched:,}",
             f"{result.counts.failed:,}",
         )
     console.print(table)

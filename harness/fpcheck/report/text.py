@@ -185,7 +185,7 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     others = "".join(
         f", {count:,} {name}"
         for name in ("clamped", "unspecified", "skipped", "flushed", "excused")
-        if (count := getattr(counts, name))
+        if (count := getattr(without_search(result).counts, name))
     )
     yield "inputs", f"{counts.inputs:,} ({kind}), {counts.misrounded:,} misrounded{others}"
     if alone := result.sample_alone:
