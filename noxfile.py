@@ -41,6 +41,7 @@ def newest_mpmath(session: nox.Session) -> None:
     """torch keeps the main environment on an older one."""
     session.install(".", "gmpy2", "hypothesis", "pytest", "pytest-xdist")
     subjects = "catalogue user_ops branches limits cache_keys unfit float64_range undecided"
+    subjects += " doubles samples"
     tests = [f"tests/test_{subject}.py" for subject in subjects.split()]
     session.run("pytest", "-n", "auto", *tests, env={"MPMATH_NOGMPY": "1"})
 
