@@ -24,6 +24,7 @@ from fpcheck.workers.executors import Executor
 
 # A max_ulp may be a round number this far above the largest error.
 _HEADROOM = 1.1
+_MOST_ENUMERATED, _FIRST_SAMPLE = 1 << 32, 1 << 15
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ def review(
         ],
     )
     targets = [only] if only else settings.targets
+    if not rerun.selection.sample and spans.size(rerun.selection.within[0]) > _MOST_ENUMERATED:
+        # All that a sample can show is one failure, and a small one mostly does.
+        brief = replace(rerun, selection=replace(rerun.selection, sample=_FIRST_SAMPLE))
+        if (found := _try(issue, targets, brief, executor, progress)[0]).state == "needed":
+            return found
     found, results = _try(issue, targets, rerun, executor, progress)
     everyhow = replace(rerun, layouts=issue.layouts, roundings=issue.roundings)
     if found.state == "stale" and results and everyhow != rerun:
