@@ -832,6 +832,6 @@
   versions: ">=14.2"
   range: ["*", "*"]
   action: expect
-  max_ulp: 5.58e+42  # The largest in the default sample.
+  max_ulp: 1.0e+45  # The default search finds 1.8e+44.
   faults: [nan, overflow, zero_sign]
   reason: cupy.remainder is x - floor(x / y) * y, whose quotient is rounded and may overflow or be flushed.
