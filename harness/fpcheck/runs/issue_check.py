@@ -71,7 +71,8 @@ def review(
         ],
     )
     targets = [only] if only else settings.targets
-    if not rerun.selection.sample and spans.size(rerun.selection.within[0]) > _MOST_ENUMERATED:
+    first, *_ = rerun.selection.within or (spans.everything(issue.format),)
+    if not rerun.selection.sample and spans.size(first) > _MOST_ENUMERATED:
         # All that a sample can show is one failure, and a small one mostly does.
         brief = replace(rerun, selection=replace(rerun.selection, sample=_FIRST_SAMPLE))
         if (found := _try(issue, targets, brief, executor, progress)[0]).state == "needed":
