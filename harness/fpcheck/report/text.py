@@ -182,10 +182,11 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     kind = "every input" if result.exhaustive else "a subset"
     if result.sampled:
         kind = f"sampled with seed {result.inputs.seed}"
+    sample_counts = without_search(result).counts
     others = "".join(
         f", {count:,} {name}"
         for name in ("clamped", "unspecified", "skipped", "flushed", "excused")
-        if (count := getattr(without_search(result).counts, name))
+        if (count := getattr(sample_counts, name))
     )
     yield "inputs", f"{counts.inputs:,} ({kind}), {counts.misrounded:,} misrounded{others}"
     if alone := result.sample_alone:

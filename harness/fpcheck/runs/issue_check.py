@@ -13,7 +13,7 @@ from fpcheck.results.model import Result
 from fpcheck.results.suggest import covering_error, unexcused_clusters
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
-from fpcheck.runs.selection import Selection
+from fpcheck.runs.selection import MOST_ENUMERATED, Selection
 from fpcheck.runs.settings import Settings
 from fpcheck.runs.sweeps import run_check
 from fpcheck.spec.catalogue import find_op
@@ -24,7 +24,7 @@ from fpcheck.workers.executors import Executor
 
 # A max_ulp may be a round number this far above the largest error.
 _HEADROOM = 1.1
-_MOST_ENUMERATED, _FIRST_SAMPLE = 1 << 32, 1 << 15
+_FIRST_SAMPLE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def review(
     )
     targets = [only] if only else settings.targets
     first, *_ = rerun.selection.within or (spans.everything(issue.format),)
-    if not rerun.selection.sample and spans.size(first) > _MOST_ENUMERATED:
+    if not rerun.selection.sample and spans.size(first) > MOST_ENUMERATED:
         # All that a sample can show is one failure, and a small one mostly does.
         brief = replace(rerun, selection=replace(rerun.selection, sample=_FIRST_SAMPLE))
         if (found := _try(issue, targets, brief, executor, progress)[0]).state == "needed":

@@ -26,7 +26,7 @@ from fpcheck.spec.yaml_file import located
 
 # These take a call of the target for every few inputs.
 SLOW_LAYOUTS = frozenset({"tail", "broadcast"})
-_MOST_ENUMERATED = 1 << 32
+MOST_ENUMERATED = 1 << 32
 # With no estimate, each input takes microseconds, so batches are smaller too.
 _MPMATH_BATCH, _MPMATH_SAMPLE = 1 << 9, 1 << 16
 _INTEGER_BATCH, _SLOW_SAMPLE = 1 << 13, 1 << 20
@@ -68,7 +68,7 @@ class Selection:
             return Listed(signature, self.points(signature), batch_size)
         axes = self._axes(signature)
         total = math.prod(map(spans.size, axes))
-        sample = self.sample or usual or (_SAMPLE if total > _MOST_ENUMERATED else total)
+        sample = self.sample or usual or (_SAMPLE if total > MOST_ENUMERATED else total)
         # Drawing distinct pairs needs room to spare.
         if sample * signature.arity**2 >= total:
             return Enumerated(signature, axes, batch_size)
