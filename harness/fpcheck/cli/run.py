@@ -16,7 +16,8 @@ from fpcheck.processes.system import time_limit
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import by_key
-from fpcheck.results.model import Result, Subject
+from fpcheck.results.model import Result
+from fpcheck.results.subject import Subject
 from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.diff_plan import DiffPlanner
 from fpcheck.runs.plan import RunPlanner

@@ -10,9 +10,10 @@ from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
 from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box, Span, Spans
-from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result, Subject
+from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result
 from fpcheck.results.ranges import bounded
 from fpcheck.results.searched import without_search
+from fpcheck.results.subject import Subject
 
 FailOn: TypeAlias = Literal["any", "max", "tolerance"]
 _REGRESSIONS = {

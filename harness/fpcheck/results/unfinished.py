@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from fpcheck.errors import UsageError, WriteError
 from fpcheck.results import model, store
-from fpcheck.results.model import FORMAT, AnyResult, Result, Subject
+from fpcheck.results.model import FORMAT, AnyResult, Result
+from fpcheck.results.subject import Subject
 from fpcheck.storage import write_output
 
 _PREFIX = "unfinished-"

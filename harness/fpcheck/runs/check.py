@@ -14,6 +14,7 @@ from fpcheck.formats.spans import Axes, Box
 from fpcheck.inputs.shards import Task, split_into_tasks
 from fpcheck.inputs.source import InputSource
 from fpcheck.results import model
+from fpcheck.results.subject import Subject
 from fpcheck.results.unfinished import Notice
 from fpcheck.spec.user_code import source_files
 from fpcheck.storage import checksum
@@ -47,7 +48,7 @@ class Check:
     search: SearchPlan | None = None
 
     @property
-    def subjects(self) -> list[model.Subject]:
+    def subjects(self) -> list[Subject]:
         """What each of its results is about."""
         return [subject_of(request, self.job.against) for request in self.job.targets]
 
@@ -80,12 +81,12 @@ class Check:
         return sum(self.job.inputs.count(batches) for task in self.tasks for batches in task)
 
 
-def subject_of(request: Request, against: Request | None = None) -> model.Subject:
+def subject_of(request: Request, against: Request | None = None) -> Subject:
     def manner(side: Request) -> tuple[str, str, str]:
         return str(side.target), side.layout, side.result.rounding
 
     op, formats = request.op_names[0] if request.op_names else "", (request.source, request.result)
-    return model.Subject(
+    return Subject(
         op, formats[0].name, formats[1].name, *manner(request), manner(against) if against else None
     )
 

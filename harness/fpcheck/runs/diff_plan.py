@@ -8,7 +8,7 @@ from fpcheck.analyses.job import Job
 from fpcheck.analyses.rules import clamping_rules
 from fpcheck.errors import UsageError
 from fpcheck.native.library import load_kernels
-from fpcheck.results.model import Subject
+from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, subject_of
 from fpcheck.runs.planner import Plan, Planner
 from fpcheck.runs.selection import SLOW_LAYOUTS

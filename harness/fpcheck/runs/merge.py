@@ -17,7 +17,8 @@ from fpcheck.formats.signature import Signature
 from fpcheck.results import store, unfinished
 from fpcheck.results.identity import different_files, different_machines, different_settings
 from fpcheck.results.migrations import upgraded
-from fpcheck.results.model import AnyResult, DiffResult, Result, Shard, Subject
+from fpcheck.results.model import AnyResult, DiffResult, Result, Shard
+from fpcheck.results.subject import Subject
 from fpcheck.runs.assemble import with_findings
 
 _KINDS = Result, DiffResult

@@ -11,7 +11,7 @@ from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import PROPERTIES, accuracy_of
 from fpcheck.analyses.rules import resolve_rules
 from fpcheck.errors import UsageError
-from fpcheck.results.model import Subject
+from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, subject_of
 from fpcheck.runs.planner import Plan, Planner
 from fpcheck.runs.progress import Progress

@@ -22,7 +22,7 @@ from fpcheck.inputs.source import InputSource
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import formula64_spans, load_landmarks, load_reference, uses_pieces
 from fpcheck.reference.table import Table
-from fpcheck.results.model import Subject
+from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, identify, subject_of
 from fpcheck.runs.probing import LeftOut, describe, dispatched_targets
 from fpcheck.runs.progress import Progress

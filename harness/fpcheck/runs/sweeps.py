@@ -12,8 +12,9 @@ from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import check_comparable, compare
-from fpcheck.results.model import DiffResult, Result, Subject
+from fpcheck.results.model import DiffResult, Result
 from fpcheck.results.searched import with_search
+from fpcheck.results.subject import Subject
 from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
 from fpcheck.runs import search
 from fpcheck.runs.assemble import assemble
