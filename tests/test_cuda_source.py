@@ -21,7 +21,7 @@ pytestmark = pytest.mark.gpu
 def compiled(spelling, *flags, dtype="float32", to=None):
     target = TargetName.parse(spelling, nvrtc_flags=flags)
     return compile_function(
-        Request(target, (), Signature.of(find_format(dtype), find_format(to or dtype))), "sm_90"
+        Request(target, None, Signature.of(find_format(dtype), find_format(to or dtype))), "sm_90"
     )
 
 
@@ -46,7 +46,7 @@ def test_fast_math_flushes_and_nothing_else_does():
 
 def test_a_changed_header_makes_it_another_target():
     write("k.cu", '#include "scale.h"\n__device__ float f(float x) { return x * SCALE; }')
-    request = Request(TargetName.parse("k.cu:f"), (), Signature.of(*2 * [find_format("float32")]))
+    request = Request(TargetName.parse("k.cu:f"), None, Signature.of(*2 * [find_format("float32")]))
     origins = []
     for scale in 3, 5, 3:
         write("scale.h", f"#define SCALE {scale}")

@@ -106,7 +106,7 @@ def test_a_cuda_error_in_torch_is_not_a_missing_op(message, is_missing, monkeypa
         raise RuntimeError(message)
 
     monkeypatch.setattr(torch, "exp", exp)
-    request = Request(TargetName.parse("torch-cuda"), ("exp",), Signature.of(FLOAT32, FLOAT32))
+    request = Request(TargetName.parse("torch-cuda"), "exp", Signature.of(FLOAT32, FLOAT32))
     with pytest.raises(UsageError, match="has no exp" if is_missing else message) as raised:
         TorchArrays(on_gpu=False).load(request)
     assert isinstance(raised.value, UnavailableError) == is_missing

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fpcheck.formats.format import Format
     from fpcheck.kernels import double_double
     from fpcheck.spec.op import Formula, Op, Wave
+    from fpcheck.spec.parameters import parametric
 
 __version__ = "0.3.0"
 __all__ = [
@@ -24,11 +25,13 @@ __all__ = [
     "assert_conforms",
     "check",
     "double_double",
+    "parametric",
 ]
 
 # Imported on first use, so that `fpcheck --help` does not wait for NumPy.
 _HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
 _HOMES["Format"] = "fpcheck.formats.format"
+_HOMES["parametric"] = "fpcheck.spec.parameters"
 _HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.api")
 
 

@@ -78,11 +78,12 @@ OPS = [
         bounds=(0, inf),
         **RISING,
     ),
-    Op("gelu_grad", _gelu_grad, special=_STEP, **rise_between(1.4142135)),
+    Op("gelu_grad", _gelu_grad, special=_STEP, derivative_of="gelu", **rise_between(1.4142135)),
     Op(
         "silu_grad",
         lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x)),
         special=_STEP,
+        derivative_of="silu",
         **rise_between(2.3993572),
     ),
 ]

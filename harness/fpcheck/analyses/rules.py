@@ -162,6 +162,7 @@ def _demands(
     if tolerance.finite_only:
         finite = spans.inside(source, -source.largest, source.largest)
         specified = spans.intersection(specified, finite)
+    specified = spans.without(specified, _left_open(op, source))
     unspecified = _absorbed_signalling_nans(op, source)
 
     sets = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
@@ -196,12 +197,27 @@ def _patterns(fmt: Format, values: Iterable[float]) -> Spans:
     return tuple(Span(bits, bits) for bits in patterns)
 
 
+def _nans(fmt: Format) -> Spans:
+    return spans.without(spans.everything(fmt), spans.inside(fmt, -math.inf, math.inf))
+
+
+def _signalling_nans(fmt: Format) -> Spans:
+    signs = (0, fmt.sign_bit) if fmt.has_infinity else ()
+    return tuple(Span(sign + fmt.extreme_bits + 1, sign + fmt.nan_bits - 1) for sign in signs)
+
+
+def _left_open(op: Op, fmt: Format) -> Iterator[Span]:
+    """The patterns of the op's `unspecified` values. A zero has both signs."""
+    for value in () if fmt.is_integer else op.unspecified:
+        if isinstance(value, str):
+            yield from _signalling_nans(fmt)
+        else:
+            yield from _nans(fmt) if value != value else spans.inside(fmt, value, value)
+
+
 def _absorbed_signalling_nans(op: Op, fmt: Format) -> list[Axes]:
-    if not (op.absorbing and fmt.has_infinity):
+    if not (op.absorbing and (nans := _signalling_nans(fmt))):
         return []
-    nans = tuple(
-        Span(sign + fmt.extreme_bits + 1, sign + fmt.nan_bits - 1) for sign in (0, fmt.sign_bit)
-    )
     firsts, seconds = (_patterns(fmt, values) for values in op.absorbing)
     return [(firsts, nans), (nans, seconds)]
 
@@ -213,8 +229,7 @@ def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
     inside = spans.inside(fmt, *op.domain or (-math.inf, math.inf))
     if not callable(op.special):
         inside = spans.intersection(inside, spans.inside(fmt, -fmt.largest, fmt.largest))
-    nans = spans.without(spans.everything(fmt), spans.inside(fmt, -math.inf, math.inf))
-    return (*inside, *nans) if result.has_nan else inside
+    return (*inside, *_nans(fmt)) if result.has_nan else inside
 
 
 def _set_bound(rule: np.void, bound: Bound, tolerance: Tolerance) -> None:

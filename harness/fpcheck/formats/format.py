@@ -50,9 +50,15 @@ class Format:
     saturates: bool = False
     rounding: Rounding = "nearest"
     is_integer: ClassVar[bool] = False
+    is_complex: ClassVar[bool] = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def part(self) -> "Format":
+        """The format of a complex number's parts. A real format is its own."""
+        return self
 
     @property
     def sign_bit(self) -> int:
@@ -106,6 +112,11 @@ class Format:
     @cached_property
     def unsigned(self) -> np.dtype[Any]:
         return np.dtype(f"u{max(self.width // 8, 1)}")
+
+    @property
+    def carrier(self) -> np.dtype[Any]:
+        """The type of the arrays that take this format's bits to and from a target."""
+        return self.unsigned
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -173,11 +184,11 @@ class Format:
         if self.width <= 16:
             return self._all_values[bits]
         with np.errstate(invalid="ignore"):  # Signalling NaNs.
-            return bits.astype(self.unsigned, copy=False).view(self.dtype).astype(np.float64)
+            return bits.astype(self.unsigned, copy=False).view(self.part.dtype).astype(np.float64)
 
     def view(self, bits: Bits) -> NDArray[Any]:
         """The values of bit patterns for comparing, which is a copy only for the narrow formats."""
-        return self.decode(bits) if self.width < 32 else bits.view(self.dtype)
+        return self.decode(bits) if self.width < 32 else bits.view(self.part.dtype)
 
     @property
     def wide(self) -> "Format":

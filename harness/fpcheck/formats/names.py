@@ -1,6 +1,7 @@
 """The formats that fpcheck knows, by name."""
 
 from fpcheck.errors import unknown_name
+from fpcheck.formats.complexes import Complex
 from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64, Format, Specials
 from fpcheck.formats.integers import Integers
 
@@ -21,15 +22,20 @@ FORMATS = {
         Format("float6_e2m3fn", 6, 4, 0, Specials.NONE),
         Format("float6_e3m2fn", 6, 3, -2, Specials.NONE),
         Format("float4_e2m1fn", 4, 2, 0, Specials.NONE),
+        *map(Complex.of, (FLOAT32, FLOAT64)),
         *(Integers.of(width, signed) for signed in (True, False) for width in (8, 16, 32, 64)),
     )
 }
+
+C_INT = FORMATS["int32"]
 
 _ALIASES = {
     **dict.fromkeys(("double", "f64", "fp64"), "float64"),
     **dict.fromkeys(("single", "f32", "fp32"), "float32"),
     **dict.fromkeys(("half", "f16", "fp16"), "float16"),
     "bf16": "bfloat16",
+    **dict.fromkeys(("cfloat", "c64"), "complex64"),
+    **dict.fromkeys(("cdouble", "c128"), "complex128"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The formats of an op's arguments and of its result."""
+"""The formats of an op's arguments and of its results."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,9 @@ from fpcheck.formats.spans import Axes
 
 @dataclass(frozen=True)
 class Signature:
-    arguments: tuple[Format, ...]
+    arguments: tuple[Format, ...]  # One for each column, so two for a complex number.
     result: Format  # With the rounding mode.
+    second_result: Format | None = None
 
     @classmethod
     def of(cls, source: Format, result: Format, arity: int = 1) -> Self:
@@ -30,6 +31,35 @@ class Signature:
     @property
     def arity(self) -> int:
         return len(self.arguments)
+
+    @property
+    def inputs(self) -> tuple[Format, ...]:
+        """The format of each array that a target takes."""
+        return self.arguments[:: 2 if self.source.is_complex else 1]
+
+    @property
+    def outputs(self) -> tuple[Format, ...]:
+        """The format of each array that a target returns."""
+        return (self.result, self.second_result) if self.second_result else (self.result,)
+
+    @property
+    def results(self) -> tuple[Format, ...]:
+        """The format of each column of results."""
+        return self.outputs * (2 if self.result.is_complex else 1)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has one result, from one or two real arguments of the same format."""
+        is_uniform = self.arguments in ((self.source,), (self.source, self.source))
+        return is_uniform and not (self.source.is_complex or self.second_result)
+
+    @property
+    def names(self) -> list[str]:
+        """What to call each argument's column."""
+        if self.source.is_complex:
+            numbers = "z" if self.arity == 2 else "xy"
+            return [f"{part} {number}" for number in numbers for part in ("Re", "Im")]
+        return [*"xyz"[: self.arity]]
 
     @property
     def input_bits(self) -> int:

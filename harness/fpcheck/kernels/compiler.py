@@ -72,22 +72,14 @@ def reload_from_here(_typing: Any) -> Any:
     return types.void(), emit
 
 
-def _c_caller(result: Any, argument: Any) -> Callable[[int, Any, Any], Any]:
-    """Make `call(address, x, y)` for C functions. One of a single argument ignores y's register."""
-    prototype = types.ExternalFunctionPointer(result(argument, argument), get_pointer=None)
+@machine_operation
+def call_long(_typing: Any, address: Any, a: Any, b: Any) -> Any:
+    """Call the C function at an address, which takes two 64-bit integers."""
+    long = types.int64
+    prototype = types.ExternalFunctionPointer(long(long, long), get_pointer=None)
 
-    def define(_typing: Any, address: Any, x: Any, y: Any) -> Any:
-        def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            function = builder.inttoptr(arguments[0], context.get_function_pointer_type(prototype))
-            return builder.call(function, arguments[1:])
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        function = builder.inttoptr(arguments[0], context.get_function_pointer_type(prototype))
+        return builder.call(function, arguments[1:])
 
-        return result(types.int64, argument, argument), emit
-
-    return machine_operation(define)
-
-
-call_single = _c_caller(types.float32, types.float32)
-call_double = _c_caller(types.float64, types.float64)
-call_single_predicate = _c_caller(types.int32, types.float32)
-call_double_predicate = _c_caller(types.int32, types.float64)
-call_long = _c_caller(types.int64, types.int64)
+    return long(long, long, long), emit

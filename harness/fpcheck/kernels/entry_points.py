@@ -4,12 +4,12 @@ Those named `judge_*` cut their inputs into tiles. Given estimates, they take th
 patterns, and leave each close call in the workspace's list of undecided inputs.
 """
 
-from fpcheck.kernels import compiler, memory, records, tiles
+from fpcheck.kernels import memory, records, tiles
 from fpcheck.kernels.compiler import Record, inline
 from fpcheck.kernels.estimate.consecutive import tile_length
 from fpcheck.kernels.estimate.locate import store_truth
 from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece
-from fpcheck.kernels.memory import WORD, address_of, bytes_at, doubles_at, longs_at, words_at
+from fpcheck.kernels.memory import WORD, address_of, words_at
 from fpcheck.kernels.patterns import input_value, wide_result
 from fpcheck.kernels.records import TILE, X, Y
 from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
@@ -40,33 +40,6 @@ def widen_results(patterns_at: int, size: int, results_at: int, out_at: int, cou
     """Look up the float32 pattern of each result of one or two bytes."""
     for i in range(count):
         words_at(out_at, i)[0] = wide_result(patterns_at, size, results_at, i)
-
-
-def call_scalar_function(
-    function: int, signature: int, x_at: int, y_at: int, results_at: int, count: int
-) -> None:
-    """Apply a C function, whose signature is one of those in `records`, to each x and y."""
-    single_x, single_y = memory.singles_at(x_at, 0), memory.singles_at(y_at, 0)
-    double_x, double_y = doubles_at(x_at, 0), doubles_at(y_at, 0)
-    long_x, long_y = longs_at(x_at, 0), longs_at(y_at, 0)
-    if signature == records.FLOAT_FUNCTION:
-        for i in range(count):
-            result = compiler.call_single(function, single_x[i], single_y[i])
-            memory.singles_at(results_at, i)[0] = result
-    elif signature == records.DOUBLE_FUNCTION:
-        for i in range(count):
-            doubles_at(results_at, i)[0] = compiler.call_double(function, double_x[i], double_y[i])
-    elif signature == records.FLOAT_PREDICATE:
-        for i in range(count):
-            holds = compiler.call_single_predicate(function, single_x[i], single_y[i])
-            bytes_at(results_at, i)[0] = holds != 0
-    elif signature == records.DOUBLE_PREDICATE:
-        for i in range(count):
-            holds = compiler.call_double_predicate(function, double_x[i], double_y[i])
-            bytes_at(results_at, i)[0] = holds != 0
-    else:
-        for i in range(count):
-            longs_at(results_at, i)[0] = compiler.call_long(function, long_x[i], long_y[i])
 
 
 def estimate_inputs(work_at: int, inputs_at: int, estimates_at: int, count: int) -> None:

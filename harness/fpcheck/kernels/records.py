@@ -10,7 +10,6 @@ ENTRY_POINTS = {
     "draw_strata": 6,
     "draw_partners": 6,
     "widen_results": 5,
-    "call_scalar_function": 6,
     "estimate_inputs": 4,
     "judge_consecutive": 4,
     "judge_points": 6,
@@ -20,9 +19,6 @@ ENTRY_POINTS = {
     "estimate_doubles": 2,
     "judge_inputs64": 4,
 }
-
-# The C signatures that `call_scalar_function` knows. A predicate returns an int.
-FLOAT_FUNCTION, DOUBLE_FUNCTION, FLOAT_PREDICATE, DOUBLE_PREDICATE, INT64_FUNCTION = range(5)
 
 # Inputs per call of the target: enough to hide Python's overhead, and still cached.
 BATCH_SIZE = 1 << 17

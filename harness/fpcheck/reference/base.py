@@ -67,6 +67,8 @@ class Reference(ABC):
         inside = all(
             value != value or (math.isfinite(value) and low <= value <= high) for value in x
         )
+        if any(map(self.op.leaves_open, x)):
+            return False
         is_listed = any(key == x[0] for key, _ in self.op.special_cases)
         return inside or is_listed or (callable(self.op.special) and not self.op.domain)
 

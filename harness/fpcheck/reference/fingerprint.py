@@ -28,7 +28,7 @@ def fingerprint(op: Op) -> list[str] | None:
     # The values come first, so that any cache of the expression's is filled alike every time.
     values = [] if op.rational else _value_texts(op, probes)
     # The variant is left out, because one that applies has already taken the op's place.
-    described = describe(replace(op, variant=None))
+    described = describe(replace(op, variant=None, factory=None))
     return described and [mpmath.__version__, *values, *described]
 
 
@@ -38,7 +38,7 @@ def fingerprint_of_table(op: Op, pieces: NDArray[np.void], decides: bool) -> lis
     The table serves only if it `decides` the run's inputs and has no unfit piece. Otherwise nothing
     can show that two runs had the same op, so the result is random and matches no other run's.
     """
-    declarations = describe(replace(op, variant=None, exact=abs))
+    declarations = describe(replace(op, variant=None, factory=None, exact=abs))
     if not (decides and declarations and len(pieces)) or is_unfit(pieces).any():
         return [uuid.uuid4().hex]
     ends = [(FLOAT32.value(bits),) for span in pieces[["first", "last"]].tolist() for bits in span]

@@ -92,4 +92,6 @@ def agrees(op: Op, value: Value, estimate: tuple[Value, float, float], working: 
         if abs(remainder) == STICKY:
             opposite = remainder_sign(value, anchor, working) * remainder < 0
             return not opposite and abs(value - anchor) <= abs(anchor) * 2.0 ** (NEGLIGIBLE + 4)
+        if not bound and isinstance(total, float) and total / math.ulp(total) % 2 == 1:
+            return bool(abs(value - total) < math.ulp(total))  # It may be rounded to odd.
         return bool(abs(value - anchor - remainder) <= bound + abs(total) * 2.0**-300)

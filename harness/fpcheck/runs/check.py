@@ -85,7 +85,7 @@ def subject_of(request: Request, against: Request | None = None) -> Subject:
     def manner(side: Request) -> tuple[str, str, str]:
         return str(side.target), side.layout, side.result.rounding
 
-    op, formats = request.op_names[0] if request.op_names else "", (request.source, request.result)
+    op, formats = request.op or "", (request.source, request.result)
     return Subject(
         op, formats[0].name, formats[1].name, *manner(request), manner(against) if against else None
     )

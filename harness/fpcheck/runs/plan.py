@@ -10,7 +10,7 @@ from fpcheck.analyses.accuracy.unfit_inputs import refuse_many_unfit_inputs
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import PROPERTIES, accuracy_of
 from fpcheck.analyses.rules import resolve_rules
-from fpcheck.errors import UsageError
+from fpcheck.errors import InexpressibleError, UnavailableError, UsageError
 from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, subject_of
 from fpcheck.runs.planner import Plan, Planner
@@ -54,15 +54,28 @@ class RunPlanner(Planner):
 
     def plan(self) -> Plan:
         checks: list[Check] = []
+        lacking: dict[tuple[object, ...], UnavailableError] = {}
         # The first target comes last, so that its workers are the ones left running.
         for target in reversed(self.targets):
-            found, optional = [], target in self.settings.optional_targets
+            found, may_lack_all = [], target in self.settings.optional_targets
             for case, layout in product(self.cases, self.settings.layouts):
-                with self.left_out.unless(case.named and not optional):
+                # A library may lack an op, but the user's own function must suit a named one.
+                with self.left_out.unless(case.named and target.kind != "library") as reasons:
                     found.append(self._plan_check(case, target, layout))
-            if not (found or optional):
+                if case.named and reasons and not isinstance(reasons[0], InexpressibleError):
+                    lacking[subject_of(case.request(target))[:3]], may_lack_all = reasons[0], True
+            if not (found or may_lack_all):
                 raise self.left_out.nothing("check")
             checks = found + checks
+        planned = {check.subjects[0][:3] for check in checks}
+        for formats, error in lacking.items():
+            if formats not in planned:  # No target has this op that was named.
+                self._latest = next(
+                    request
+                    for case in self.cases
+                    if subject_of(request := case.request(self.targets[0]))[:3] == formats
+                )
+                raise error
         return Plan(checks, self.left_out.reasons)
 
     def _declares(self, case: Case, name: str) -> bool:

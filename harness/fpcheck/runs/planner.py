@@ -135,9 +135,9 @@ class Planner(ABC):
     def issues(self, request: Request, origin: Origin) -> list[KnownIssue]:
         """The known issues that apply to a request. It notes those for a file of the same name."""
         found, target = [], request.target
-        for issue in self.settings.issues if request.op_names else ():
+        for issue in self.settings.issues if request.op else ():
             if not issue.applies_to(
-                request.op_names[0], request.source, request.result, request.layout
+                request.op or "", request.source, request.result, request.layout
             ):
                 continue
             if issue.is_about(target, origin.dispatch, origin.version):

@@ -69,13 +69,18 @@ class LeftOut:
         self.reasons: list[str] = []
 
     @contextmanager
-    def unless(self, required: bool) -> Iterator[None]:
-        """Leave out what is unavailable, unless it is required. A layout or a mode never is."""
+    def unless(self, required: bool) -> Iterator[list[UnavailableError]]:
+        """Leave out what is unavailable, unless it is required. A layout or a mode never is.
+
+        It gives a list, to which it adds the error if it leaves something out.
+        """
+        caught: list[UnavailableError] = []
         try:
-            yield
+            yield caught
         except UnavailableError as error:
             if required and not isinstance(error, InexpressibleError):
                 raise
+            caught.append(error)
             self.add(str(error))
 
     def add(self, reason: str) -> None:

@@ -11,7 +11,7 @@ from fpcheck.formats.signature import Signature
 from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT
 from fpcheck.results.model import Keywords
 from fpcheck.runs.selection import Selection
-from fpcheck.spec.catalogue import all_ops, find_op
+from fpcheck.spec.catalogue import all_ops, call_of, find_op
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import ToleranceChoice
@@ -38,7 +38,11 @@ class Case(NamedTuple):
 
     def request(self, target: TargetName, layout: str = "contiguous") -> Request:
         op = self.spelling and find_op(self.spelling)
-        return Request(target, (op.name, *op.aliases) if op else (), self.signature, layout)
+        if not (op and self.op):
+            return Request(target, None, self.signature, layout)
+        # A variant has its own fixed values, but it need not repeat the op's aliases.
+        call = call_of(op)._replace(fixed=self.op.call.fixed)
+        return Request(target, op.name, self.signature, layout, call)
 
     def rounding(self, rounding: Rounding) -> "Case":
         result = replace(self.result, rounding=rounding)
@@ -126,7 +130,9 @@ def resolve_ops(spellings: Sequence[str | Op]) -> list[tuple[str | Op, Op]]:
             [op for op in all_ops() if op.arguments in group] if group else [find_op(spelling)]
         ):
             ours = isinstance(spelling, str) and ":" not in spelling
-            if found.setdefault(op.name, (op.name if ours else spelling, op))[1] is not op:
+            findable = op.name if ours else spelling
+            earlier_spelling, earlier = found.setdefault(op.name, (findable, op))
+            if earlier is not op and earlier_spelling != findable:
                 raise UsageError(f"two different ops are named {op.name}; rename yours")
     return list(found.values())
 

@@ -9,17 +9,18 @@ from typing import Any, Literal, TypeAlias
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.formats.text import parse_float
+from fpcheck.spec.call import Call
 from fpcheck.spec.limits import limit_at_infinity
 
 Expression: TypeAlias = Callable[..., Any]  # mpmath numbers in and out.
 SpecialResult: TypeAlias = float | Callable[[], Any]
 Interval: TypeAlias = tuple[float, float]
 
-# The fields that do not suit an op, and the symmetries that do, by its number of arguments.
-_MISPLACED = {
-    1: ("formula", "absorbing"),
-    2: ("breakpoints", "estimates", "refine", "rising", "falling", "formula64_range"),
-}
+ARGUMENT_NAMES = "xyz"
+SIGNALLING_NAN = "snan"  # In `Op.unspecified`.
+# The fields that do not suit an op, and the symmetries that do, by its arity.
+_FOR_ONE = "breakpoints", "estimates", "refine", "rising", "falling", "formula64_range", "parts"
+_MISPLACED = {1: ("formula", "absorbing"), 2: _FOR_ONE}
 _SYMMETRIES = {1: ("odd", "even"), 2: ("commutative",)}
 
 
@@ -28,7 +29,8 @@ class Formula:
     """A float64 estimate for inputs from `low` to `high`, where no table fits.
 
     `evaluate` takes one finite float, and returns the estimate and a bound on its absolute error.
-    A bound of 0 says that it is exact. Numba compiles it, with the functions that it calls.
+    A bound of 0 says that it is exact, or is the exact value rounded to odd. Numba compiles it,
+    with the functions that it calls.
     """
 
     low: float
@@ -60,20 +62,22 @@ class Op:
     A complex value or a domain error means NaN.
 
     Attributes:
-        arguments: 1 or 2.
+        arguments: 1, 2 or 3; for a complex op, 1 or 2.
         domain: Arguments outside this range, ends included, are unspecified.
+        unspecified: So are these single values. `nan` is every NaN, and "snan" the signalling ones.
         breakpoints: Where the op has a pole or a narrow feature. A branch that the expression
             takes by comparing mpmath numbers is found without one.
         special: Results that the expression cannot give, such as `{"-0": -0.0, "inf": 1}`.
             A result may be a function that returns an mpmath number. An infinite input that is
             not listed gives the expression's limit, or is unspecified if it has no plain one. NaN
-            gives NaN. With two arguments, this is a function of two floats, which gives None to
-            leave a pair to the expression.
+            gives NaN. With more arguments, or complex ones, this is a function of floats, which
+            gives None to leave an input to the expression.
         signed_zeros: True checks the sign of every zero result. By default only the zeros that
             `special` gives as floats have a sign. With two arguments, False leaves those open too.
         estimates: What to use where no table fits.
-        formula: With two arguments, the estimate: like a Formula's, but for any two floats, and
-            returning (anchor, remainder, bound). Without it, every pair goes to mpmath.
+        formula: With more arguments, the estimate: like a Formula's, but for any floats, and
+            returning (anchor, remainder, bound), or for a complex result one of those for each
+            part. Without it, every input goes to mpmath.
         formula64: The estimate for float64 arguments, which are any floats. It returns (anchor,
             remainder, bound, exponent), of which the first three are multiplied by 2^exponent. An
             op of one argument needs it only where it jumps or oscillates too often to be fitted.
@@ -91,7 +95,13 @@ class Op:
         aliases: Other names, for the command line and for finding the op in a library.
         correctly_rounded: Whether the default tolerance is correct rounding.
         kind: A predicate gives true or false. A cast needs a result of another format. An integer
-            division's expression takes and returns ints.
+            division's expression takes and returns ints. A complex op's takes and returns complex
+            numbers. That of an op from complex to real takes the real and the imaginary part.
+        integers: Which of "y", "z" and "result" are integers, as C's int.
+        argument_names: Other names for "x", "y" and "z", by which they can be fixed.
+        derivative_of: The function of which this is the derivative, for torch's and JAX's autograd.
+
+    `parametric`, `two_results` and fixing an argument fill in the remaining fields.
     """
 
     name: str
@@ -99,13 +109,12 @@ class Op:
     _: KW_ONLY
     arguments: int = 1
     domain: Interval | None = None
+    unspecified: Sequence[float | str] = ()
     breakpoints: Sequence[float] = ()
-    special: Mapping[Any, SpecialResult] | Callable[[float, float], SpecialResult | None] = field(
-        default_factory=dict
-    )
+    special: Mapping[Any, Any] | Callable[..., Any] = field(default_factory=dict)
     signed_zeros: bool | None = None
     estimates: Sequence[Formula | Wave] = ()
-    formula: Callable[[float, float], tuple[float, float, float]] | None = None
+    formula: Callable[..., Any] | None = None
     formula64: Callable[..., Any] | None = None
     formula64_range: Interval | None = None
     absorbing: Sequence[Sequence[float]] = ()
@@ -118,20 +127,40 @@ class Op:
     bounds: Interval | None = None
     aliases: Sequence[str] = ()
     correctly_rounded: bool = False
-    kind: Literal["function", "predicate", "cast", "integer division"] = "function"
+    kind: Literal[
+        "function", "predicate", "cast", "integer division", "complex", "complex to real"
+    ] = "function"
+    integers: Sequence[str] = ()
+    argument_names: Mapping[str, str] = field(default_factory=dict)
+    derivative_of: str | None = None
+    parameters: Mapping[str, float] = field(default_factory=dict)  # Those without their default.
+    factory: Callable[..., "Op"] | None = None  # From parameters to the op.
+    call: Call = field(default_factory=Call)  # As far as its fixed arguments go.
+    parts: Sequence["Op"] = ()  # An op for each of two results.
 
     def __post_init__(self) -> None:
         if not callable(self.exact):
             raise UsageError(f"op {self.name}: its second argument must be a function of x")
         if self.domain and not self.domain[0] <= self.domain[1]:
             raise UsageError(f"op {self.name}: the domain {self.domain} is reversed")
-        if self.arguments not in _MISPLACED:
-            raise UsageError(f"op {self.name}: it can have 1 or 2 arguments, not {self.arguments}")
-        misplaced = [name for name in _MISPLACED[self.arguments] if getattr(self, name)]
-        if self.special and callable(self.special) != (self.arguments == 2):
+        if self.arguments not in (1, 2, 3) or self.arity > 4:
+            counts = "1 or 2" if self.takes_complex else "1, 2 or 3"
+            raise UsageError(
+                f"op {self.name}: it can have {counts} arguments, not {self.arguments}"
+            )
+        unsuited = _MISPLACED.get(self.arity, (*_FOR_ONE, "absorbing"))
+        misplaced = [name for name in unsuited if getattr(self, name)]
+        if self.special and callable(self.special) != (self.arity > 1):
             misplaced.append("special")
-        if self.symmetry not in (None, *_SYMMETRIES[self.arguments]):
+        if self.symmetry and (
+            self.takes_complex or self.symmetry not in _SYMMETRIES.get(self.arity, ())
+        ):
             misplaced.append("symmetry")
+        may_be_integers = ["result"] if self.arity == 1 else ARGUMENT_NAMES[1 : self.arguments]
+        if not {*self.integers} <= {*may_be_integers} or (self.integers and self.takes_complex):
+            misplaced.append("integers")
+        if self.derivative_of and self.arity > 1:
+            misplaced.append("derivative_of")
         if misplaced:
             raise UsageError(
                 f"op {self.name}: its `{misplaced[0]}` does not suit arguments={self.arguments}"
@@ -144,6 +173,25 @@ class Op:
         for wave in self.estimates:
             if isinstance(wave, Wave) and wave.low < 1 and wave.high > -1:
                 raise UsageError(f"op {self.name}: a Wave's range must lie outside (-1, 1)")
+
+    @property
+    def family(self) -> str:
+        """Its name without the values of any parameters or fixed arguments."""
+        return self.name.partition("(")[0]
+
+    @property
+    def takes_complex(self) -> bool:
+        return self.kind in ("complex", "complex to real")
+
+    @property
+    def arity(self) -> int:
+        """How many real numbers an input has."""
+        return self.arguments * (2 if self.takes_complex else 1)
+
+    def leaves_open(self, x: float) -> bool:
+        """Whether an argument is among the `unspecified` values. A NaN counts as a quiet one."""
+        values = (value for value in self.unspecified if not isinstance(value, str))
+        return any(x == value or (x != x and value != value) for value in values)
 
     @property
     def special_cases(self) -> list[tuple[float, SpecialResult]]:
@@ -179,16 +227,19 @@ class Op:
 
     def between(self, source: Format, result: Format) -> "Op":
         """The op that holds for these formats, with its limits among its special cases."""
-        return ((self.variant and self.variant(source, result)) or self)._with_limits()
+        op = (self.variant and self.variant(source, result)) or self
+        if op.parts:
+            return replace(op, parts=[part.between(source, result) for part in op.parts])
+        return op._with_limits()
 
     def _with_limits(self) -> "Op":
         """This op with its limits at the infinities as special cases.
 
         They are not cached, since the expression may read a setting that has since changed.
         """
-        if self.arguments > 1 or self.kind != "function" or callable(self.special):
+        if self.arity > 1 or self.kind != "function" or self.integers or callable(self.special):
             return self
-        listed, limits = [x for x, _ in self.special_cases], {}
+        listed, limits = [*(x for x, _ in self.special_cases), *self.unspecified], {}
         for key, sign in ("inf", 1), ("-inf", -1):
             infinity = sign * math.inf
             if infinity not in listed and infinity in (self.domain or (infinity,)):

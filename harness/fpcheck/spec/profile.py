@@ -57,7 +57,9 @@ class Profile:
         """The bounds for an op's results in one format, if there are any."""
         entries: list[Entry] = []
         for entry in self.entries:
-            if entry.is_for(op.name, result.name, result.rounding):
+            if any(
+                entry.is_for(name, result.name, result.rounding) for name in (op.name, op.family)
+            ):
                 entries.append(entry)
                 if entry.bound.range is None:
                     break
@@ -68,7 +70,7 @@ class Profile:
         return Tolerance(bounds, f"{self.name}: {sources}")
 
     def flushes(self, fmt: Format) -> bool:
-        return _lists(self.flushed_dtypes, fmt.name)
+        return any(_lists(self.flushed_dtypes, each.name) for each in (fmt, fmt.part))
 
     def with_policies(
         self, tolerance: Tolerance, op: Op, source: Format, result: Format
@@ -84,7 +86,7 @@ class Profile:
     def with_special_inputs(self, tolerance: Tolerance, op: Op) -> Tolerance:
         """A tolerance with what the profile says of an op's zeros, infinities and NaNs."""
         special = self.special.get(op.name, {})
-        if special and op.arguments > 1:
+        if special and (op.arity > 1 or op.parts or op.integers):
             raise UsageError(
                 f"the profile {self.name}: `special` is for ops of one argument, "
                 f"which {op.name} is not"

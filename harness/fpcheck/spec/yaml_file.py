@@ -190,9 +190,10 @@ def located(where: str) -> Iterator[None]:
 
 
 def names(value: str | list[str]) -> list[str]:
-    """The names in a string or a list of strings, split at commas."""
+    """The names in a string or a list of strings, split at the commas outside parentheses."""
     items = [value] if isinstance(value, str) else value
-    return [name.strip() for item in items for name in item.split(",") if name.strip()]
+    parts = (name.strip() for item in items for name in re.split(r",(?![^()]*\))", item))
+    return [name for name in parts if name]
 
 
 def required_names(key: str, value: str | list[str]) -> list[str]:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from fpcheck.errors import TargetError, UnavailableError, UsageError
-from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64
-from fpcheck.kernels import records
+from fpcheck.formats.format import BOOL, FLOAT32, Format
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.native.library import load_kernels
+from fpcheck.native.c_calls import scalar_loop
 from fpcheck.native.machine import cpu_features
 from fpcheck.processes import system
 from fpcheck.spec.user_code import local_path
@@ -25,23 +24,18 @@ from fpcheck.targets.target import Function, Origin, Request
 _C_NAMES = {"gamma": "tgamma", "abs": "fabs", "isfinite": "finite", "signbit": "__signbit"}
 _C_NAMES |= {"minimum": "fminimum", "maximum": "fmaximum", "ieee_remainder": "remainder"}
 _ARRAY_LAYOUTS = "contiguous", "unaligned", "inplace", "shuffled", "tail", "ragged"
-# The prototypes of scalar functions, by the names of their formats. Any other is of integers.
-_PROTOTYPES = {
-    ("float32", "float32"): records.FLOAT_FUNCTION,
-    ("float64", "float64"): records.DOUBLE_FUNCTION,
-    ("float32", "bool"): records.FLOAT_PREDICATE,
-    ("float64", "bool"): records.DOUBLE_PREDICATE,
-}
 _MARGIN = 128  # Bytes after the output, in which a stray write shows.
 
 
 def load_libm(request: Request) -> Function:
-    if request.op_names[0] == "remainder":
+    name, source = request.function_name, request.source
+    if name == "remainder":
         raise UnavailableError("libm has no floored remainder; C's is --op ieee_remainder")
-    name = _C_NAMES.get(request.op_names[0], request.op_names[0])
-    symbol = name + "f" * (request.source == FLOAT32)
+    name = f"c{name.replace('angle', 'arg')}" if source.is_complex else _C_NAMES.get(name, name)
+    symbol = name + "f" * (source.part == FLOAT32)
     function = getattr(ctypes.CDLL(system.MATH_LIBRARY), symbol, None)
-    if function is None or request.source.is_integer or not _has_c_types(request):
+    is_of_floats = not (source.is_integer or request.call.is_derivative)
+    if function is None or not (is_of_floats and _has_c_types(request)):
         raise request.unavailable()
     library, version = platform.libc_ver()
     if library != "glibc":
@@ -57,7 +51,7 @@ def load_shared_library(request: Request) -> Function:
     if target.kind != "array function" and not _has_c_types(request):
         raise UsageError(
             f"{target}: a scalar C function must map float32, float64 or integers to the same "
-            f"type. One over arrays, {target}[], can have any"
+            f"type, unless it is a cast. One over arrays, {target}[], can have any"
         )
     try:
         library = system.open_library(path)
@@ -73,9 +67,11 @@ def load_shared_library(request: Request) -> Function:
         )
     wrap = _over_arrays if target.kind == "array function" else _scalar
     refuse_vector_function(target)
+    # The trials know the registers of only the plainest prototypes.
+    is_plain = request.signature.is_plain and not (request.call.fixed or request.call.parameters)
     return replace(
         wrap(request, function, Origin(target.symbol)),
-        check_spelling=partial(check_spelling, request, _address(function)),
+        check_spelling=partial(check_spelling, request, _address(function)) if is_plain else None,
     )
 
 
@@ -84,49 +80,57 @@ def _address(function: Any) -> int:
 
 
 def _has_c_types(request: Request) -> bool:
-    native = request.source in (FLOAT32, FLOAT64) or request.source.is_integer
-    return native and request.result.name in (request.source.name, BOOL.name)
+    formats = request.source, *request.signature.outputs
+    is_native = all(fmt.is_integer or fmt.width >= 32 or fmt.name == BOOL.name for fmt in formats)
+    return is_native and (request.is_cast or not request.casts)
 
 
 def _scalar(request: Request, function: Any, origin: Origin) -> Function:
     """Wrap a scalar C function in a compiled loop."""
-    address, dtype = _address(function), request.result.dtype
-    integers = request.source.is_integer
-    prototype = _PROTOTYPES.get((request.source.name, request.result.name), records.INT64_FUNCTION)
-    out = np.empty(BATCH_SIZE, np.int64 if integers else dtype)
-    out_at = out.ctypes.data
+    address, outputs = _address(function), request.signature.outputs
+    parameters = [(request.source, value) for _, value in request.call.parameters]
+    loop = scalar_loop([*request.c_arguments, *parameters], outputs, request.c_returns)
+    buffers = [np.empty(BATCH_SIZE, fmt.dtype) for fmt in outputs]
+    buffers_at = [buffer.ctypes.data for buffer in buffers]
 
     def apply(*x: Any) -> Any:
-        if integers:  # In a register, every width is passed as 64 bits.
-            x = tuple(argument.astype(np.int64) for argument in x)
-        x_at = [argument.ctypes.data for argument in x]
-        loop = load_kernels()["call_scalar_function"]
-        loop(address, prototype, x_at[0], x_at[-1], out_at, len(x[0]))
-        return out[: len(x[0])].astype(dtype, copy=False)
+        out = [buffer[: len(x[0])] for buffer in buffers]
+        for array in out[request.c_returns :]:  # Or else an earlier call's results could pass.
+            array.view(np.uint8).fill(POISON)
+        loop(address, len(x[0]), *(argument.ctypes.data for argument in x), *buffers_at)
+        return out if out[1:] else out[0]
 
     return Function(apply, origin, layouts=["contiguous"], allocates=False)
 
 
 def _over_arrays(request: Request, function: Any, origin: Origin) -> Function:
-    """Wrap a C function of the form `void f(const T *x, [const T *y,] R *out, size_t n)`."""
-    pointers = [ctypes.c_void_p] * (request.arguments + 1)
+    """Wrap a C function that takes a pointer for each argument and each result, and a length."""
+    dtypes, poison = [fmt.dtype for fmt in request.signature.outputs], bytearray([POISON])
+    pointers = [ctypes.c_void_p] * (len(request.c_arguments) + len(dtypes))
     call = ctypes.CFUNCTYPE(None, *pointers, ctypes.c_size_t)(_address(function))
-    dtype = request.result.dtype
-    poison = bytearray([POISON])
-    offset = dtype.itemsize if request.layout == "unaligned" else 0
-    memory = aligned_bytes((BATCH_SIZE + 1) * dtype.itemsize + _MARGIN)[offset:]
+    is_unaligned = request.layout == "unaligned"
+    memories = [
+        aligned_bytes((BATCH_SIZE + 1) * dtype.itemsize + _MARGIN)[dtype.itemsize * is_unaligned :]
+        for dtype in dtypes
+    ]
 
     def apply(*x: Any, in_place: bool = False) -> Any:
-        size = len(x[0]) * dtype.itemsize
-        memory[: size + _MARGIN] = poison[0]
-        out = memory[:size].view(dtype)
+        count, free, out = len(x[0]), iter(x), []
+        for memory, dtype in zip(memories, dtypes, strict=True):
+            memory[: count * dtype.itemsize + _MARGIN] = poison[0]
+            out.append(memory[: count * dtype.itemsize].view(dtype))
         if in_place:
-            out[:] = x[0]
-            x = (out, *x[1:])
-        call(*(argument.ctypes.data for argument in x), out.ctypes.data, len(out))
-        if memory[size : size + _MARGIN].tobytes() != poison * _MARGIN:
-            raise TargetError(f"wrote past the end of an output of {len(out)} elements")
-        return out
+            out[0][:] = x[0]
+            free = iter((out[0], *x[1:]))
+        arrays = [
+            next(free) if isinstance(each, Format) else np.full(count, each[1], each[0].dtype)
+            for each in request.c_arguments
+        ]
+        call(*(array.ctypes.data for array in (*arrays, *out)), count)
+        for memory, array in zip(memories, out, strict=True):
+            if memory[array.nbytes :][:_MARGIN].tobytes() != poison * _MARGIN:
+                raise TargetError(f"wrote past the end of an output of {count} elements")
+        return out if out[1:] else out[0]
 
     overwrite = partial(apply, in_place=True)
     return Function(apply, origin, overwrite, _ARRAY_LAYOUTS, allocates=False, output_poison=poison)

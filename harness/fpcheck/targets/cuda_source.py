@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import Format
+from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.spec.user_code import local_path
 from fpcheck.storage import checksum
 from fpcheck.targets.gpu import current_gpu
@@ -20,6 +20,8 @@ _TYPES = {
     "float16": "__half",
     "bfloat16": "__nv_bfloat16",
     "bool": "bool",
+    "complex64": "float2",  # These are cuComplex.h's types too.
+    "complex128": "double2",
 } | {
     f"{prefix}int{width}": f"{sign} {names[0]}"
     for prefix, sign in (("", "signed"), ("u", "unsigned"))
@@ -32,15 +34,39 @@ _WRAPPER = """
 template <class A, class B> struct fpcheck_same {{ enum {{ value = false }}; }};
 template <class A> struct fpcheck_same<A, A> {{ enum {{ value = true }}; }};
 
-extern "C" __global__ void fpcheck_apply(
-    const {source} *x, const {source} *y, {result} *out, long long count) {{
+extern "C" __global__ void fpcheck_apply({arrays}, long long count) {{
   long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= count) return;
-  auto result = {call};
-  static_assert({is_right_type}, "it must return {result}; see --to");
-  out[i] = result;
+  {body};
 }}
 """
+_STORE = """auto result = {call};
+  static_assert({is_right_type}, "it must return {result}; see --to");
+  out0[i] = result"""
+
+
+def _wrapper(request: Request) -> str:
+    inputs, outputs = request.signature.inputs, request.signature.outputs
+    arrays = [f"const {_TYPES[fmt.name]} *x{k}" for k, fmt in enumerate(inputs)]
+    arrays += [f"{_TYPES[fmt.name]} *out{k}" for k, fmt in enumerate(outputs)]
+    free = (f"x{k}[i]" for k in range(len(inputs)))
+    parameters = [(request.source, value) for _, value in request.call.parameters]
+    passed = [
+        next(free) if isinstance(each, Format) else _constant(*each)
+        for each in (*request.c_arguments, *parameters)
+    ]
+    passed += [f"out{k} + i" for k in range(request.c_returns, len(outputs))]
+    body = f"{request.target.symbol}({', '.join(passed)})"
+    if request.c_returns:
+        tests = (f"fpcheck_same<decltype(result), {t}>::value" for t in _return_types(outputs[0]))
+        result = _TYPES[outputs[0].name]
+        body = _STORE.format(call=body, is_right_type=" || ".join(tests), result=result)
+    return _WRAPPER.format(arrays=", ".join(arrays), body=body)
+
+
+def _constant(fmt: Format, value: float) -> str:
+    bits = FLOAT64.round(float(value))
+    return f"({_TYPES[fmt.name]})__longlong_as_double((long long){bits:#x}ull)"
 
 
 def compile_function(request: Request, architecture: str) -> Compiled:
@@ -53,15 +79,7 @@ def compile_function(request: Request, architecture: str) -> Compiled:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise UsageError(f"cannot load {target}: {error}") from None
-    wrapper = _WRAPPER.format(
-        source=_TYPES[request.source.name],
-        result=_TYPES[request.result.name],
-        call=f"{target.symbol}({', '.join(('x[i]', 'y[i]')[: request.arguments])})",
-        is_right_type=" || ".join(
-            f"fpcheck_same<decltype(result), {name}>::value"
-            for name in _return_types(request.result)
-        ),
-    )
+    wrapper = _wrapper(request)
     flags = [f"--gpu-architecture={architecture}", f"-I{path.parent}", *target.nvrtc_flags]
 
     def compiled_after(*headers: str) -> Compiled:
@@ -103,10 +121,11 @@ def load(request: Request) -> Function:
     gpu.kernel(cubin, "fpcheck_apply")  # A failure to load is not the fault of any input.
 
     def apply(*x: Any) -> Any:
-        out = gpu.xp.empty(len(x[0]), request.result.dtype)
-        groups = -(-len(out) // _THREADS)
-        gpu.launch(cubin, "fpcheck_apply", groups, _THREADS, x[0], x[-1], out, np.int64(len(out)))
-        return out
+        count = len(x[0])
+        out = [gpu.xp.empty(count, fmt.dtype) for fmt in request.signature.outputs]
+        groups = -(-count // _THREADS)
+        gpu.launch(cubin, "fpcheck_apply", groups, _THREADS, *x, *out, np.int64(count))
+        return out if out[1:] else out[0]
 
     flags = " ".join(request.target.nvrtc_flags)
     # The PTX changes with any header that matters and with NVRTC, so results that differ in those

@@ -39,16 +39,17 @@ class CupyArrays(Arrays):
         return str(output.dtype), output
 
     def load(self, request: Request) -> Function:
-        working = request.working.dtype
         modules = map(importlib.import_module, ("cupy", "cupyx", "cupyx.scipy.special"))
-        for name, function in request.candidates(modules):
+        for name, found in () if request.call.is_derivative else request.candidates(modules):
+            function = request.bound(found)
             try:
-                returned = function(*request.arguments * [self._cupy.ones(1, working)]).dtype
-                self._cupy.ones(1, request.source.dtype).astype(request.result.dtype)
-            except (TypeError, ValueError, KeyError):
+                returned = function(*(self._cupy.ones(1, f.dtype) for f in request.working_inputs))
+                if request.casts:
+                    self._cupy.ones(1, request.source.dtype).astype(request.result.dtype)
+            except (TypeError, ValueError, KeyError, AttributeError):
                 continue
-            if returned == request.working_result.dtype:
-                overwrite = in_place(function) if isinstance(function, self._cupy.ufunc) else None
+            if request.is_right_output(returned):
+                overwrite = in_place(function) if isinstance(found, self._cupy.ufunc) else None
                 origin = Origin(name, profile="cupy")
                 return Function(request.with_casts(function), origin, overwrite)
         raise request.unavailable()

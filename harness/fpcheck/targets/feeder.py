@@ -40,7 +40,7 @@ class Feeder:
     ) -> None:
         self.target, self.left_unwritten = load_target(request, side), False
         self._request, self._source, self._left_out, self._side = request, source, left_out, side
-        self._buffers = [*map(self.target.input_buffer, range(request.arguments))]
+        self._buffers = [*map(self.target.input_buffer, range(request.signature.arity))]
         self._fill_consecutive = load_kernels()["fill_consecutive"]
         self._buffer_at = self._buffers[0].ctypes.data
         self._crashes: CrashRanges | None = None
@@ -107,7 +107,8 @@ class Feeder:
         proved = _without(self._proved.mask(x, rows), left_out)
         skipped = _without(excluded, columns.either(left_out, proved)) if self._crashes else None
         if excluded.all():
-            outputs = Outputs(np.zeros(batch.size, self._request.result.unsigned))
+            formats = self._request.signature.results
+            outputs = Outputs.of([np.zeros(batch.size, fmt.unsigned) for fmt in formats])
         else:
             outputs = self.call(self._with_stand_ins(x, excluded), batch.index, batch.index, again)
         unwritten, real = _without(outputs.crashed, excluded), ~excluded[outputs.isolated]
@@ -116,9 +117,13 @@ class Feeder:
             shape: found.without(np.flatnonzero(excluded))
             for shape, found in outputs.by_shape.items()
         }
-        crashed, isolated = columns.either(unwritten, proved), outputs.isolated[real]
-        return Outputs(
-            outputs.bits, crashed, left_out, skipped, isolated, outputs.raised[real], by_shape
+        return outputs._replace(
+            crashed=columns.either(unwritten, proved),
+            left_out=left_out,
+            skipped=skipped,
+            isolated=outputs.isolated[real],
+            raised=outputs.raised[real],
+            by_shape=by_shape,
         )
 
     def _with_stand_ins(self, x: Columns, excluded: Mask | None) -> Columns:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import mpmath
 import numpy as np
 
 from fpcheck import __version__
+from fpcheck.formats import columns, complexes
 from fpcheck.formats.columns import Columns, Mask, Places
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Box
@@ -41,6 +41,15 @@ class Outputs(NamedTuple):
     raised: Mask = np.empty(0, bool)
     # Further results for some of the inputs, by the shape of broadcast that gave them.
     by_shape: Mapping[str, PartialResults] = {}
+    second: Bits | None = None  # The second of two results, or the imaginary part of one.
+
+    @property
+    def columns(self) -> Columns:
+        return [self.bits] if self.second is None else [self.bits, self.second]
+
+    @classmethod
+    def of(cls, results: Columns, crashed: Mask | None = None, **more: Any) -> "Outputs":
+        return cls(results[0], crashed, second=results[1] if results[1:] else None, **more)
 
     def in_shape(self, shape: str) -> Bits:
         """The results, with those of one shape of broadcast in the place of the usual ones."""
@@ -51,7 +60,8 @@ class Outputs(NamedTuple):
 
     def kept(self) -> "Outputs":
         """A copy that outlasts the target's next call."""
-        return self._replace(bits=self.bits.copy())
+        second = None if self.second is None else self.second.copy()
+        return self._replace(bits=self.bits.copy(), second=second)
 
 
 def import_libraries_for(name: TargetName) -> None:
@@ -86,8 +96,9 @@ class Target:
 
     def input_buffer(self, argument: int) -> Bits:
         """The memory in which one argument of a batch needs no copy. Any call may change it."""
-        unsigned = self._request.source.unsigned
-        if isinstance(self.runner, RemoteRunner) and self._request.layout == "contiguous":
+        unsigned = self._request.signature.arguments[argument].unsigned
+        is_passed_on = self._request.layout == "contiguous" and not self._request.source.is_complex
+        if isinstance(self.runner, RemoteRunner) and is_passed_on:
             return np.frombuffer(self.runner.input_memory[argument], unsigned, BATCH_SIZE)
         return aligned_bytes(BATCH_SIZE * unsigned.itemsize).view(unsigned)
 
@@ -101,21 +112,49 @@ class Target:
         if self.edges is not None:
             by_shape = edge_pairs_in_every_shape(self.runner, x[0], x[1], self.edges)
         if not self._looks_for_poison:
-            return Outputs(self._arranged(x, batch, POISON), by_shape=by_shape)
-        bits = self._arranged(x if again else [*map(aligned_copy, x)], batch, NAN_POISON)
-        if (unwritten := filled_with(NAN_POISON, bits)) is not None:
-            bits = bits.copy()  # The second call only tests these, so none of them is forgotten.
-            second = self._arranged(again() if again else x, batch, POISON)
-            confirmed = filled_with(POISON, second)
-            unwritten = None if confirmed is None else unwritten & confirmed
+            return Outputs.of(self._results(x, batch, POISON), by_shape=by_shape)
+        results = self._results(x if again else [*map(aligned_copy, x)], batch, NAN_POISON)
+        suspects, unwritten = [filled_with(NAN_POISON, bits) for bits in results], None
+        if any(mask is not None for mask in suspects):
+            # The second call only tests these, so none of them is forgotten.
+            results = [bits.copy() for bits in results]
+            for mask, bits in zip(
+                suspects, self._results(again() if again else x, batch, POISON), strict=True
+            ):
+                if mask is not None and (confirmed := filled_with(POISON, bits)) is not None:
+                    unwritten = columns.either(unwritten, mask & confirmed)
         some = unwritten is not None and unwritten.any()
-        return Outputs(bits, unwritten if some else None, by_shape=by_shape)
+        return Outputs.of(results, unwritten if some else None, by_shape=by_shape)
 
-    def _arranged(self, x: Sequence[Bits], batch: int, poison: int) -> Bits:
-        if self._request.layout in ("contiguous", "inplace"):
-            results: Bits = self.runner(*x, poison=poison)
-            return results
-        out = np.empty(len(x[0]), self._request.result.unsigned)
-        call = partial(self.runner, poison=poison)
-        arrange(self._request.layout, call, x, out, self.filler_inputs, batch)
-        return out
+    def _results(self, x: Columns, batch: int, poison: int) -> Columns:
+        """A column for each result, or for each part of a complex one."""
+        layout, result = self._request.layout, self._request.result
+        if layout in ("contiguous", "inplace"):
+            found = self.runner(*self._arrays(x), poison=poison)
+        else:
+            found = self._arranged(self._arrays(x), batch, poison)
+        if result.is_complex:
+            return complexes.unpack(result, found)
+        return [*found] if isinstance(found, tuple) else [found]
+
+    def _arrays(self, x: Columns) -> Columns:
+        """The arrays that the target takes for some columns."""
+        if not (source := self._request.source).is_complex:
+            return x
+        return [
+            complexes.pack(source, *parts, aligned_bytes(2 * x[0].nbytes).view(source.dtype))
+            for parts in zip(x[0::2], x[1::2], strict=True)
+        ]
+
+    def _arranged(self, x: Columns, batch: int, poison: int) -> Any:
+        """What the runner would give for these arrays, from calls in the request's layout."""
+        # Two results travel as one array of records, so that a layout need not know of them.
+        dtype = np.dtype(",".join(fmt.carrier.str for fmt in self._request.signature.outputs))
+
+        def call(*arrays: Bits, **more: Any) -> Any:
+            found = self.runner(*arrays, poison=poison, **more)
+            return np.rec.fromarrays(found, dtype) if dtype.names else found
+
+        out = np.empty(len(x[0]), dtype)
+        arrange(self._request.layout, call, x, out, self._arrays(self.filler_inputs), batch)
+        return tuple(out[name].copy() for name in dtype.names) if dtype.names else out

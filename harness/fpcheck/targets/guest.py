@@ -19,8 +19,9 @@ from fpcheck.targets.memory import View
 from fpcheck.targets.runner import ARRAYS, Runner, import_libraries
 from fpcheck.targets.target import ScalarForm
 
-# The slots are for two arguments and the result. Each has room for a strided batch of float64.
-SLOTS, SLOT_BYTES = 3, 4 * 8 * BATCH_SIZE
+# The slots are for three arguments and, from the last one back, for two results. Each has room for
+# a strided batch of float64 or complex64. Batches of complex128 are far shorter.
+SLOTS, SLOT_BYTES = 5, 4 * 8 * BATCH_SIZE
 
 
 def shared_slots(descriptor: int) -> Any:
@@ -62,5 +63,6 @@ class Server:
         arguments = (
             View(*view).within(slot) for view, slot in zip(views, self._slots, strict=False)
         )
-        results = runner(*arguments, poison=poison, form=form)
-        self._slots[-1, : results.nbytes] = results.reshape(-1).view(np.uint8)
+        found = runner(*arguments, poison=poison, form=form)
+        for place, results in enumerate(found if isinstance(found, tuple) else [found], start=1):
+            self._slots[-place, : results.nbytes] = results.reshape(-1).view(np.uint8)

@@ -47,7 +47,7 @@ class JaxArrays(Arrays):
         self.versions = {"jax": self._jax.__version__, "jaxlib": jaxlib.__version__}
 
     def settings(self, request: Request, poison: int | None) -> AbstractContextManager[Any] | None:
-        if request.working.width < 64:
+        if max(request.source.width, request.result.width) < 64:
             return None
         # Before JAX 0.8, which another environment may have, the switch was experimental.
         home = self._jax if hasattr(self._jax, "enable_x64") else self._jax.experimental
@@ -75,22 +75,26 @@ class JaxArrays(Arrays):
         return str(output.dtype), self._gpu.xp.from_dlpack(passable.block_until_ready())
 
     def load(self, request: Request) -> Function:
-        jax, working = self._jax, request.working.dtype
+        jax = self._jax
         modules = map(importlib.import_module, _MODULES)
-        found = self._renamed().get(request.op_names[0]) or next(request.candidates(modules), None)
+        found = self._renamed().get(request.function_name) or next(
+            request.candidates(modules), None
+        )
         if not found:
             raise request.unavailable()
-        name, function = found
+        name, function = found[0], request.bound(found[1])
+        if request.call.is_derivative:
+            name, function = f"jax.grad({name})", jax.numpy.vectorize(jax.grad(function))
         try:
-            arguments = request.arguments * [jax.ShapeDtypeStruct((1,), working)]
-            returned = jax.eval_shape(function, *arguments).dtype
+            arguments = (jax.ShapeDtypeStruct((1,), fmt.dtype) for fmt in request.working_inputs)
+            returned = jax.eval_shape(function, *arguments)
             compiled = jax.jit(request.with_casts(function))
             if request.is_cast:  # Whether XLA has a format shows only now.
                 compiled(jax.device_put(np.zeros(1, request.source.dtype), self._device))
         except (TypeError, ValueError, RuntimeError) as error:
             refuse_broken_gpu(request, error)
             raise request.unavailable() from None
-        if returned != request.working_result.dtype:
+        if not request.is_right_output(returned):
             raise request.unavailable()
         return Function(compiled, Origin(name, profile=request.target.place))
 
@@ -104,6 +108,4 @@ class JaxArrays(Arrays):
             "round": ("jax.lax.round", jax.lax.round),
             "gelu": ("jax.nn.gelu (exact)", gelu),
             "gelu_tanh": ("jax.nn.gelu", jax.nn.gelu),
-            "gelu_grad": ("jax.grad(jax.nn.gelu)", jax.vmap(jax.grad(gelu))),
-            "silu_grad": ("jax.grad(jax.nn.silu)", jax.vmap(jax.grad(jax.nn.silu))),
         }

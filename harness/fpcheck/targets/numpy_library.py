@@ -37,13 +37,12 @@ class NumpyArrays(Arrays):
         return _dtype_name(array.dtype), array
 
     def load(self, request: Request) -> Function:
-        working = request.working.dtype
-        for name, function in request.candidates(_modules()):
+        ones = [np.ones(1, fmt.dtype) for fmt in request.working_inputs]
+        for name, function in () if request.call.is_derivative else request.candidates(_modules()):
             try:
-                returned = function(*request.arguments * [np.ones(1, working)]).dtype
+                if not request.is_right_output(request.bound(function)(*ones)):
+                    continue
             except TypeError:
-                continue
-            if returned != request.working_result.dtype:
                 continue
             package = "scipy" if name.startswith("scipy") else "numpy"
             homes = {fmt.dtype.type.__module__ for fmt in (request.source, request.result)}
@@ -72,17 +71,16 @@ def _simd() -> dict[str, Any]:
 
 
 def _function(function: Callable[..., Any], request: Request, origin: Origin) -> Function:
-    """Wrap a function. A plain ufunc is given an output array, so that it allocates nothing."""
-    casts = request.working_result.name != request.result.name or request.working != request.source
-    if casts or not isinstance(function, np.ufunc):
+    """Wrap a function. A plain ufunc is given its output arrays, so that it allocates nothing."""
+    is_ufunc, function = isinstance(function, np.ufunc), request.bound(function)
+    if request.casts or not is_ufunc or request.layout == "broadcast":
         return Function(request.with_casts(function), origin)
-    if request.layout == "broadcast":
-        return Function(function, origin)
-    out = np.empty(BATCH_SIZE, request.result.dtype)
-    memory, size = out.view(np.uint8), out.itemsize
+    buffers = [np.empty(BATCH_SIZE, fmt.dtype) for fmt in request.signature.outputs]
 
     def apply(*x: Any) -> Any:
-        memory[: size * len(x[0])].fill(POISON)
-        return function(*x, out=out[: len(x[0])])
+        out = tuple([buffer[: len(x[0])] for buffer in buffers])
+        for array in out:
+            array.view(np.uint8).fill(POISON)
+        return function(*x, out=out)
 
     return Function(apply, origin, in_place(function), allocates=False)

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ def load(request: Request) -> Function:
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
 
+    function, has_out = _bound(request, function)
+
     def apply(*x: Any, **out: Any) -> Any:
         with context:
             return function(*x, **out)
@@ -30,21 +33,31 @@ def load(request: Request) -> Function:
         apply(*x, out=x[0])
         return x[0]
 
-    has_out = isinstance(function, np.ufunc)
-    if isinstance(function, np.ufunc) and function.nin != request.arguments:
-        raise _wrong_count(request)
-    with suppress(ValueError):  # Not every compiled function has a signature.
-        signature = inspect.signature(function)
-        has_out |= "out" in signature.parameters
-        try:
-            signature.bind(*range(request.arguments))
-        except TypeError:
-            raise _wrong_count(request) from None
-
     package = target.place.partition(".")[0]
     version = getattr(sys.modules.get(package), "__version__", None)
     origin = Origin(target.symbol, {package: str(version)} if version else {})
     return Function(apply, origin, overwrite if has_out else None)
+
+
+def _bound(request: Request, function: Callable[..., Any]) -> tuple[Callable[..., Any], bool]:
+    """Return a function of the op's free arguments, and whether it takes `out`.
+
+    The user's gets the fixed arguments and the parameters, unless it is written without them.
+    """
+    free, whole = request.arguments, request.arguments + len(request.call.fixed)
+    if isinstance(function, np.ufunc):
+        if function.nin not in (whole, free):
+            raise _wrong_count(request)
+        return request.bound(function) if function.nin > free else function, True
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # Not every compiled function has one.
+        return request.bound(function), False
+    for candidate in request.bound, lambda unbound: unbound:
+        with suppress(TypeError):
+            candidate(signature.bind)(*range(free))
+            return candidate(function), "out" in signature.parameters
+    raise _wrong_count(request)
 
 
 def _function_and_context(target: TargetName) -> tuple[Any, AbstractContextManager[None]]:
@@ -56,5 +69,5 @@ def _function_and_context(target: TargetName) -> tuple[Any, AbstractContextManag
 
 
 def _wrong_count(request: Request) -> UnavailableError:
-    arrays = "one array" if request.arguments == 1 else "two arrays"
+    arrays = ("one array", "two arrays", "three arrays")[request.arguments - 1]
     return UnavailableError(f"{request.target} must take {arrays}")

@@ -134,7 +134,7 @@ class RemoteRunner:
 
     def __init__(self, request: Request) -> None:
         self._guest = guest_for(request.target)
-        self._unsigned = request.result.unsigned
+        self._carriers = [fmt.carrier for fmt in request.signature.outputs]
         # The guest keeps a runner for each of these, so the random part makes it load a new one.
         self._request = pickle.dumps((uuid.uuid4().hex, request))
         self.input_memory = self._guest.slots  # An argument that is made there is not copied.
@@ -153,7 +153,7 @@ class RemoteRunner:
     def check_spelling(self, patterns: Sequence[int]) -> None:
         self._guest.ask("check_spelling", self._request, patterns)
 
-    def __call__(self, *arguments: Bits, poison: int = POISON, form: ScalarForm = "array") -> Bits:
+    def __call__(self, *arguments: Bits, poison: int = POISON, form: ScalarForm = "array") -> Any:
         slots, shape = self._guest.slots, shape_of(arguments)
         views = []
         for slot, argument in zip(slots, arguments, strict=False):
@@ -162,5 +162,8 @@ class RemoteRunner:
                 slot[view.low : view.high] = content
             views.append(tuple(view))
         self._guest.ask("call", self._request, views, poison, form)
-        results: Bits = slots[-1].view(self._unsigned)[: math.prod(shape)].reshape(shape)
-        return results
+        found = [
+            slots[-place].view(carrier)[: math.prod(shape)].reshape(shape)
+            for place, carrier in enumerate(self._carriers, start=1)
+        ]
+        return found[0] if len(found) == 1 else tuple(found)

@@ -25,7 +25,7 @@ from fpcheck.errors import (
     TargetRaised,
     UsageError,
 )
-from fpcheck.formats.format import Bits
+from fpcheck.formats.format import Bits, Format
 from fpcheck.fp_mode import FloatingPointMode, mode_of
 from fpcheck.processes.environment import THIS_PROCESS
 from fpcheck.spec.target_name import TargetName
@@ -93,8 +93,6 @@ def import_libraries(name: TargetName) -> None:
             gpu.current_gpu()
         ARRAYS[name.arrays]()
     _adapter(name)
-    if THIS_PROCESS.role == "guest" and name.kind == "shared library":
-        importlib.import_module("fpcheck.native.library").load_kernels()
 
 
 def _mode_of(name: TargetName) -> FloatingPointMode:
@@ -133,6 +131,7 @@ class Runner:
             finally:
                 self._end_if_forked()
         self._apply = function.apply
+        self._inputs, self._outputs = request.signature.inputs, request.signature.outputs
         self._choose_layout(function)
         poisons = (POISON, NAN_POISON) if function.allocates else ()
         self._heaps = {byte: PoisonedHeap(byte) for byte in poisons}
@@ -154,15 +153,14 @@ class Runner:
         # One argument is broadcast with a stride of 0.
         needs = "strided" if (layout, request.arguments) == ("broadcast", 1) else layout
         possible = layout in function.layouts and needs in self._arrays.layouts
+        possible &= needs != "broadcast" or request.signature.is_plain
         if layout == "inplace":
-            possible &= (
-                function.overwrite is not None and request.result.name == request.source.name
-            )
+            keeps_format = [fmt.name for fmt in self._outputs] == [request.source.name]
+            possible &= function.overwrite is not None and keeps_format
             self._apply = function.overwrite or function.apply
         if not possible:
-            # Only the inplace layout can depend on the op.
-            by_op = layout == "inplace" and request.op_names
-            subject = f"{request.op_names[0]} on " if by_op else ""
+            by_op = request.op and (layout == "inplace" or not request.signature.is_plain)
+            subject = f"{request.op} on " if by_op else ""
             raise InexpressibleError(f"{subject}{request.target} cannot take the {layout} layout")
 
     def notes(self) -> list[str]:
@@ -185,14 +183,14 @@ class Runner:
     def __call__(self, *arguments: Any, poison: int = POISON, form: ScalarForm = "array") -> Any:
         """Call the target on bit patterns, and return its own, which last until the next call.
 
-        A GPU target's results stay on the device if its arguments are there.
+        Two results come as a tuple. A GPU target's stay on the device if its arguments are there.
         """
-        name, result = self._request.target, self._request.result
+        name = self._request.target
         apply = self._apply if form != "operator" else self._operator()
         if self._function.output_poison:
             self._function.output_poison[0] = poison
         try:
-            dtype, output = self._call(apply, arguments, poison, form)
+            found = self._call(apply, arguments, poison, form)
         except UsageError as error:
             raise UsageError(f"{name}: {error}") from None
         except TargetError:
@@ -201,30 +199,49 @@ class Runner:
             if THIS_PROCESS.role == "caller" and not isinstance(error, Exception | SystemExit):
                 raise  # Such as Ctrl-C.
             raise self._failure(error, form) from error
+        if len(found) == 1:
+            return self._checked(*found[0], self._outputs[0], arguments, form)
+        pairs = zip(found, self._outputs, strict=True)
+        return tuple(self._checked(*each, fmt, arguments, form) for each, fmt in pairs)
+
+    def _checked(
+        self, dtype: str, output: Any, result: Format, arguments: Sequence[Any], form: ScalarForm
+    ) -> Any:
+        """Return an output's patterns, if it has the right type and shape."""
+        name = self._request.target
         if dtype != result.name and form != "array":
             raise ScalarFormRefused
         if dtype != result.name:
             raise UsageError(
                 f"{name} returned {dtype} for {self._request.source.name} input, where "
-                f"{result.name} is needed; return that type, or name the result's with --to"
+                f"{result.name} is needed; return that type"
+                + ", or name the result's with --to"
+                * self._request.signature.is_plain
             )
         if output.shape != (shape := shape_of(arguments)):
             raise UsageError(
                 f"{name} returned shape {output.shape} for shape {shape}; "
                 "it must give one result for each input"
             )
-        return (output if output.flags.c_contiguous else output.copy()).view(result.unsigned)
+        return (output if output.flags.c_contiguous else output.copy()).view(result.carrier)
+
+    def _unwrapped(self, output: Any) -> list[tuple[str, Any]]:
+        if len(self._outputs) == 1:
+            return [self._arrays.unwrap(output)]
+        if not isinstance(output, tuple | list) or len(output) != len(self._outputs):
+            raise UsageError(f"it must return a tuple of two arrays for {self._request.op}")
+        return [*map(self._arrays.unwrap, output)]
 
     def _call(
         self, apply: Callable[..., Any], arguments: Sequence[Any], poison: int, form: ScalarForm
-    ) -> tuple[str, Any]:
+    ) -> list[tuple[str, Any]]:
         arrays, source = self._arrays, self._request.source
         # The plainest call has a short path, since each microsecond here is a percent of a run.
         if form == "array" and not self.gpu and not self._heaps:
             with self._mode:
-                output = apply(*[arrays.wrap(bits, source) for bits in arguments])
+                output = apply(*map(arrays.wrap, arguments, self._inputs))
             self._end_if_forked()
-            return arrays.unwrap(output)
+            return self._unwrapped(output)
 
         is_from_host = self.gpu and isinstance(arguments[0], np.ndarray)
         if form != "array":  # Numbers are made before the target's mode, which may flush them.
@@ -234,21 +251,22 @@ class Runner:
         settings = arrays.settings(self._request, poison) or _NO_CONTEXT
         try:
             with self._mode, settings, self._heaps.get(poison, _NO_CONTEXT):
-                wrapped = [a if is_number(a) else arrays.wrap(a, source) for a in arguments]
-                dtype, output = arrays.unwrap(apply(*wrapped))
+                typed = zip(arguments, self._inputs, strict=True)
+                wrapped = [a if is_number(a) else arrays.wrap(a, fmt) for a, fmt in typed]
+                found = self._unwrapped(apply(*wrapped))
         finally:
             self._end_if_forked()
         if self.gpu:
             self.gpu.synchronize()  # It may use any stream, and a fault shows only now.
-            return dtype, self.gpu.to_host(output) if is_from_host else output
-        return dtype, output
+            return [(dtype, self.gpu.to_host(a) if is_from_host else a) for dtype, a in found]
+        return found
 
     def _operator(self) -> Callable[..., Any]:
         request = self._request
         is_plain = request.target.kind == "library" and request.working == request.source
-        if not (is_plain and request.op_names[0] in _OPERATORS):
+        if not (is_plain and request.op in _OPERATORS):
             raise ScalarFormRefused
-        return _OPERATORS[request.op_names[0]]
+        return _OPERATORS[request.function_name]
 
     def _to_device(self, array: Bits) -> Any:
         assert self.gpu
@@ -281,6 +299,6 @@ class Runner:
 
 
 def shape_of(arguments: Sequence[Any]) -> tuple[int, ...]:
-    """Return the shape that one or two arguments broadcast to."""
+    """Return the shape that some arguments broadcast to. Only a pair's two can differ."""
     first, last = arguments[0].shape, arguments[-1].shape
     return tuple(first) if first == last else np.broadcast_shapes(first, last)

@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol, TypeAlias
 
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, Format
+from fpcheck.formats.names import C_INT
 from fpcheck.formats.signature import Signature
+from fpcheck.spec.call import Call
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 
 # How an argument that has no axes is given: as an array, or as a Python number, either to the
@@ -16,6 +19,7 @@ from fpcheck.spec.target_name import LAYOUTS, TargetName
 ScalarForm: TypeAlias = Literal["array", "number", "operator"]
 # In every array library `round` takes halves to even, which is C's `rint`. The op is C's `round`.
 _FALSE_FRIENDS = {"round"}
+_PARAMETERS_FIRST = {"polygamma"}
 _GPU_ERRORS = r"(?i)CUDA[ _](error|driver|runtime)|out of memory|RESOURCE_EXHAUSTED|nvrtc|ptxas"
 
 
@@ -24,9 +28,15 @@ class Request:
     """One op of one target, between two formats."""
 
     target: TargetName
-    op_names: tuple[str, ...]  # The op's own name, then its aliases. Empty if there is no op.
+    op: str | None  # Its name in results. A diff may have none.
     signature: Signature
     layout: str = "contiguous"
+    call: Call = field(default_factory=Call)
+
+    @property
+    def function_name(self) -> str:
+        """The usual name of the library function that it needs."""
+        return self.call.names[0] if self.call.names else self.op or ""
 
     @property
     def source(self) -> Format:
@@ -38,23 +48,60 @@ class Request:
 
     @property
     def arguments(self) -> int:
-        return self.signature.arity
+        """How many arrays the target is given."""
+        return len(self.signature.inputs)
 
     @property
     def is_cast(self) -> bool:
-        return self.op_names[0] == "cast"
+        return self.op == "cast"
+
+    @property
+    def casts(self) -> bool:
+        """Whether a library's own cast gives the result's format, as it does with --to."""
+        source, result = self.source, self.result
+        is_natural = source.is_complex or result.is_integer or result.name in (source.name, "bool")
+        return self.is_cast or not is_natural
 
     @property
     def working(self) -> Format:
-        """With --to, a library works in the wider format, and its own cast does the rest."""
-        return self.result if self.result.width > self.source.width else self.source
+        """The format in which a library works: with --to, the wider of two floating-point ones."""
+        are_floats = not (self.source.is_integer or self.result.is_integer)
+        return self.result if are_floats and self.result.width > self.source.width else self.source
 
     @property
-    def working_result(self) -> Format:
-        return BOOL if self.result.name == BOOL.name else self.working
+    def working_inputs(self) -> list[Format]:
+        return [self.working if fmt == self.source else fmt for fmt in self.signature.inputs]
+
+    @cached_property
+    def c_arguments(self) -> list[Format | tuple[Format, float]]:
+        """A C function's arguments: each one's format, with its value if it is fixed."""
+        call = self.call
+        fixed = [(k, (C_INT if k in call.integers else self.source, v)) for k, v in call.fixed]
+        return Call(fixed=tuple(fixed)).with_fixed(self.signature.inputs)
+
+    @property
+    def c_returns(self) -> bool:
+        """Whether a scalar C function returns its first result. sincos has pointers for both."""
+        return not (self.signature.second_result and self.function_name.startswith("sincos"))
+
+    def is_right_output(self, returned: Any) -> bool:
+        """Whether what a library's function returned, before any cast, has the right types."""
+        wanted = [self.working] if self.casts else self.signature.outputs
+        arrays = returned if isinstance(returned, tuple | list) else [returned]
+        return [str(a.dtype).removeprefix("torch.") for a in arrays] == [f.name for f in wanted]
+
+    def bound(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A library's function of the free arguments, with the fixed ones and the parameters."""
+        call, named = self.call, dict(self.call.parameters)
+        first = [named.pop(key) for key in [*named] if self.function_name in _PARAMETERS_FIRST]
+        if not (call.fixed or call.parameters):
+            return function
+        return lambda *x, **out: function(*first, *call.with_fixed(x), **named, **out)
 
     def with_casts(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """For arrays that have NumPy's `astype`."""
+        if not self.casts:
+            return function
         working, result = self.working.dtype, self.result.dtype
 
         def apply(*x: Any) -> Any:
@@ -67,7 +114,7 @@ class Request:
         formats = self.source.name
         if self.result.name not in (self.source.name, BOOL.name):
             formats += f" to {self.result.name}"
-        return UnavailableError(f"{self.target} has no {self.op_names[0]} for {formats}")
+        return UnavailableError(f"{self.target} has no {self.op} for {formats}")
 
     def candidates(self, modules: Iterable[Any]) -> Iterator[tuple[str, Callable[..., Any]]]:
         """The functions that go by one of the op's names, with their full names."""
@@ -75,7 +122,7 @@ class Request:
             yield "astype", lambda x: x
             return
         for module in modules:
-            for name in self.op_names:
+            for name in self.call.names or [self.function_name]:
                 if name not in _FALSE_FRIENDS and callable(function := getattr(module, name, None)):
                     yield f"{module.__name__}.{name}", function
 
@@ -133,7 +180,7 @@ class Function:
 class Arrays(Protocol):
     """Passes bit patterns to and from an array library with no copy.
 
-    The patterns are NumPy's unsigned integers, or CuPy's for a library on the GPU.
+    The patterns are NumPy arrays of a `Format.carrier`, or CuPy's for a library on the GPU.
     """
 
     versions: dict[str, str]

@@ -71,6 +71,8 @@ class TorchArrays(Arrays):
             core._set_deterministic_algorithms(enabled, warn_only=warn_only)
 
     def wrap(self, bits: Any, fmt: Format) -> Any:
+        if fmt.is_complex:
+            return self._torch.from_dlpack(bits)
         # The bits go as integers, since DLPack cannot carry bfloat16 or float8 from NumPy.
         integers = self._torch.from_dlpack(bits.view(f"i{bits.itemsize}"))
         return integers.view(getattr(self._torch, fmt.name))
@@ -81,27 +83,33 @@ class TorchArrays(Arrays):
             raise UsageError(
                 f"it returned a {type(output).__name__} on {where}, not a tensor on {self._device}"
             )
-        plain = output.detach().resolve_neg().contiguous()
-        integers = plain.view(getattr(self._torch, f"int{min(8 * plain.element_size(), 64)}"))
-        bits = self._gpu.xp.from_dlpack(integers) if self._gpu else integers.numpy()
+        plain = output.detach().resolve_conj().resolve_neg().contiguous()
+        if not plain.is_complex():
+            plain = plain.view(getattr(self._torch, f"int{8 * plain.element_size()}"))
+        bits = self._gpu.xp.from_dlpack(plain) if self._gpu else plain.numpy()
         return str(output.dtype).removeprefix("torch."), bits
 
     def load(self, request: Request) -> Function:
         torch = self._torch
-        working, returns, result, source = (
+        working, result, source = (
             getattr(torch, fmt.name, None)
-            for fmt in (request.working, request.working_result, request.result, request.source)
+            for fmt in (request.working, request.result, request.source)
         )
         modules = torch, torch.special, torch.nn.functional
-        found = self._renamed().get(request.op_names[0]) or next(request.candidates(modules), None)
+        found = self._renamed().get(request.function_name) or next(
+            request.candidates(modules), None
+        )
         if not (found and source and result):
             raise request.unavailable()
-        name, function = found
+        name, function = found[0], request.bound(found[1])
+        if request.call.is_derivative:
+            name, function = f"torch.autograd.grad({name})", self._derivative(function)
         try:
-            ones = request.arguments * [torch.ones(1, dtype=working, device=self._device)]
-            if function(*ones).dtype != returns:
+            dtypes = (getattr(torch, fmt.name) for fmt in request.working_inputs)
+            ones = [torch.ones(1, dtype=dtype, device=self._device) for dtype in dtypes]
+            if not request.is_right_output(function(*ones)):
                 raise request.unavailable()
-        except RuntimeError as error:  # This takes in NotImplementedError.
+        except (TypeError, RuntimeError) as error:  # This takes in NotImplementedError.
             refuse_broken_gpu(request, error)
             raise request.unavailable() from None
         try:
@@ -113,12 +121,22 @@ class TorchArrays(Arrays):
         def apply(*x: Any) -> Any:
             return function(*(a if is_number(a) else a.to(working) for a in x)).to(result)
 
-        return Function(apply, Origin(name, profile="torch"), overwrite)
+        origin = Origin(name, profile="torch")
+        return Function(apply if request.casts else function, origin, overwrite)
+
+    def _derivative(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        torch = self._torch
+
+        def derivative(x: Any) -> Any:
+            with torch.enable_grad():
+                y = function(x := x.detach().requires_grad_())
+                return torch.autograd.grad(y, x, torch.ones_like(y))[0]
+
+        return derivative
 
     def _renamed(self) -> dict[str, tuple[str, Callable[..., Any]]]:
         """Return the full name and the function of each op that torch knows by another name."""
-        torch, aten = self._torch, self._torch.ops.aten
-        gelu, ones_like = torch.nn.functional.gelu, torch.ones_like
+        torch, gelu = self._torch, self._torch.nn.functional.gelu
         bessel = {
             name: (f"torch.special.bessel_{name}", getattr(torch.special, f"bessel_{name}"))
             for name in ("j0", "j1", "y0", "y1")
@@ -128,6 +146,4 @@ class TorchArrays(Arrays):
             "trunc_divide": ("torch.div (trunc)", partial(torch.div, rounding_mode="trunc")),
             "rint": ("torch.round", torch.round),
             "gelu_tanh": ("torch.nn.functional.gelu (tanh)", lambda x: gelu(x, approximate="tanh")),
-            "gelu_grad": ("aten.gelu_backward", lambda x: aten.gelu_backward(ones_like(x), x)),
-            "silu_grad": ("aten.silu_backward", lambda x: aten.silu_backward(ones_like(x), x)),
         }
