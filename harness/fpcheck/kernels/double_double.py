@@ -10,6 +10,8 @@ import math
 from fractions import Fraction
 from typing import TypeAlias
 
+import numpy as np
+
 DoubleDouble: TypeAlias = tuple[float, float]
 
 
@@ -56,4 +58,19 @@ def horner_step(total: DoubleDouble, t: float, high: float, low: float) -> Doubl
     return head, fma(total[1], t, (product_error + sum_error) + low)
 
 
-ARITHMETIC = two_sum, two_product, add, multiply, divide, horner_step
+def rounded_to_odd(anchor: float, remainder: float, bound: float) -> tuple[float, float]:
+    """A `Formula`'s value and bound, for a value within `bound` of anchor + remainder.
+
+    An inexact sum goes to its odd neighbour, which lies on the same side of every shorter number.
+    """
+    high, low = two_sum(anchor, remainder)
+    bits = np.float64(high).view(np.int64)
+    odd = np.int64(bits - ((low < 0) != (high < 0)) | 1).view(np.float64)
+    if remainder == 0:
+        return anchor, bound
+    if not abs(low) > 0:
+        return high, bound
+    return odd, bound + abs(high) * 2.0**-51 if bound > abs(low) / 2 else 0.0
+
+
+ARITHMETIC = two_sum, two_product, add, multiply, divide, horner_step, rounded_to_odd

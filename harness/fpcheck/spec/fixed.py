@@ -7,7 +7,6 @@ from fractions import Fraction
 from typing import Any
 
 import mpmath
-import numpy as np
 
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.format import Format
@@ -131,20 +130,10 @@ def _bound(formula: Callable[..., Any], values: Mapping[int, float], count: int)
 
 
 def _rounded_to_odd(formula: Callable[[float], Any]) -> Callable[[float], tuple[float, float]]:
-    """A `Formula`'s function, from one that gives an anchor, a remainder and a bound.
-
-    An inexact sum goes to its odd neighbour, which lies on the same side of every shorter number.
-    """
+    """A `Formula`'s function, from one that gives an anchor, a remainder and a bound."""
 
     def evaluate(x: float) -> tuple[float, float]:
         anchor, remainder, bound = formula(x)
-        high, low = dd.two_sum(anchor, remainder)
-        bits = np.float64(high).view(np.int64)
-        odd = np.int64(bits - ((low < 0) != (high < 0)) | 1).view(np.float64)
-        if remainder == 0:
-            return anchor, bound
-        if not abs(low) > 0:
-            return high, bound
-        return odd, bound + abs(high) * 2.0**-51 if bound > abs(low) / 2 else 0.0
+        return dd.rounded_to_odd(anchor, remainder, bound)
 
     return evaluate
