@@ -9,7 +9,7 @@ from typing import Any
 import mpmath
 
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.formats.format import Format
+from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.formats.text import parse_input
 from fpcheck.kernels import double_double as dd
 from fpcheck.spec.call import Call
@@ -29,6 +29,11 @@ def with_fixed(op: Op, values: Mapping[int, float]) -> Op:
     name = spelt_with(
         op.family, {**{ARGUMENT_NAMES[k]: values[k] for k in values}, **op.parameters}
     )
+
+    low, high = op.domain or (-math.inf, math.inf)
+    for value in values.values():
+        if op.leaves_open(value) or value < low or value > high:
+            raise UsageError(f"{name} would check nothing: {op.family} is unspecified at {value!r}")
 
     def in_format(place: int, source: Format) -> float:
         if ARGUMENT_NAMES[place] not in op.integers:
@@ -101,7 +106,11 @@ def _specialised(op: Op, name: str, values: Mapping[int, float]) -> Op:
     )
     if is_smooth and not _is_real_only_at_integers(exact):
         return Op(name, exact, special=listed, **shared)
-    estimates = [Formula(-math.inf, math.inf, _rounded_to_odd(formula))] if formula else []
+    # A formula holds only for float32 arguments, and only a run in float64 has a longer value.
+    floats = (float(v) for k, v in values.items() if ARGUMENT_NAMES[k] not in op.integers)
+    is_short = all(v != v or FLOAT32.value(FLOAT32.round(v)) == v for v in floats)
+    evaluate = _rounded_to_odd(formula) if formula and is_short else _no_estimate
+    estimates = [Formula(-math.inf, math.inf, evaluate)] if formula else []
     return Op(name, special_or_exact, special=listed, estimates=estimates, **shared)
 
 
@@ -127,6 +136,10 @@ def _bound(formula: Callable[..., Any], values: Mapping[int, float], count: int)
         (0, 2): lambda y: formula(a, y, b),
         (1, 2): lambda x: formula(x, a, b),
     }[(*values,)]
+
+
+def _no_estimate(x: float) -> tuple[float, float]:
+    return 0.0, math.inf
 
 
 def _rounded_to_odd(formula: Callable[[float], Any]) -> Callable[[float], tuple[float, float]]:

@@ -1,15 +1,16 @@
 """Ops with parameters, and the spelling `name(key=value, ...)` that gives them values."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.text import parse_float
+from fpcheck.formats.text import parse_float, parse_real
 from fpcheck.spec.op import Op
 
-_WITH_VALUES = re.compile(r"(.*?\w)\s*\(([^()/]*)\)\s*")
+_WITH_VALUES = re.compile(r"(.*?\w)\s*\(([^()]*)\)\s*")
 _WHOLE_NUMBER = re.compile(r"[+-]?[1-9]\d{0,14}|\+?0")
 
 
@@ -41,5 +42,17 @@ def split_values(spelling: str) -> tuple[str, dict[str, float]]:
         key, equals, text = map(str.strip, item.partition("="))
         if not equals or key in values:
             raise UsageError(f"{spelling}: name each value once, as in pow(y=2.5)")
-        values[key] = int(text) if _WHOLE_NUMBER.fullmatch(text) else parse_float(text)
+        try:
+            values[key] = _parse_value(text)
+        except UsageError as error:
+            raise UsageError(f"{spelling}: {error}") from None
     return match[1], values
+
+
+def _parse_value(text: str) -> float:
+    if _WHOLE_NUMBER.fullmatch(text):
+        return int(text)
+    value = parse_float(text)
+    if abs(value) in (0, math.inf) and value != parse_real(text):
+        raise UsageError(f"float64 cannot hold {text}, which would become {value}")
+    return value
