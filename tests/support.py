@@ -27,6 +27,41 @@ from fpcheck.spec.tolerance import Bound
 from fpcheck.workers.executors import InlineExecutor
 
 ROOT = Path(__file__).parent.parent
+# Every other op is built in the same way as one of these, and takes seconds.
+QUICK_TO_BUILD = {
+    *(
+        "exp",
+        "exp2",
+        "exp10",
+        "expm1",
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+    ),
+    *("acos", "atan", "sinpi", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc"),
+    *("erfinv", "ndtr", "gamma", "lgamma", "i1", "j0", "sigmoid", "logit", "softplus", "silu"),
+    *("mish", "elu", "gelu", "relu", "silu_grad", "sqrt", "rsqrt", "cbrt", "square", "reciprocal"),
+    *("abs", "negative", "sign", "floor", "rint"),
+}
+WITH_PARAMETERS = [
+    *(f"polygamma(n={n})" for n in (0, 2, 5, 50)),
+    *(
+        f"{name}{grad}({parameter}={value})"
+        for name, parameter, values in [
+            ("leaky_relu", "negative_slope", (0.5, -0.1, 0)),
+            ("softplus", "beta", (2, -0.3)),
+            ("elu", "alpha", (1.673, -2)),
+            ("celu", "alpha", (0.3, -2)),
+        ]
+        for value in values
+        for grad in ("", "_grad")
+    ),
+]
 
 
 def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, shards=3, **options):
@@ -151,6 +186,17 @@ def wait_for(condition, seconds=90):
         time.sleep(0.02)
 
 
+def specified(op, x):
+    """Which of these values an op of one argument demands a result for."""
+    low, high = op.domain or (-np.inf, np.inf)
+    return np.array([not (op.leaves_open(v) or v < low or v > high) for v in x])
+
+
 def slow(*values):
     """One case of a parametrized test, left to the nightly job."""
     return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def by_build_time(op):
+    """The case of an op of one argument, which is quick only if the quick tier has its table."""
+    return op if op in QUICK_TO_BUILD else slow(op)

@@ -14,7 +14,18 @@ from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.exact import exact_value
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import all_ops, find_op
-from support import around, bits_of, check, lookup, patterns, rounded, slow, stepped
+from support import (
+    WITH_PARAMETERS,
+    around,
+    bits_of,
+    by_build_time,
+    check,
+    lookup,
+    patterns,
+    rounded,
+    specified,
+    stepped,
+)
 
 NUMERIC = [op.name for op in all_ops() if op.kind == "function" and op.arguments == 1]
 COMMON = [2**-149, 2**-126, 2**-24, 0.5, 1, 2, 8, 2**23, 2**24, 3.4028235e38]
@@ -49,31 +60,41 @@ LANDMARKS = {
     "gelu_grad": [-0.7517915],
     "silu": [-108.7],
     "silu_grad": [-1.278465],
+    "exp2m1": [128, 25, -25],
+    "exp10m1": [38.53184, 7, -7.5257],
+    "log2p1": [3, 255],
+    "log10p1": [9, 999],
+    "logb": [3e-42],
+    "polygamma": [-0.5, -15.5, -16, -99.5, -4095.885, -(2**22)],
+    "hardswish": [3, 1.5, 2**-26],
+    "hardsigmoid": [3, 2**-26],
+    "elu": [2**-30],
     "square": [2**64, 2**-75],
     "reciprocal": [2**-128, 2**126],
 } | {op: [1.5, 1000.25, 1000.5, 3e6] for op in ("sinpi", "cospi", "tanpi", "sinc", "rint", "round")}
 
 
+def landmarks_of(op):
+    """An op's own landmarks, and for a derivative those of its function."""
+    found = find_op(op)
+    return [*LANDMARKS.get(found.family, []), *LANDMARKS.get(found.derivative_of, [])]
+
+
 def finite_neighbourhoods(op):
     random = np.random.default_rng(zlib.crc32(op.encode()))
-    values = [*COMMON, *LANDMARKS.get(op, []), *2 ** random.uniform(-12, 7, 10)]
+    values = [*COMMON, *landmarks_of(op), *2 ** random.uniform(-12, 7, 10)]
     centres = [bits_of(sign * x) for x in values for sign in (1, -1)]
     within = around([*centres, *random.integers(0, 2**32, 20).tolist()], 20)
     infinities = [spans.Span(bits_of(x), bits_of(x)) for x in (math.inf, -math.inf)]
     return within if op in oracle.NATIVE else spans.without(within, infinities)
 
 
-# Each of these is built in the same way as an op that stays in the quick tier, and takes seconds.
-SLOW_TO_BUILD = {
-    *("cospi", "tanpi", "sinc", "erfcx", "erfcinv", "ndtri", "log_ndtr", "digamma", "i0", "i0e"),
-    *("i1e", "j1", "y0", "y1", "log_sigmoid", "gelu_tanh", "gelu_grad", "ceil", "trunc", "round"),
-}
-
-
-@pytest.mark.parametrize("op", [slow(op) if op in SLOW_TO_BUILD else op for op in NUMERIC])
+@pytest.mark.parametrize("op", [*map(by_build_time, NUMERIC + WITH_PARAMETERS)])
 def test_exactly_the_misrounded_results_are_found(op):
     within = finite_neighbourhoods(op)
     inputs = patterns(within)
+    asked = specified(find_op(op), FLOAT32.decode(inputs))
+    inputs = inputs[asked]
     x = FLOAT32.decode(inputs).tolist()
     values = [oracle.exact(op, value) for value in x]
     right = np.array([oracle.SINGLE.round(value) for value in values], np.float32)
@@ -89,7 +110,7 @@ def test_exactly_the_misrounded_results_are_found(op):
     assert result.counts.failed == result.counts.misrounded == spoilt.sum()
     # In the same test, so that only one test process builds each table.
     assert_float64_references(op)
-    if op in oracle.COMPOSED:
+    if op not in oracle.NATIVE and not find_op(op).leaves_open(math.inf):
         assert_limits_continue_the_finite_values(op)
 
 
@@ -104,6 +125,8 @@ def assert_float64_references(op):
         -70.3,
         1e15 + 0.25,
     ]:
+        if not table.is_specified((x,)):
+            continue
         ours = oracle.DOUBLE.round(table.exact(x))
         assert ours == pytest.approx(oracle.DOUBLE.round(oracle.exact(op, x)), 0, 0, nan_ok=True), x
     # The oracle's formulas do not reach the ends of the range, but ours must not fail there.
@@ -121,10 +144,17 @@ def test_huge_values_stay_huge_at_every_precision(x):
 
 def assert_limits_continue_the_finite_values(op):
     table = load_reference(find_op(op))
-    for sign in 1, -1:
+    for sign in (1,) if table.op.leaves_open(-math.inf) else (1, -1):
         limit = oracle.SINGLE.round(table.exact(sign * math.inf))
         if op in ("sinpi", "cospi", "tanpi"):
             assert math.isnan(limit)
+        elif op in (
+            "logb",
+            "log2p1",
+            "log10p1",
+            "polygamma(n=0)",
+        ):  # They grow too slowly to overflow.
+            assert limit == math.inf or math.isnan(table.exact(sign * 1e200))
         else:
             assert oracle.SINGLE.round(table.exact(sign * 1e200)) == pytest.approx(
                 limit, 0, 0, nan_ok=True
@@ -155,7 +185,7 @@ def test_aliases(spelling, name):
     assert find_op(spelling).name == name
 
 
-DIRECTED = [op for op in all_ops() if op.rising or op.falling]
+DIRECTED = [op for op in (*all_ops(), *map(find_op, WITH_PARAMETERS)) if op.rising or op.falling]
 TURNING = ["silu", "mish", "gelu", "gelu_tanh", "gelu_grad", "silu_grad", "i1e"]
 
 
@@ -165,6 +195,7 @@ def test_an_op_rises_and_falls_where_it_says_right_up_to_the_ends(op):
         for low, high in intervals:
             low, high = max(low, -30), min(high, 30)
             x = [low, low + 1e-12, *np.linspace(low, high, 24)[1:-1].tolist(), high - 1e-12, high]
+            x = [point for point in x if not op.leaves_open(point)]
             values = [value for point in x if (value := exact_value(op, (point,), 192)) == value]
             assert values == sorted(values, reverse=direction < 0), (low, high)
 

@@ -95,7 +95,7 @@ def test_every_op_profile_and_page_is_listed():
     def words(name):
         return set(re.findall(r"[\w.-]+", (ROOT / name).read_text()))
 
-    assert {op.name for op in all_ops()} <= words("docs/ops.md")
+    assert {op.family for op in all_ops()} <= words("docs/ops.md")
     assert set(profile_files()) <= words("docs/tolerances.md")
     assert {page.name for page in PAGES[1:]} <= words("README.md")
 

@@ -16,7 +16,7 @@ from fpcheck.reference.doubles.fit import Fitter
 from fpcheck.reference.doubles.table import FEWEST_INPUTS
 from fpcheck.reference.load import double_table, load_reference
 from fpcheck.spec.catalogue import all_ops, find_op
-from support import check, faults, lookup, slow
+from support import check, faults, lookup, slow, specified
 from test_judge import SPOILERS, assert_agrees, spoil
 
 # Subnormal arguments and results, anchors, roots and poles, overflow, and phases of any size.
@@ -81,6 +81,7 @@ def close_calls(monkeypatch):
 def assert_judged_as_by_mpfr(op, places, ways, close_calls):
     random = np.random.default_rng(len(op))
     inputs = clusters(places, random)
+    inputs = inputs[specified(find_op(op), inputs.view("f8"))]
     x = inputs.view("f8").tolist()
     values = [oracle.exact(op, value) for value in x]
     for rounding, how in ways:
@@ -119,9 +120,10 @@ def test_counts_and_errors_are_mpfrs(op, close_calls, any_target_rounds, monkeyp
 )
 def test_every_op(op, close_calls, any_target_rounds, monkeypatch):
     monkeypatch.setattr(oracle, "PRECISION", 700 if op in oracle.NATIVE else 4400)
+    faint = "ndtr", "gelu", "gelu_tanh", "gelu_tanh_grad"
     ways = [("nearest", "right"), ("nearest", "all off"), ("up", "one down"), ("zero", "a few off")]
     # Beyond 26 the oracle cannot tell these from their asymptotes. Its rint ignores the mode.
-    places = [x for x in ANYWHERE if x <= 26 or op not in ("ndtr", "gelu", "gelu_tanh")]
+    places = [x for x in ANYWHERE if x <= 26 or op not in faint]
     ways = ways[:2] if op == "rint" else ways
     assert_judged_as_by_mpfr(op, [*places, *(-x for x in places)], ways, close_calls)
 

@@ -11,6 +11,7 @@ import gmpy2 as g
 import numpy as np
 import pytest
 
+import oracle
 from fpcheck.errors import AuditError
 from fpcheck.formats.columns import sorted_distinct
 from fpcheck.formats.format import FLOAT64
@@ -21,7 +22,7 @@ from fpcheck.reference.load import load_reference, reference_from
 from fpcheck.spec.catalogue import find_op
 from fpcheck_ops import OPS
 from fpcheck_ops.arithmetic64 import quotient
-from pair_oracle import COMPARISONS, NATIVE
+from pair_oracle import COMPARISONS, COMPOSED, NATIVE
 from support import slow
 
 QUICK = {"pow", "atan2", "fmod", "divide", "lgamma"}
@@ -135,6 +136,9 @@ def by_numpy(name):
 
 ORACLES = {
     **NATIVE,
+    **COMPOSED,
+    **{name: by_numpy(name) for name in ["fmin", "fmax"]},
+    **{name: oracle.COMPOSED[name] for name in ["logb", "leaky_relu"]},
     **{name: by_numpy(name) for name in [*COMPARISONS, "minimum", "maximum", "nextafter"]},
     **{name: by_numpy(name) for name in ["isnan", "isinf", "isfinite", "sign"]},
     **{f.__name__: f for f in [sinpi, cospi, tanpi, sinc, remainder, logaddexp]},
@@ -149,6 +153,7 @@ ORACLES = {
     "gamma": g.gamma,
     "lgamma": lambda x: g.lgamma(x)[0],
     "digamma": g.digamma,
+    "lgamma_grad": g.digamma,
 }
 # MPFR drops the sign of a NaN, so these take floats.
 ON_FLOATS = {"copysign": math.copysign, "signbit": lambda x: math.copysign(1, x) < 0}

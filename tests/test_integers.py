@@ -147,7 +147,7 @@ def test_the_summary_explain_and_diff_say_what_each_target_did():
 @pytest.mark.parametrize(
     ("op", "options", "message"),
     [
-        ("floor_divide", {}, "is for integers"),
+        ("trunc_divide", {}, "is for integers"),
         ("exp", {"dtype": "int8"}, "not for integers"),
         ("remainder", {"dtype": "int8", "listed": ("300,1",)}, "int8 cannot hold 300"),
         ("remainder", {"dtype": "uint8", "listed": ("1.5,1",)}, "uint8 cannot hold 1.5"),

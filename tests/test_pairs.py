@@ -44,11 +44,13 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
 
     result = check(op, pair_lookup(dict(zip(pairs, right, strict=True)), kind), **options)
     assert (result.failures, result.counts.misrounded) == ([], 0)
-    assert result.counts.checked > 0.98 * len(pairs)
+    is_open = np.isinf(fmt.decode(x)) | np.isinf(fmt.decode(y))
+    is_open &= op == "floor_divide"
+    assert result.counts.checked > 0.98 * np.count_nonzero(~is_open)
     assert result.max_ulp <= (0.5 if rounding == "nearest" else 1)
 
     numbers = np.isfinite(right.astype(float)) & ~np.isnan(fmt.decode(x)) & ~np.isnan(fmt.decode(y))
-    spoilt = (np.arange(len(pairs)) % 7 == 0) & numbers
+    spoilt = (np.arange(len(pairs)) % 7 == 0) & numbers & ~is_open
     right.view(f"u{right.itemsize}")[spoilt] ^= 1
     result = check(op, pair_lookup(dict(zip(pairs, right, strict=True)), kind), **options)
     assert result.counts.failed == result.counts.misrounded == spoilt.sum()

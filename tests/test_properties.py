@@ -10,8 +10,20 @@ from fpcheck.errors import UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.spec.catalogue import all_ops
-from support import bits_of, check, fpcheck, lookup, rounded, run_json, stepped, timeless, write
+from fpcheck.spec.catalogue import all_ops, find_op
+from support import (
+    WITH_PARAMETERS,
+    bits_of,
+    by_build_time,
+    check,
+    fpcheck,
+    lookup,
+    rounded,
+    run_json,
+    stepped,
+    timeless,
+    write,
+)
 
 tanh = rounded(np.tanh)
 
@@ -109,11 +121,12 @@ def test_a_limit_is_not_an_exact_value_and_exact_ones_come_in_bulk():
     assert violations(result) == {"exact": 2048}
 
 
-DECLARING = [op for op in all_ops() if op.arguments == 1 and op.kind == "function"]
+DECLARING = [op.name for op in all_ops() if op.arguments == 1 and op.kind == "function"]
 
 
-@pytest.mark.parametrize("op", DECLARING, ids=lambda op: op.name)
-def test_what_an_op_declares_holds_for_its_correctly_rounded_values(op):
+@pytest.mark.parametrize("name", [*map(by_build_time, DECLARING + WITH_PARAMETERS)])
+def test_what_an_op_declares_holds_for_its_correctly_rounded_values(name):
+    op = find_op(name)
     fmt, inputs = FORMATS["float8_e4m3"], np.arange(256, dtype=np.uint8)
     finite = np.nan_to_num(fmt.decode(inputs), nan=1, posinf=1, neginf=1).tolist()
     right = np.array([oracle.SINGLE.round(oracle.exact(op.name, x)) for x in finite], np.float32)

@@ -1,23 +1,31 @@
-"""Neural-network activations, each written so that it does not cancel.
+"""Neural-network activations that are built on exp or erf, each written so as not to cancel.
 
 No standard gives their zeros a sign, so that is left open.
 """
 
+from fractions import Fraction
 from math import inf, nan
 from typing import Any
 
 import mpmath as mp
 
-from fpcheck import Op
-from fpcheck_ops.common import NAN_AT_INFINITIES, RISING, rise_between, valley
-from fpcheck_ops.gaussian import erfcx, ndtr
+from fpcheck import Formula, Op, parametric
+from fpcheck import double_double as dd
+from fpcheck_ops.common import NAN_AT_INFINITIES, RISING, require_finite, valley
+from fpcheck_ops.elementary import ROUNDOFF
+from fpcheck_ops.gaussian import ndtr
+from fpcheck_ops.rectifiers import RAMP, STEP, rectifier_directions, times
+
+# selu's constants, with the digits that torch and JAX give them.
+SELU_SCALE = Fraction("1.0507009873554804934193349852946")
+SELU_DEPTH = SELU_SCALE * Fraction("1.6732632423543772848170429916717")
 
 
-def _sigmoid(x: Any) -> Any:
+def sigmoid(x: Any) -> Any:
     return 1 / (1 + mp.exp(-x))
 
 
-def _softplus(x: Any) -> Any:
+def log1p_exp(x: Any) -> Any:
     return max(x, 0) + mp.log1p(mp.exp(-abs(x)))
 
 
@@ -27,23 +35,62 @@ def _logit(x: Any) -> Any:
     return 2 * mp.atanh(2 * x - 1) if x > 0.25 else mp.log(x / (1 - x))
 
 
-def _gelu_tanh(x: Any) -> Any:
-    # (1 + tanh u) / 2 is sigmoid(2u).
-    return x * _sigmoid(2 * mp.sqrt(2 / mp.pi) * (x + mp.mpf("0.044715") * x**3))
+def gelu_tanh_logit(x: Any, cubic_weight: int = 1) -> Any:
+    """2u, where gelu_tanh is x (1 + tanh u) / 2, or x sigmoid(2u). A weight of 3 gives 2u' x."""
+    return 2 * mp.sqrt(2 / mp.pi) * (x + cubic_weight * mp.mpf("0.044715") * x**3)
 
 
-def _gelu_grad(x: Any) -> Any:
-    """ndtr(x) + x npdf(x)."""
-    if x > 0:
-        return 1 - _gelu_grad(-x)
-    return mp.npdf(x) * (x + mp.sqrt(mp.pi / 2) * erfcx(-x / mp.sqrt(2)))
+def scaled(factor: Fraction, x: Any = 1) -> Any:
+    return mp.mpf(factor.numerator) * x / factor.denominator
 
 
-_RAMP = {"inf": inf, "-inf": 0}
-_STEP = {"inf": 1, "-inf": 0}
+def softplus(beta: float = 1.0) -> Op:
+    require_finite("softplus", "beta", beta, nonzero=True)
+    return Op(
+        "softplus",
+        lambda x: log1p_exp(beta * x) / beta,
+        special=RAMP if beta > 0 else {"inf": 0, "-inf": -inf},
+        bounds=(0, inf) if beta > 0 else (-inf, 0),
+        **RISING,
+    )
+
+
+def elu(alpha: float = 1.0) -> Op:
+    require_finite("elu", "alpha", alpha)
+    times_alpha = times(alpha)
+
+    def near_zero(x: float) -> tuple[float, float]:
+        """alpha expm1(x) to its cubic term, which leaves out under 2^-63 of the quadratic one."""
+        high, low = times_alpha(x)
+        tail = high * x * (0.5 + x * (1 / 6))
+        return dd.rounded_to_odd(high, low + tail, 6 * ROUNDOFF * (abs(low) + abs(tail)))
+
+    # With an alpha such as 1.673, many products lie too near a tie for a table to tell their side.
+    is_long = abs(Fraction(alpha).numerator) >= 2**12
+    return Op(
+        "elu",
+        lambda x: x if x > 0 else alpha * mp.expm1(x),
+        special={"inf": inf, "-inf": -alpha or 0},
+        estimates=[Formula(-(2.0**-30), -(2.0**-149), near_zero)] if is_long else (),
+        bounds=(min(-alpha, 0), inf),
+        **rectifier_directions(alpha),
+    )
+
+
+def celu(alpha: float = 1.0) -> Op:
+    require_finite("celu", "alpha", alpha, nonzero=True)
+    lowest = -alpha if alpha > 0 else -inf
+    return Op(
+        "celu",
+        lambda x: x if x > 0 else alpha * mp.expm1(x / alpha),
+        special={"inf": inf, "-inf": lowest},
+        bounds=(lowest, inf),
+        **RISING,
+    )
+
 
 OPS = [
-    Op("sigmoid", _sigmoid, special=_STEP, aliases=["expit", "logistic"], bounds=(0, 1), **RISING),
+    Op("sigmoid", sigmoid, special=STEP, aliases=["expit", "logistic"], bounds=(0, 1), **RISING),
     Op(
         "logit",
         _logit,
@@ -52,38 +99,24 @@ OPS = [
     ),
     Op(
         "log_sigmoid",
-        lambda x: -_softplus(-x),
+        lambda x: -log1p_exp(-x),
         special={"inf": 0, "-inf": -inf},
         aliases=["log_expit", "logsigmoid"],
         bounds=(-inf, 0),
         **RISING,
     ),
-    Op("softplus", _softplus, special=_RAMP, bounds=(0, inf), **RISING),
-    Op("silu", lambda x: x * _sigmoid(x), special=_RAMP, aliases=["swish"], **valley(-1.2784645)),
-    Op("mish", lambda x: x * mp.tanh(_softplus(x)), special=_RAMP, **valley(-1.1924312)),
+    parametric(softplus),
+    Op("silu", lambda x: x * sigmoid(x), special=RAMP, aliases=["swish"], **valley(-1.2784645)),
+    Op("mish", lambda x: x * mp.tanh(log1p_exp(x)), special=RAMP, **valley(-1.1924312)),
+    parametric(elu),
+    parametric(celu),
     Op(
-        "elu",
-        lambda x: x if x > 0 else mp.expm1(x),
-        special={"inf": inf, "-inf": -1},
-        bounds=(-1, inf),
+        "selu",
+        lambda x: scaled(SELU_SCALE, x) if x > 0 else scaled(SELU_DEPTH, mp.expm1(x)),
+        special={"inf": inf, "-inf": lambda: -scaled(SELU_DEPTH)},
+        bounds=(-float(SELU_DEPTH), inf),
         **RISING,
     ),
-    Op("gelu", lambda x: x * ndtr(x), special=_RAMP, **valley(-0.7517915)),
-    Op("gelu_tanh", _gelu_tanh, special=_RAMP, **valley(-0.7524614)),
-    Op(
-        "relu",
-        lambda x: max(x, 0),
-        special=_RAMP,
-        correctly_rounded=True,
-        bounds=(0, inf),
-        **RISING,
-    ),
-    Op("gelu_grad", _gelu_grad, special=_STEP, derivative_of="gelu", **rise_between(1.4142135)),
-    Op(
-        "silu_grad",
-        lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x)),
-        special=_STEP,
-        derivative_of="silu",
-        **rise_between(2.3993572),
-    ),
+    Op("gelu", lambda x: x * ndtr(x), special=RAMP, **valley(-0.7517915)),
+    Op("gelu_tanh", lambda x: x * sigmoid(gelu_tanh_logit(x)), special=RAMP, **valley(-0.7524614)),
 ]

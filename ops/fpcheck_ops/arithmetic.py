@@ -21,6 +21,7 @@ from fpcheck_ops.common import (
     Signed,
     exactly,
 )
+from fpcheck_ops.elementary import split
 
 _Exact = partial(Signed, correctly_rounded=True)
 
@@ -65,6 +66,12 @@ def _exact_cube_root(x: Any) -> tuple[Any, Any]:
     fraction, exponent = np.frexp(np.cbrt(x))
     root = np.ldexp(np.rint(fraction * 256) / 256, exponent)
     return root, np.where(root * root * root == x, 0, inf)
+
+
+def _logb(x: float) -> float:
+    if x == 0:
+        return -inf
+    return float(split(x)[1]) if abs(x) < inf else abs(x)
 
 
 _DIRECTED = {
@@ -151,6 +158,13 @@ OPS = [
         signed_zeros=False,
         bounds=(-1, 1),
         **ODD_RISING,
+    ),
+    _Exact(
+        "logb",
+        lambda x: mp.frexp(x)[1] - 1,
+        special={"+0": -inf, "-0": -inf, "inf": inf, "-inf": inf},
+        formula64=exactly(_logb),
+        **EVEN_VALLEY,
     ),
     *_DIRECTED.values(),
     _to_integer("rint", mp.nint, np.rint, symmetry="odd", variant=_rint_in_a_mode),

@@ -1,5 +1,6 @@
 """Bessel functions of orders 0 and 1."""
 
+from collections.abc import Callable
 from functools import partial
 from math import inf, nan
 from typing import Any
@@ -22,7 +23,7 @@ from fpcheck_ops.common import (
 _ASYMPTOTIC = 32
 
 
-def _hankel(order: int, parity: int, x: Any) -> Any:
+def hankel(order: int, parity: int, x: Any) -> Any:
     """sqrt(2 / pi |x|) times Hankel's P (parity 0) or Q (parity 1) at |x|: DLMF 10.17.3."""
     size, total, term, k = abs(x), mp.mpf(0), mp.mpf(1), 0
     # Plain numbers end the loop, which spares the search for branches a comparison at each term.
@@ -35,8 +36,16 @@ def _hankel(order: int, parity: int, x: Any) -> Any:
     return total * mp.sqrt(2 / (mp.pi * size))
 
 
-def _wave(order: int, x_sign: int, second_kind: bool = False) -> Wave:
-    """The Wave of J or Y at large |x|. Y is P sin w + Q cos w, and J is a quarter turn ahead."""
+def wave(
+    order: int,
+    x_sign: int,
+    second_kind: bool = False,
+    amplitude: Callable[[int, int, Any], Any] = hankel,
+) -> Wave:
+    """The Wave of J or Y at large |x|. Y is P sin w + Q cos w, and J is a quarter turn ahead.
+
+    Another `amplitude` gives another function with the same phase and parity.
+    """
     shift = -(2 * order + 1) / 8 + (0 if second_kind else 0.25)  # w = |x| + shift, in turns.
     # For negative x, sin(|x| + s) is -sin(x - s), and J has the parity of its order.
     parity = x_sign**order
@@ -45,12 +54,12 @@ def _wave(order: int, x_sign: int, second_kind: bool = False) -> Wave:
         low,
         high,
         shift=x_sign * shift,
-        sine=lambda x: parity * x_sign * _hankel(order, 0, x),
-        cosine=lambda x: parity * _hankel(order, 1, x),
+        sine=lambda x: parity * x_sign * amplitude(order, 0, x),
+        cosine=lambda x: parity * amplitude(order, 1, x),
     )
 
 
-def _bessel_y(order: int, x: Any) -> Any:
+def bessel_y(order: int, x: Any) -> Any:
     """Y0 or Y1 by series. mpmath's takes a limit for whole orders, a hundred times slower."""
     if x < 0:
         return nan
@@ -58,7 +67,7 @@ def _bessel_y(order: int, x: Any) -> Any:
         sine, cosine = mp.sin(x), mp.cos(x)
         # sin w and cos w, by the angle-sum rule, since x - pi / 4 would round.
         s, c = (sine - cosine, cosine + sine) if order == 0 else (-sine - cosine, sine - cosine)
-        return (_hankel(order, 0, x) * s + _hankel(order, 1, x) * c) / mp.sqrt(2)
+        return (hankel(order, 0, x) * s + hankel(order, 1, x) * c) / mp.sqrt(2)
     # DLMF 10.8.1. Its terms grow to exp(x) before they cancel.
     with mp.extraprec(int(1.5 * x) + 20):
         term, ratio = (x / 2) ** order, -x * x / 4
@@ -109,7 +118,7 @@ OPS = [
         "j0",
         partial(mp.besselj, 0),
         special={"inf": 0, "-inf": 0},
-        estimates=[_wave(0, -1), _wave(0, 1)],
+        estimates=[wave(0, -1), wave(0, 1)],
         rising=[(-3.8317, 0)],
         falling=[(0, 3.8317)],
         symmetry="even",
@@ -119,22 +128,22 @@ OPS = [
         "j1",
         partial(mp.besselj, 1),
         special=KEEPS_ZEROS | {"inf": 0, "-inf": 0},
-        estimates=[_wave(1, -1), _wave(1, 1)],
+        estimates=[wave(1, -1), wave(1, 1)],
         rising=[(-1.8411, 1.8411)],
         symmetry="odd",
     ),
     Op(
         "y0",
-        partial(_bessel_y, 0),
+        partial(bessel_y, 0),
         special=_Y_SPECIAL,
-        estimates=[_wave(0, 1, second_kind=True)],
+        estimates=[wave(0, 1, second_kind=True)],
         rising=[(0, 2.1971)],
     ),
     Op(
         "y1",
-        partial(_bessel_y, 1),
+        partial(bessel_y, 1),
         special=_Y_SPECIAL,
-        estimates=[_wave(1, 1, second_kind=True)],
+        estimates=[wave(1, 1, second_kind=True)],
         rising=[(0, 3.683)],
     ),
 ]

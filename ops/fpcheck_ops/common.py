@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import inf
+from math import inf, isfinite
 from typing import Any, TypeAlias
 
-from fpcheck import Op
+from fpcheck import Op, UsageError
 
 Estimate: TypeAlias = tuple[float, float, float]  # Anchor, remainder and bound.
 Estimate64: TypeAlias = tuple[float, float, float, float]  # Those, and their binary exponent.
@@ -26,6 +26,13 @@ EVEN_VALLEY: dict[str, Any] = {"falling": NEGATIVE, "rising": POSITIVE, "symmetr
 # A turning point is irrational, so it is given truncated to seven decimals. The rising and falling
 # ranges leave a gap of one last decimal, in which the true point lies.
 _LAST_DECIMAL = 1e-7
+
+
+def require_finite(op: str, name: str, value: float, *, nonzero: bool = False) -> None:
+    """Raise UsageError unless an op's parameter is finite and, if need be, not zero."""
+    if not isfinite(value) or (nonzero and value == 0):
+        wanted = "a finite number other than 0" if nonzero else "a finite number"
+        raise UsageError(f"{op}: {name} must be {wanted}, not {value!r}")
 
 
 def exactly(function: Callable[[float], float]) -> Callable[[float], Estimate64]:

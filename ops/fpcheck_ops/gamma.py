@@ -20,8 +20,8 @@ from fpcheck_ops.elementary import (
     sinpi,
 )
 
-_ALL_INTEGERS = -(2.0**23)  # From here down, every float32 is a pole.
-_TABLE_END = -16  # Below this, formulas take over from the tables of lgamma and digamma.
+ALL_INTEGERS = -(2.0**23)  # From here down, every float32 is a pole.
+TABLE_END = -16  # Below this, formulas take over from the tables of lgamma and digamma.
 # B(2k), for k from 7 down to 1. For z >= 17, Stirling's series then leaves out under 2^-66.
 _BERNOULLI = {k: top / bottom for k, (top, bottom) in gamma64.BERNOULLI.items() if k <= 7}
 _LGAMMA_SERIES = np.array([b / (2 * k * (2 * k - 1)) for k, b in _BERNOULLI.items()])
@@ -30,7 +30,7 @@ _DIGAMMA_SERIES = np.array([b / (2 * k) for k, b in _BERNOULLI.items()])
 _VALLEY: dict[str, Any] = {"falling": [(2.0**-149, 1.4616)], "rising": [(1.4617, inf)]}
 
 
-def _lgamma_formula(x: float) -> tuple[float, float]:
+def lgamma_formula(x: float) -> tuple[float, float]:
     """lgamma(x) and its bound, by reflection: log(pi / |sin pi x|) - lgamma(1 - x)."""
     z, r = 1 - x, half_turns(x)[0]
     leading, inverse = (z - 0.5) * log(z), 1 / z
@@ -44,7 +44,7 @@ def _log_minus_digamma(z: Any) -> Any:
     return inverse * (0.5 + inverse * polynomial(_DIGAMMA_SERIES, inverse * inverse))
 
 
-def _digamma_formula(x: float) -> tuple[float, float]:
+def digamma_formula(x: float) -> tuple[float, float]:
     """digamma(x) and its bound, by reflection: digamma(1 - x) - pi cot(pi x)."""
     r = half_turns(x)[0]
     reflected, cotangent = log(1 - x) - _log_minus_digamma(1 - x), pi * cospi(r) / sinpi(r)
@@ -59,7 +59,7 @@ def _refined_digamma(x: Any) -> tuple[Any, Any]:
     value = reflected - long_pi / np.tan(long_pi * r)
     long_roundoff = max(float(np.finfo(np.longdouble).epsneg), 2.0**-64)
     bound = 16 * long_roundoff * (reflected + np.abs(value)) + ROUNDOFF * np.abs(value)
-    return value, np.where((x < _TABLE_END) & (r != 0), bound, inf)
+    return value, np.where((x < TABLE_END) & (r != 0), bound, inf)
 
 
 def _vanishing_gamma(x: float) -> tuple[float, float]:
@@ -72,13 +72,26 @@ def _lgamma(x: Any) -> Any:
     return inf if x <= 0 and mp.isint(x) else mp.re(mp.loggamma(x))
 
 
+DIGAMMA = Signed(
+    "digamma",
+    mp.digamma,
+    special={"+0": -inf, "-0": inf, "inf": inf, "-inf": nan},
+    breakpoints=range(TABLE_END, 0),
+    estimates=[Formula(ALL_INTEGERS, TABLE_END, digamma_formula)],
+    formula64=gamma64.digamma_formula,
+    formula64_range=(-inf, gamma64.HIGHEST),
+    refine=_refined_digamma,
+    rising=[(2.0**-149, inf)],
+    aliases=["psi"],
+)
+
 OPS = [
     Signed(
         "gamma",
         mp.gamma,
         special={"+0": inf, "-0": -inf, "inf": inf, "-inf": nan},
         breakpoints=range(-56, 0),
-        estimates=[Formula(_ALL_INTEGERS, -56, _vanishing_gamma)],
+        estimates=[Formula(ALL_INTEGERS, -56, _vanishing_gamma)],
         formula64=gamma64.gamma_formula,
         formula64_range=(-inf, gamma64.HIGHEST),
         aliases=["tgamma"],
@@ -88,23 +101,12 @@ OPS = [
         "lgamma",
         _lgamma,
         special={"inf": inf, "-inf": inf},
-        breakpoints=range(_TABLE_END, 0),
-        estimates=[Formula(_ALL_INTEGERS, _TABLE_END, _lgamma_formula)],
+        breakpoints=range(TABLE_END, 0),
+        estimates=[Formula(ALL_INTEGERS, TABLE_END, lgamma_formula)],
         formula64=gamma64.lgamma_formula,
         formula64_range=(-inf, gamma64.HIGHEST),
         aliases=["gammaln"],
         **_VALLEY,
     ),
-    Signed(
-        "digamma",
-        mp.digamma,
-        special={"+0": -inf, "-0": inf, "inf": inf, "-inf": nan},
-        breakpoints=range(_TABLE_END, 0),
-        estimates=[Formula(_ALL_INTEGERS, _TABLE_END, _digamma_formula)],
-        formula64=gamma64.digamma_formula,
-        formula64_range=(-inf, gamma64.HIGHEST),
-        refine=_refined_digamma,
-        rising=[(2.0**-149, inf)],
-        aliases=["psi"],
-    ),
+    DIGAMMA,
 ]

@@ -15,6 +15,8 @@ from fpcheck_ops.common import (
     Signed,
 )
 
+_ASYMPTOTIC = 64  # From here on, exp(-x^2) is below 2^-5900.
+
 
 def erfc(x: Any) -> Any:
     """erfc(x) for any x. mpmath's overflows beyond 1e154, so from 2^40 on erfcx gives it."""
@@ -25,16 +27,28 @@ def ndtr(x: Any) -> Any:
     return erfc(-x / mp.sqrt(2)) / 2
 
 
-def erfcx(x: Any) -> Any:
-    if x < 64:
-        return mp.exp(mp.fmul(x, x, exact=True)) * mp.erfc(x)
-    # The asymptotic series. Its terms fall to exp(-x^2), which is below 2^-5900.
-    total = term = mp.mpf(1)
-    k = 1
-    while mp.mag(term) > -mp.mp.prec and k < float(x) * float(x):
+def _erfcx_tail(x: Any) -> Any:
+    """x sqrt(pi) erfcx(x) - 1, by the asymptotic series. Its terms fall to exp(-x^2)."""
+    total = term = -0.5 / (x * x)
+    k = 2
+    while mp.mag(term) > mp.mag(total) - mp.mp.prec and k < float(x) * float(x):
         term *= -(k - 0.5) / (x * x)
         total, k = total + term, k + 1
-    return total / (x * mp.sqrt(mp.pi))
+    return total
+
+
+def erfcx(x: Any) -> Any:
+    if x < _ASYMPTOTIC:
+        return mp.exp(mp.fmul(x, x, exact=True)) * mp.erfc(x)
+    return (1 + _erfcx_tail(x)) / (x * mp.sqrt(mp.pi))
+
+
+def erfcx_slope(x: Any) -> Any:
+    """2 x erfcx(x) - 2 / sqrt(pi). Short of the asymptotic series, that cancels 13 bits."""
+    if x < _ASYMPTOTIC:
+        with mp.extraprec(16):
+            return 2 * (x * erfcx(x) - 1 / mp.sqrt(mp.pi))
+    return 2 * _erfcx_tail(x) / mp.sqrt(mp.pi)
 
 
 def _log_ndtr(x: Any) -> Any:
@@ -56,17 +70,17 @@ def _solve(function: Any, target: Any, start: float) -> Any:
             return y
 
 
-def _erfinv(x: Any) -> Any:
+def erfinv(x: Any) -> Any:
     if abs(x) > 0.5:
-        return mp.sign(x) * _erfcinv(1 - abs(x))
+        return mp.sign(x) * erfcinv(1 - abs(x))
     return _solve(mp.erf, x, x * mp.sqrt(mp.pi) / 2 * (1 + mp.pi * x * x / 12)) if x else x
 
 
-def _erfcinv(x: Any) -> Any:
+def erfcinv(x: Any) -> Any:
     if not 0 < x < 2:
         return nan
     if x >= 0.5:
-        return _erfinv(1 - x)
+        return erfinv(1 - x)
     guess = -NormalDist().inv_cdf(max(float(x / 2), 5e-324)) / 2**0.5
     return _solve(lambda y: -mp.erfc(y), -x, guess)
 
@@ -79,21 +93,21 @@ OPS = [
     Signed("erfcx", erfcx, special={"inf": 0.0, "-inf": inf}, falling=EVERYWHERE, bounds=(0, inf)),
     Signed(
         "erfinv",
-        _erfinv,
+        erfinv,
         special=KEEPS_ZEROS | NAN_AT_INFINITIES | {1: inf, -1: -inf},
         **ODD_RISING,
     ),
     # No standard gives the zeros of these three a sign.
     Signed(
         "erfcinv",
-        _erfcinv,
+        erfcinv,
         special=NAN_AT_INFINITIES | {"+0": inf, "-0": inf, 2: -inf},
         signed_zeros=False,
         falling=[(0, 2)],
     ),
     Signed(
         "ndtri",
-        lambda x: -mp.sqrt(2) * _erfcinv(2 * x),
+        lambda x: -mp.sqrt(2) * erfcinv(2 * x),
         special=NAN_AT_INFINITIES | {"+0": -inf, "-0": -inf, 1: inf},
         signed_zeros=False,
         aliases=["normcdfinv"],

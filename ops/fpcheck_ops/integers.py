@@ -22,7 +22,13 @@ def _rounds_up(x: int, y: int) -> bool:
     return (x % y != 0) & ((x < 0) != (y < 0))
 
 
-# These two are the integer forms of the float ops of the same names.
+# These three are the integer forms of the float ops of the same names.
+FLOOR_DIVIDE = _Division(
+    "floor_divide",
+    operator.floordiv,
+    formula=lambda x, y: (np.floor(x / y), 0.0, 0.0),
+    formula64=lambda x, y: x // y,
+)
 REMAINDER = _Division(
     "remainder",
     operator.mod,
@@ -37,12 +43,6 @@ FMOD = _Division(
 )
 
 OPS = [
-    _Division(
-        "floor_divide",
-        operator.floordiv,
-        formula=lambda x, y: (np.floor(x / y), 0.0, 0.0),
-        formula64=lambda x, y: x // y,
-    ),
     _Division(
         "trunc_divide",
         _truncated,

@@ -1,9 +1,10 @@
-"""pow, hypot, atan2 and logaddexp.
+"""pow, hypot, atan2, atan2pi, logaddexp and xlogy.
 
-Over most pairs each is very close to something simple: 1, its larger argument, or their ratio. So
-each formula gives that as its anchor, and the small difference as its remainder.
+Over most pairs all but the last are very close to something simple: 1, the larger argument, or the
+ratio. So a formula gives that as its anchor, and the small difference as its remainder.
 """
 
+from collections.abc import Callable
 from functools import partial
 from math import copysign, inf, isfinite, nan, pi, sqrt
 from typing import Any
@@ -22,7 +23,14 @@ from fpcheck_ops.elementary import (
     log,
     log_ratio,
 )
-from fpcheck_ops.powers64 import angle_of_sides, hypot, log_of_sum, power_of_size
+from fpcheck_ops.powers64 import (
+    angle_of_sides,
+    half_turns_of_sides,
+    hypot,
+    log_of_sum,
+    power_of_size,
+    times_log,
+)
 
 _Pair = partial(Signed, arguments=2)
 _TAN_EIGHTH = sqrt(2) - 1
@@ -129,12 +137,17 @@ def _unfolded(y: float, x: float, eighths: float) -> tuple[float, float]:
     return eighths, turn
 
 
-def _atan2_formula(y: float, x: float) -> Estimate:
+def _reduced_angle(y: float, x: float) -> tuple[float, float, float]:
+    """e, turn and t, where |atan2| is e pi / 4 + turn atan(t), and |t| <= tan(pi / 8)."""
     small, large = _sides(y, x)
-    # The angle is eighths * pi / 4 + turn * atan(t).
     middle = small > _TAN_EIGHTH * large
     t = (small - large if middle else small) / (small + large if middle else large)
     eighths, turn = _unfolded(y, x, 1.0 if middle else 0.0)
+    return eighths, turn, t
+
+
+def _atan2_formula(y: float, x: float) -> Estimate:
+    eighths, turn, t = _reduced_angle(y, x)
     sign, tail = copysign(1.0, y), atan_tail(t)
     if x != x or y != y:
         return nan, 0.0, 0.0
@@ -144,14 +157,29 @@ def _atan2_formula(y: float, x: float) -> Estimate:
     return sign * angle, 0.0, 8 * ROUNDOFF * angle
 
 
-def _atan2_formula64(y: float, x: float) -> Estimate64:
-    (eighths, turn), (small, large) = _unfolded(y, x, 0.0), _sides(y, x)
-    estimate = signed(copysign(1.0, y), angle_of_sides(eighths, turn, small, large))
-    return (nan, 0.0, 0.0, 0.0) if x != x or y != y else estimate
+def _atan2pi_formula(y: float, x: float) -> Estimate:
+    eighths, turn, t = _reduced_angle(y, x)
+    # t has 1 unit, the tail under 1/2, their sum 1, and the product with 1 / pi has 2.
+    sign, rest = copysign(1.0, y), turn * (t + atan_tail(t)) * (1 / pi)
+    bound = 6 * ROUNDOFF * abs(rest)
+    if x != x or y != y:
+        return nan, 0.0, 0.0
+    return (sign * rest, 0.0, bound) if eighths == 0 else (sign * eighths / 4, sign * rest, bound)
 
 
-def _atan2_special(y: float, x: float) -> Any:
-    """atan2 where an argument is 0 or not finite, and otherwise None: C's Annex F, F.10.1.4."""
+def _in_any_quadrant(angle: Callable[..., Estimate64]) -> Callable[[float, float], Estimate64]:
+    """The `formula64` of atan2 or atan2pi, from its angle as a function of the two sides."""
+
+    def formula64(y: float, x: float) -> Estimate64:
+        (eighths, turn), (small, large) = _unfolded(y, x, 0.0), _sides(y, x)
+        estimate = signed(copysign(1.0, y), angle(eighths, turn, small, large))
+        return (nan, 0.0, 0.0, 0.0) if x != x or y != y else estimate
+
+    return formula64
+
+
+def _atan2pi_special(y: float, x: float) -> float | None:
+    """atan2pi where an argument is 0 or not finite, and otherwise None: C23's F.10.1.11."""
     if x != x or y != y:
         return nan
     if x and y and isfinite(x) and isfinite(y):
@@ -159,12 +187,24 @@ def _atan2_special(y: float, x: float) -> Any:
     eighths = 0  # Of a turn.
     if y != 0 and abs(y) >= abs(x):
         eighths = 1 if abs(y) == abs(x) else 2
-    eighths = 4 - eighths if copysign(1, x) < 0 else eighths
-    return (lambda: copysign(eighths, y) * mp.pi / 4) if eighths else copysign(0, y)
+    return copysign((4 - eighths if copysign(1, x) < 0 else eighths) / 4, y)
+
+
+def _atan2_special(y: float, x: float) -> Any:
+    """atan2 where an argument is 0 or not finite, and otherwise None: C's Annex F, F.10.1.4."""
+    angle = _atan2pi_special(y, x)
+    return (lambda: angle * mp.pi) if angle and isfinite(angle) else angle
 
 
 def _atan2(y: Any, x: Any) -> Any:
     return _sticky_sum(y / x, -((y / x) ** 3) / 3) if x > abs(y) * 2**80 else mp.atan2(y, x)
+
+
+def _atan2pi(y: Any, x: Any) -> Any:
+    small, large = sorted((abs(x), abs(y)))
+    eighths, turn = _unfolded(float(y), float(x), 0.0)
+    angle = mp.mpf(0.25) if small == large else mp.atan(small / large) / mp.pi
+    return mp.sign(y) * _sticky_sum(mp.mpf(eighths / 4), turn * angle)
 
 
 def _logaddexp_formula(x: float, y: float) -> Estimate:
@@ -191,6 +231,31 @@ def _logaddexp_special(x: float, y: float) -> float | None:
     if x != x or y != y:
         return nan
     return None if isfinite(x) and isfinite(y) else max(x, y)
+
+
+def _is_special_xlogy(x: float, y: float) -> bool:
+    return y == 1 or not (0 < abs(x) < inf and 0 < y < inf)
+
+
+def _xlogy_of_special(x: float, y: float) -> float:
+    """xlogy where it is 0, infinite or NaN. An x of 0 wins over every y but NaN."""
+    if x == 0 and y == y:
+        return 0.0
+    if not y > 0:
+        return x * -inf if y == 0 else nan
+    return x * (y - 1)  # Here only the sign of log(y) counts, and whether it is 0 or infinite.
+
+
+def _xlogy_formula(x: float, y: float) -> Estimate:
+    value = x * log(y)
+    if _is_special_xlogy(x, y):
+        return _xlogy_of_special(x, y), 0.0, 0.0
+    return value, 0.0, (LOG_ERROR + 2 * ROUNDOFF) * abs(value)
+
+
+def _xlogy_formula64(x: float, y: float) -> Estimate64:
+    estimate = times_log(x, y)
+    return (_xlogy_of_special(x, y), 0.0, 0.0, 0.0) if _is_special_xlogy(x, y) else estimate
 
 
 OPS = [
@@ -220,9 +285,25 @@ OPS = [
         _atan2,
         special=_atan2_special,
         formula=_atan2_formula,
-        formula64=_atan2_formula64,
+        formula64=_in_any_quadrant(angle_of_sides),
         bounds=(-pi, pi),
         aliases=["arctan2"],
+    ),
+    _Pair(
+        "atan2pi",
+        _atan2pi,
+        special=_atan2pi_special,
+        formula=_atan2pi_formula,
+        formula64=_in_any_quadrant(half_turns_of_sides),
+        bounds=(-1, 1),
+    ),
+    _Pair(
+        "xlogy",
+        lambda x, y: x * mp.log(y),
+        special=lambda x, y: _xlogy_of_special(x, y) if _is_special_xlogy(x, y) else None,
+        formula=_xlogy_formula,
+        formula64=_xlogy_formula64,
+        signed_zeros=False,
     ),
     _Pair(
         "logaddexp",

@@ -1,4 +1,4 @@
-"""pow, hypot, atan2 and logaddexp of float64 arguments. `powers` adds signs and special cases.
+"""The ops of `powers` for float64 arguments. That module adds signs and special cases.
 
 In the comments, u is ROUNDOFF.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from fpcheck import double_double as dd
 from fpcheck_ops.common import Estimate64
-from fpcheck_ops.constants64 import INVERSE_LN2, PI
+from fpcheck_ops.constants64 import INVERSE_LN2, INVERSE_PI, PI
 from fpcheck_ops.elementary import ROUNDOFF, power_of_two, split
 from fpcheck_ops.elementary64 import LOG_PARTS_ERROR, atan_of_ratio, exp2, log, log_parts, times
 
@@ -69,6 +69,30 @@ def angle_of_sides(eighths: float, turn: float, small: float, large: float) -> E
         return high, low, bound, -float(moved) if small > 0 else 0.0
     high, low = dd.add(times(eighths / 4, PI), times(turn, (high, low)))
     return high, low, bound + 2.0**-97, 0.0
+
+
+def half_turns_of_sides(eighths: float, turn: float, small: float, large: float) -> Estimate64:
+    """`angle_of_sides` over pi. It is exact on the axes and the diagonals."""
+    small, large, _, moved = _scaled_together(small, large)
+    high, low, bound = atan_of_ratio(small, large)
+    high, low = dd.multiply((high, low), INVERSE_PI)
+    bound = bound / 3 + 2.0**-100 * high
+    if small == large or small == 0:
+        return eighths / 4 + turn * (small / large) / 4, 0.0, 0.0, 0.0
+    if eighths == 0:
+        return high, low, bound, -float(moved)
+    # The anchor is a float, so an angle that was moved up goes back until only its sign matters.
+    scale = power_of_two(-min(moved, _WIDEST_GAP))
+    high, low = dd.add((eighths / 4, 0.0), times(turn * scale, (high, low)))
+    return high, low, bound * scale + 2 * ROUNDOFF * abs(low), 0.0
+
+
+def times_log(x: float, y: float) -> Estimate64:
+    """x log(y), for finite arguments that are not zero."""
+    fraction, exponent = split(x)
+    # Where y is scaled, its logarithm is over 1/3, so LOG_ERROR is under LOG_PARTS_ERROR of it.
+    high, low = dd.multiply((copysign(fraction, x), 0.0), log((y, 0.0)))
+    return high, low, 2 * LOG_PARTS_ERROR * abs(high), float(exponent)
 
 
 def log_of_sum(small: float, large: float) -> Estimate64:

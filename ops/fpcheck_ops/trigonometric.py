@@ -53,17 +53,18 @@ def _tanpi(x: Any) -> Any:
     return sine / cosine if sine else sine * float(cosine)
 
 
-def _waves(**shape: Any) -> list[Wave]:
+def waves(**shape: Any) -> list[Wave]:
+    """The estimates of an op that has one shape of `Wave` on both sides of zero."""
     return [Wave(-inf, -1, **shape), Wave(1, inf, **shape)]
 
 
-def _formulas(evaluate: Any) -> list[Formula]:
-    # From 2^24 on every float32 is an even integer, so the op is constant.
+def beyond_table(evaluate: Any) -> list[Formula]:
+    """The estimates of an op in half turns. From 2^24 on, every float32 is an even integer."""
     return [Formula(-(2.0**24), -_TABLE_END, evaluate), Formula(_TABLE_END, 2.0**24, evaluate)]
 
 
 _TABLE_END = 8  # Beyond this magnitude, formulas take over from the table.
-_HALVES = [k / 2 for k in range(-2 * _TABLE_END, 2 * _TABLE_END + 1) if k]
+HALVES = [k / 2 for k in range(-2 * _TABLE_END, 2 * _TABLE_END + 1) if k]
 _ODD_SPECIAL = KEEPS_ZEROS | NAN_AT_INFINITIES
 
 OPS = [
@@ -71,7 +72,7 @@ OPS = [
         "sin",
         mp.sin,
         special=_ODD_SPECIAL,
-        estimates=_waves(),
+        estimates=waves(),
         rising=[(-1.5707, 1.5707)],
         falling=[(-4.7123, -1.5708), (1.5708, 4.7123)],
         symmetry="odd",
@@ -81,7 +82,7 @@ OPS = [
         "cos",
         mp.cos,
         special=NAN_AT_INFINITIES,
-        estimates=_waves(shift=0.25),
+        estimates=waves(shift=0.25),
         rising=[(-3.1415, 0)],
         falling=[(0, 3.1415)],
         symmetry="even",
@@ -91,7 +92,7 @@ OPS = [
         "tan",
         mp.tan,
         special=_ODD_SPECIAL,
-        estimates=_waves(tangent=True),
+        estimates=waves(tangent=True),
         rising=[(-1.5707, 1.5707)],
         symmetry="odd",
     ),
@@ -123,8 +124,8 @@ OPS = [
         "sinpi",
         _sinpi,
         special=_ODD_SPECIAL,
-        breakpoints=_HALVES,
-        estimates=_formulas(_sinpi_formula),
+        breakpoints=HALVES,
+        estimates=beyond_table(_sinpi_formula),
         formula64=trigonometric64.sinpi_formula,
         rising=[(-0.5, 0.5)],
         falling=[(-1.5, -0.5), (0.5, 1.5)],
@@ -135,8 +136,8 @@ OPS = [
         "cospi",
         mp.cospi,
         special=NAN_AT_INFINITIES,
-        breakpoints=_HALVES,
-        estimates=_formulas(_cospi_formula),
+        breakpoints=HALVES,
+        estimates=beyond_table(_cospi_formula),
         formula64=trigonometric64.cospi_formula,
         rising=[(-1, 0)],
         falling=[(0, 1)],
@@ -147,11 +148,32 @@ OPS = [
         "tanpi",
         _tanpi,
         special=_ODD_SPECIAL,
-        breakpoints=_HALVES,
-        estimates=_formulas(_tanpi_formula),
+        breakpoints=HALVES,
+        estimates=beyond_table(_tanpi_formula),
         formula64=trigonometric64.tanpi_formula,
         rising=[(-0.5, 0.5)],
         symmetry="odd",
+    ),
+    Signed(
+        "asinpi",
+        lambda x: mp.asin(x) / mp.pi if abs(x) <= 1 else nan,
+        special=_ODD_SPECIAL,
+        bounds=(-0.5, 0.5),
+        **ODD_RISING,
+    ),
+    Signed(
+        "acospi",
+        lambda x: mp.acos(x) / mp.pi if abs(x) <= 1 else nan,
+        special=NAN_AT_INFINITIES,
+        falling=[(-1, 1)],
+        bounds=(0, 1),
+    ),
+    Signed(
+        "atanpi",
+        lambda x: mp.atan(x) / mp.pi,
+        special=KEEPS_ZEROS | {"inf": 0.5, "-inf": -0.5},
+        bounds=(-0.5, 0.5),
+        **ODD_RISING,
     ),
     # sin(pi x) / (pi x), as in NumPy, torch and JAX. No standard gives its zeros a sign.
     Signed(
@@ -159,8 +181,8 @@ OPS = [
         mp.sincpi,
         special={"inf": 0, "-inf": 0},
         signed_zeros=False,
-        breakpoints=_HALVES,
-        estimates=_formulas(_sinc_formula),
+        breakpoints=HALVES,
+        estimates=beyond_table(_sinc_formula),
         formula64=trigonometric64.sinc_formula,
         rising=[(-1.4302, 0)],
         falling=[(0, 1.4302)],

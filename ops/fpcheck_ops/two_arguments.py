@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from fpcheck import Format, Op
+from fpcheck import double_double as dd
 from fpcheck_ops import integers
 from fpcheck_ops.arithmetic64 import modulo, product, quotient
 from fpcheck_ops.common import Estimate, Estimate64, Signed
-from fpcheck_ops.elementary import ROUNDOFF, binade, is_short
+from fpcheck_ops.elementary import ROUNDOFF, binade, is_short, power_of_two
 
 _Exact = partial(Signed, arguments=2, correctly_rounded=True, rational=True)
 # From the largest float32 to the smallest is 2^277. A quotient of 27 bits times a divisor is exact.
@@ -71,6 +72,37 @@ def _quotient(x: float, y: float) -> Estimate:
     """The estimate of x / y. If it rounds to 26 bits or fewer in float64, it is exact."""
     q = x / y
     return q, 0.0, 0.0 if is_short(q) or q != q else abs(q) * ROUNDOFF
+
+
+def _floored(high: float, low: float, bound: float) -> Estimate:
+    """The floor of a quotient, from its rounded value and the rounded rest.
+
+    A rounded number that is not whole has the floor of the number that it was rounded from.
+    """
+    whole, rest = np.floor(high), np.floor(low)
+    if whole != high or not abs(low) > 0:
+        return whole, 0.0, 0.0
+    return whole, rest, bound + 1 if rest == low and bound > 0 else 0.0
+
+
+def _floored_quotient(x: float, y: float) -> Estimate:
+    high = x / y
+    low = dd.fma(-high, y, x) / y  # The residual is exact. It is NaN if y is 0.
+    return _floored(high, low, abs(low) * ROUNDOFF)
+
+
+def _floored_quotient64(x: float, y: float) -> Estimate64:
+    high, low, bound, exponent = quotient(x, y)
+    # All quotients of one sign below 1/4 have one floor. Times 2^200, both parts are whole.
+    scale = power_of_two(int(min(max(exponent, -3.0), 200.0)))
+    whole, rest, bound = _floored(high * scale, low * scale, bound * scale)
+    return whole, rest, bound, max(exponent - 200, 0.0)
+
+
+def _positive_difference(x: float, y: float) -> Estimate:
+    if not x > y:
+        return 0.0 if x <= y else nan, 0.0, 0.0
+    return (x, -y, 0.0) if x < inf and y > -inf else (inf, 0.0, 0.0)
 
 
 def _modulo(x: float, y: float) -> float:
@@ -181,6 +213,8 @@ def _comparison(name: str, alias: str, compare: Callable[[float, float], bool], 
 
 
 _COMMUTES: dict[str, Any] = {"symmetry": "commutative"}
+# C leaves open both the order of the zeros and what a signalling NaN gives.
+_IGNORES_NAN: dict[str, Any] = {"unspecified": ["snan"], "signed_zeros": False, **_COMMUTES}
 
 OPS = [
     _sum("add", 1, **_COMMUTES),
@@ -201,6 +235,24 @@ OPS = [
         formula=_quotient,
         formula64=quotient,
         aliases=["div", "true_divide"],
+    ),
+    # Libraries and the array API disagree on whether 1 // -inf is -1 or -0, and on inf // 1.
+    _Exact(
+        "floor_divide",
+        lambda x, y: floor(x / y),
+        special=_by_ieee_rules(operator.truediv),
+        unspecified=[inf, -inf],
+        formula=_floored_quotient,
+        formula64=_floored_quotient64,
+        variant=lambda source, result: integers.FLOOR_DIVIDE if source.is_integer else None,
+    ),
+    _Exact(
+        "fdim",
+        lambda x, y: max(x - y, 0),
+        special=lambda x, y: None if isfinite(x) and isfinite(y) else _positive_difference(x, y)[0],
+        formula=_positive_difference,
+        formula64=_unscaled(_positive_difference),
+        bounds=(0, inf),
     ),
     _remainder(
         "fmod",
@@ -225,6 +277,8 @@ OPS = [
     _on_floats(
         "maximum", lambda x, y: x if x > y or x != x else y, signed_zeros=False, **_COMMUTES
     ),
+    _on_floats("fmin", lambda x, y: x if x < y or y != y else y, **_IGNORES_NAN),
+    _on_floats("fmax", lambda x, y: x if x > y or y != y else y, **_IGNORES_NAN),
     _on_floats("copysign", copysign),
     _on_floats("nextafter", nextafter, variant=_next_after),
     _comparison("equal", "eq", operator.eq, **_COMMUTES),
