@@ -32,6 +32,15 @@ def _cotangent_polynomial(n: int) -> list[int]:
     return rising[::-1]
 
 
+def _zeta_near_zero(s: int, z: Any) -> Any:
+    """zeta(s, z) as its pole plus a Taylor series, which takes few terms for a small z."""
+    total, factor, k = z**-s, mp.mpf(1), 0
+    while mp.mag(factor) > mp.mag(total) - mp.mp.prec - 8:
+        total, k = total + factor * mp.zeta(s + k), k + 1
+        factor = -factor * z * (s + k - 1) / k
+    return total
+
+
 def _hurwitz_zeta(s: int, z: Any) -> Any:
     """zeta(s, z) for z > 0, by Euler and Maclaurin. mpmath's psi does it in complex numbers."""
     # The series' terms fall to about exp(-2 pi w), which from here on is below the precision.
@@ -45,8 +54,15 @@ def _hurwitz_zeta(s: int, z: Any) -> Any:
     return mp.fsum((z + step) ** -s for step in range(steps)) + total * w ** (1 - s)
 
 
-def _reflection(n: int, at_pole: float) -> Callable[[float], tuple[float, float]]:
-    """A `Formula`'s function for x <= -16."""
+def _power(x: float, n: int) -> float:
+    power = 1.0
+    for _ in range(n):
+        power *= x
+    return power
+
+
+def _reflection(n: int, at_pole: float, steps: int) -> Callable[[float], tuple[float, float]]:
+    """A `Formula`'s function for x <= steps - 16. It sums that many of zeta's terms one by one."""
     sign = 1.0 if n % 2 else -1.0
     periodic = np.array([a * pi ** (n + 1) for a in _cotangent_polynomial(n)])
     # n! zeta(n + 1, z) z^n as a series in 1 / z^2, less its term n! / 2z: DLMF 5.15.8.
@@ -54,27 +70,27 @@ def _reflection(n: int, at_pole: float) -> Callable[[float], tuple[float, float]
         a * factorial(2 * k + n - 1) / (b * factorial(2 * k)) for k, (a, b) in BERNOULLI.items()
     ]
     series = np.array([*terms[1:], float(factorial(n - 1))])
-    half_factorial, omitted, omitted_power = factorial(n) / 2, abs(terms[0]), 2 * len(terms)
+    n_factorial, omitted, omitted_power = float(factorial(n)), abs(terms[0]), 2 * len(terms)
     # The cotangent has 2.1 SINPI_ERROR, and each of its n + 1 powers adds 3 units.
     periodic_error = (n + 1) * 2.5 * SINPI_ERROR
-    # Each power of 1 / z has 2 units. The series' terms are under 3 times its sum in all.
-    smooth_error = (4 * n + 16) * ROUNDOFF
+    # Each power of 1 / z has 2 units and each step 1. The series' terms are under 3 times its sum.
+    smooth_error = (4 * n + 16 + steps) * ROUNDOFF
 
     def evaluate(x: float) -> tuple[float, float]:
-        r, inverse = half_turns(x)[0], 1 / (1 - x)
+        r, inverse = half_turns(x)[0], 1 / (1 + steps - x)
         wave = sign * polynomial(periodic, cospi(r) / sinpi(r))
-        power, left_out = 1.0, omitted  # The series is off by less than its first omitted term.
-        for _ in range(n):
-            power *= inverse
-        for _ in range(omitted_power):
-            left_out *= inverse
-        scaled = polynomial(series, inverse * inverse) + half_factorial * inverse
-        smooth = max(power * scaled, _TINY)
+        power = _power(inverse, n)
+        smooth = power * (polynomial(series, inverse * inverse) + n_factorial / 2 * inverse)
+        for step in range(steps, 0, -1):
+            smooth += n_factorial * _power(1 / (step - x), n + 1)
+        smooth = max(smooth, _TINY)
+        # The series is off by less than its first omitted term.
+        bound = omitted * power * _power(inverse, omitted_power) + smooth_error * smooth
         if r == 0:
             return at_pole, 0.0
         if abs(wave) > _HUGE:
             return copysign(_HUGE, wave), 0.0
-        return wave - smooth, periodic_error * abs(wave) + smooth_error * smooth + power * left_out
+        return wave - smooth, bound + periodic_error * abs(wave)
 
     return evaluate
 
@@ -85,6 +101,8 @@ def of_order(n: int) -> Op:
     coefficients = _cotangent_polynomial(n)
 
     def exact(x: Any) -> Any:
+        if abs(x) < 2.0**-4:
+            return sign * factorial(n) * _zeta_near_zero(n + 1, x)
         if x > 0:
             return sign * factorial(n) * _hurwitz_zeta(n + 1, x)
         if mp.isint(x):
@@ -99,8 +117,11 @@ def of_order(n: int) -> Op:
         special={"+0": sign * inf, "-0": inf, "inf": 0},
         # Libraries disagree on whether a zero's sign chooses between the two infinities.
         unspecified=[-inf] if n % 2 else [0, -inf],
-        breakpoints=range(gamma.TABLE_END, 0),
-        estimates=[Formula(gamma.ALL_INTEGERS, gamma.TABLE_END, _reflection(n, at_pole))],
+        # A table would take seconds to fit around each pole.
+        estimates=[
+            Formula(gamma.ALL_INTEGERS, -16, _reflection(n, at_pole, steps=0)),
+            Formula(-16, -0.5, _reflection(n, at_pole, steps=16)),
+        ],
         falling=positive if n % 2 else (),
         rising=() if n % 2 else positive,
         bounds=(0, inf) if n % 2 else None,

@@ -6,11 +6,11 @@ from typing import Any
 import mpmath as mp
 
 from fpcheck import Formula, Op, parametric
-from fpcheck_ops import gamma
 from fpcheck_ops.bessel import bessel_y, hankel, wave
 from fpcheck_ops.common import EVEN_VALLEY, EVERYWHERE, RISING
 from fpcheck_ops.derivative import EVEN_PEAK, FUNCTIONS, at_zero, derivative
 from fpcheck_ops.elementary import ROUNDOFF, exp_parts, half_turns
+from fpcheck_ops.gamma import ALL_INTEGERS, DIGAMMA, TABLE_END, digamma_formula, lgamma_formula
 from fpcheck_ops.gaussian import erfcinv, erfcx, erfcx_slope, erfinv, ndtr
 from fpcheck_ops.polygamma import of_order, polygamma
 
@@ -29,8 +29,8 @@ def _log_ndtr_slope(x: Any) -> Any:
 def _gamma_slope_formula(x: float) -> tuple[float, float]:
     """gamma(x) digamma(x) and its bound, for x <= -16, where gamma's size is exp(lgamma)."""
     r, sign = half_turns(x)
-    logarithm, logarithm_bound = gamma.lgamma_formula(x)
-    digamma, digamma_bound = gamma.digamma_formula(x)
+    logarithm, logarithm_bound = lgamma_formula(x)
+    digamma, digamma_bound = digamma_formula(x)
     t = min(max(logarithm, _LEAST_LGAMMA), 0.0)  # It is above 0 only at a pole.
     power, rest = exp_parts(t)
     size = power + rest
@@ -102,11 +102,11 @@ _GAMMA = [
         "gamma",
         lambda x: mp.gamma(x) * mp.digamma(x),
         poles=at_zero(-inf, -inf),
-        breakpoints=range(gamma.TABLE_END, 0),
-        estimates=[Formula(gamma.ALL_INTEGERS, gamma.TABLE_END, _gamma_slope_formula)],
+        breakpoints=range(TABLE_END, 0),
+        estimates=[Formula(ALL_INTEGERS, TABLE_END, _gamma_slope_formula)],
         rising=[(0, inf)],
     ),
-    derivative("lgamma", gamma.DIGAMMA, poles=at_zero(-inf, inf)),
+    derivative("lgamma", DIGAMMA, poles=at_zero(-inf, inf)),
     _of_polygamma("digamma", 0),
     parametric(_polygamma_slope, n=1),
 ]
