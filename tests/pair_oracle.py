@@ -56,7 +56,9 @@ def right_result(op, x, y, fmt, rounding="nearest"):
             value = COMPOSED[op](g.mpfr(x), g.mpfr(y))
         is_number = g.is_regular(value)
         return (
-            fmt.round(Fraction(*value.as_integer_ratio()), rounding) if is_number else float(value)
+            fmt.round(Fraction(*map(int, value.as_integer_ratio())), rounding)
+            if is_number
+            else float(value)
         )
     finite = math.isfinite(x) and math.isfinite(y)
     if op == "remainder" and finite and y and Fraction(x) % Fraction(y):

@@ -264,7 +264,8 @@ def test_close_calls_are_rare(name):
     rows = formula.estimate(sorted_distinct([x.view("u8") for x in arguments(op, 1 << 19)]))
     nearest, directed = close_call_shares(rows)
     # A few floats from an integer, sinc is all but a ratio of short numbers, and so truly hard.
-    assert nearest < (1 / 5000 if name == "sinc" else 1 / 20_000)
+    # So is xlogy a few floats from y = 1, where it is all but a product of short numbers.
+    assert nearest < {"sinc": 1 / 5000, "xlogy": 1 / 3000}.get(name, 1 / 20_000)
     assert directed < 1 / 2000
 
 

@@ -44,8 +44,10 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
 
     result = check(op, pair_lookup(dict(zip(pairs, right, strict=True)), kind), **options)
     assert (result.failures, result.counts.misrounded) == ([], 0)
-    is_open = np.isinf(fmt.decode(x)) | np.isinf(fmt.decode(y))
-    is_open &= op == "floor_divide"
+    is_open = np.zeros(len(pairs), bool)
+    for values in fmt.decode(x), fmt.decode(y):
+        is_open |= np.isinf(values) & (op == "floor_divide")
+        is_open |= np.isnan(values) & (op in ("fmin", "fmax"))  # The signalling ones are.
     assert result.counts.checked > 0.98 * np.count_nonzero(~is_open)
     assert result.max_ulp <= (0.5 if rounding == "nearest" else 1)
 
