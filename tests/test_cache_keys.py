@@ -24,7 +24,7 @@ from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.native import library
 from fpcheck.reference.fingerprint import fingerprint
 from fpcheck.reference.load import load_reference
-from fpcheck.spec.catalogue import all_ops
+from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.storage import CacheEntry
 from support import check, write
 
@@ -136,9 +136,14 @@ def test_what_may_hide_its_state_has_no_description(thing):
 
 
 def test_every_op_of_the_catalogue_can_be_cached():
-    for op in all_ops():
+    for op in *all_ops(), *map(find_op, ("pow(y=2.5)", "divide(y=13)", "softplus(beta=2)")):
         assert fingerprint(op.between(FLOAT32, FLOAT32)), op.name
         assert describe([op.formula, *op.estimates]), op.name
+
+
+def test_a_fixed_value_is_part_of_the_key():
+    third, fifth = (find_op(f"divide(y={y})").between(FLOAT32, FLOAT32) for y in (3, 5))
+    assert describe(third.estimates) != describe(fifth.estimates)
 
 
 def test_a_description_is_the_same_in_another_process():

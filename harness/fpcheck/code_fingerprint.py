@@ -25,6 +25,8 @@ _PURE_LIBRARIES = frozenset(
     | {"bisect", "_bisect", "fractions", "statistics", "dataclasses", "abc", "collections"}
     | {"mpmath", "numpy"}
 )
+# These modules of fpcheck supply parts of ops, so they are read as an op's own code is.
+_PARTS_OF_OPS = "fpcheck.spec.call", "fpcheck.spec.fixed"
 # Names in those libraries that read files or randomness, or look up a name that is not spelt out.
 _IMPURE_NAMES = frozenset(
     {"open", "input", "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap"}
@@ -224,6 +226,8 @@ def _instance_parts(thing: Any) -> tuple[str, list[Any]]:
         return "mpc", [thing.real, thing.imag]
     if dataclasses.is_dataclass(thing) and kind.__module__.startswith("fpcheck."):
         return kind.__name__, [getattr(thing, field.name) for field in dataclasses.fields(thing)]
+    if isinstance(thing, tuple) and kind.__module__.startswith("fpcheck."):
+        return kind.__name__, list(thing)
     # A base that is written in C may hold more. Describing the class refuses all but a library's.
     transparent_bases = object, types.SimpleNamespace, tuple
     if any(_is_library(base.__module__) for base in kind.__mro__ if base not in transparent_bases):
@@ -241,7 +245,7 @@ def _instance_parts(thing: Any) -> tuple[str, list[Any]]:
 
 def _is_library(module: str | None) -> bool:
     """Whether a module is one whose code is never read: Python's own, mpmath, NumPy or fpcheck."""
-    package = (module or "").partition(".")[0]
+    package = "" if module in _PARTS_OF_OPS else (module or "").partition(".")[0]
     return package in sys.stdlib_module_names or package in ("mpmath", "numpy", "fpcheck")
 
 
