@@ -78,6 +78,7 @@ def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, sh
         "fail_fast": options.pop("fail_fast", False),
     }
     allow_flush, arrays = options.pop("allow_flush", False), options.pop("arrays", "numpy")
+    complex_error = options.pop("complex_error", "norm")
     name = TargetName.parse(target) if isinstance(target, str) else planted(target, arrays)
     settings = Settings(
         ops=[op],
@@ -86,9 +87,12 @@ def check(op, target, *, dtype="float32", to=None, issues=None, profile=None, sh
         to=[find_format(to)] if to else [],
         selection=Selection(**selection),
         tolerance=ToleranceChoice(
-            Bound(**options) if options else None, profile and load_profile(profile), allow_flush
+            Bound(**options) if options else None,
+            profile and load_profile(profile),
+            allow_flush,
+            complex_error,
         ),
-        issues=load_known_issues(write("issues.yaml", issues), (), PROPERTIES) if issues else (),
+        issues=load_known_issues(write("issues.yaml", issues), {}, PROPERTIES) if issues else (),
         shards=shards,
         **manner,
     )

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fpcheck.kernels import double_double
     from fpcheck.spec.op import Formula, Op, Wave
     from fpcheck.spec.parameters import parametric
+    from fpcheck.spec.two_results import two_results
 
 __version__ = "0.3.0"
 __all__ = [
@@ -26,12 +27,13 @@ __all__ = [
     "check",
     "double_double",
     "parametric",
+    "two_results",
 ]
 
 # Imported on first use, so that `fpcheck --help` does not wait for NumPy.
 _HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
 _HOMES["Format"] = "fpcheck.formats.format"
-_HOMES["parametric"] = "fpcheck.spec.parameters"
+_HOMES |= {"parametric": "fpcheck.spec.parameters", "two_results": "fpcheck.spec.two_results"}
 _HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.api")
 
 

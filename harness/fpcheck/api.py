@@ -197,6 +197,8 @@ def _as_typed(options: Options) -> dict[str, Any]:
 def _spelt(value: Any) -> str:
     if np.ndim(value):
         return ",".join(map(_spelt, value))
+    if np.iscomplexobj(value):
+        return f"{_spelt(value.real)}+{_spelt(value.imag)}j".replace("+-", "-")
     return str(value) if isinstance(value, str | Integral) else float(value).hex()
 
 

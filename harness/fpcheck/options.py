@@ -83,7 +83,10 @@ class Options(TypedDict, total=False):
     range: Annotated[
         tuple[float, float] | Sequence[tuple[float, float] | None] | str | None,
         Option(
-            INPUTS, str, "LO:HI", "Only these values, ends included. LO:HI,LO:HI for two arguments."
+            INPUTS,
+            str,
+            "LO:HI",
+            "Only these values, ends included. LO:HI,LO:HI for two arguments or parts.",
         ),
     ]
     bits: Annotated[
@@ -91,7 +94,7 @@ class Options(TypedDict, total=False):
         Option(INPUTS, str, "0xA:0xB", "Only these bit patterns, ends included."),
     ]
     inputs: Annotated[
-        Iterable[float | str | Sequence[float | str]] | PathLike | None,
+        Iterable[complex | str | Sequence[complex | str]] | PathLike | None,
         Option(INPUTS, Path, "FILE", "Only these inputs, one a line."),
     ]
     sample: Annotated[
@@ -121,6 +124,16 @@ class Options(TypedDict, total=False):
     ]
     rtol: Annotated[
         float | None, Option(TOLERANCE, float, "R", "The relative error allowed; adds to --atol.")
+    ]
+    complex_error: Annotated[
+        str,
+        Option(
+            TOLERANCE,
+            Literal["norm", "parts"],
+            None,
+            "What a complex tolerance is for: the distance, or each part in its own ULP.",
+            default="norm",
+        ),
     ]
     allow_flush: Annotated[bool, _switch(TOLERANCE, "Accept subnormals flushed to zero.")]
     profile: Annotated[

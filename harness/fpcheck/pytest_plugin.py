@@ -28,7 +28,7 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     from fpcheck.formats.format import FLOAT64
     from fpcheck.formats.names import find_format
     from fpcheck.processes.system import usable_cores
-    from fpcheck.reference.load import has_estimates64
+    from fpcheck.reference.load import is_quick
     from fpcheck.spec.catalogue import find_op
 
     config, calls = request.config, count(1)
@@ -37,14 +37,14 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
         __tracebackhide__ = True
         source = find_format(dtype_name(options.get("dtype") or "float32"))
         result = find_format(dtype_name(options.get("to") or source.name))
-        wide, found = FLOAT64 in (source, result), find_op(op)
+        found = find_op(op).variant_for(source, result)
+        is_slow = not is_quick(found, source, result)
         if config.getoption("fpcheck_exhaustive"):
             # What is too large to enumerate keeps its sample.
-            if not wide and source.width * found.arguments <= 32:
+            if result != FLOAT64 and found.signature(source, result).input_bits <= 32:
                 options.pop("sample", None)
         elif options.get("inputs") is None:
-            is_quick = has_estimates64(found, source, result)
-            options.setdefault("sample", _MPMATH_SAMPLE if wide and not is_quick else _SAMPLE)
+            options.setdefault("sample", _MPMATH_SAMPLE if is_slow else _SAMPLE)
         if (processes := os.environ.get("PYTEST_XDIST_WORKER_COUNT")) and "sample" not in options:
             options.setdefault("workers", max(usable_cores() // int(processes), 1))
         if folder := config.getoption("fpcheck_report"):

@@ -52,7 +52,11 @@ def write_output(path: Path, content: bytes) -> None:
 
 def checksum(thing: object) -> str:
     """Of anything that has a full and stable `repr`."""
-    return hashlib.sha256(repr(thing).encode()).hexdigest()[:16]
+    return checksum_of_text(repr(thing))
+
+
+def checksum_of_text(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def cache_folder() -> Path:

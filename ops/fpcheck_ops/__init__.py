@@ -5,6 +5,8 @@ from fpcheck_ops import (
     activations,
     arithmetic,
     bessel,
+    complex_functions,
+    decomposition,
     derivatives,
     exponential,
     gamma,
@@ -15,11 +17,12 @@ from fpcheck_ops import (
     powers,
     rectifiers,
     special_derivatives,
+    three_arguments,
     trigonometric,
     two_arguments,
 )
 
-OPS = [
+_REAL = [
     *exponential.OPS,
     *trigonometric.OPS,
     *hyperbolic.OPS,
@@ -35,5 +38,8 @@ OPS = [
     *activation_derivatives.OPS,
     *two_arguments.OPS,
     *powers.OPS,
+    *three_arguments.OPS,
+    *decomposition.OPS,
     *integers.OPS,
 ]
+OPS = [*map(complex_functions.with_complex_form, _REAL), *complex_functions.OPS]

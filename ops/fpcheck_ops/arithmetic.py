@@ -10,6 +10,7 @@ import mpmath as mp
 import numpy as np
 
 from fpcheck import Format, Formula, Op
+from fpcheck_ops import casts
 from fpcheck_ops.common import (
     EVEN_VALLEY,
     EVERYWHERE,
@@ -104,6 +105,7 @@ OPS = [
         formula64=exactly(lambda x: x),
         rational=True,
         kind="cast",
+        variant=casts.with_integers,
         aliases=["astype"],
         **ODD_RISING,
     ),

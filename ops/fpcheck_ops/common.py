@@ -1,6 +1,6 @@
 """What the families of ops share. Special cases follow IEEE 754 (9.2) and C's Annex F."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from math import inf, isfinite
 from typing import Any, TypeAlias
@@ -33,6 +33,10 @@ def require_finite(op: str, name: str, value: float, *, nonzero: bool = False) -
     if not isfinite(value) or (nonzero and value == 0):
         wanted = "a finite number other than 0" if nonzero else "a finite number"
         raise UsageError(f"{op}: {name} must be {wanted}, not {value!r}")
+
+
+def op_named(name: str, ops: Iterable[Op]) -> Op:
+    return next(op for op in ops if op.name == name)
 
 
 def exactly(function: Callable[[float], float]) -> Callable[[float], Estimate64]:

@@ -1,5 +1,6 @@
 """The analysis of `diff`: how a target's results differ from the first target's, bit for bit."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from fpcheck.analyses.analysis import Analysis, Scope, Sweep
 from fpcheck.analyses.closer_result import CloserResult
 from fpcheck.analyses.summary import Part, best, count_failures, entries
 from fpcheck.formats import columns
-from fpcheck.formats.columns import Columns, Mask
-from fpcheck.formats.format import Bits, Format
+from fpcheck.formats.columns import Columns, Mask, select
+from fpcheck.formats.format import Bits, Doubles, Format
 from fpcheck.formats.integers import Integers
 from fpcheck.inputs.batch import Batch
 from fpcheck.kernels.records import FAILURES, PATTERNS
@@ -24,10 +25,12 @@ _EXAMPLES = 10
 _COUNTS = "compared", "clamped", "one_nan", "nan_payloads", "first_nearer", "other_nearer"
 _BY_STEPS, _BEYOND_STEPS = 1, 2  # An example's rank. A NaN or no result on one side is furthest.
 # Pairs hold the first target's and then the other's. `nearer` is positive if the first is.
+_RESULT_FIELDS = "results", "second_results"
 _EXAMPLE = np.dtype(
     [
         *(("rank", "i1"), ("steps", "u8"), ("input", *PATTERNS)),
-        *(("results", "u8", 2), ("absent", "u1", 2), ("nearer", "i1")),
+        *((name, "u8", 2) for name in _RESULT_FIELDS),
+        *(("absent", "u1", 2), ("nearer", "i1")),
     ]
 )
 
@@ -42,10 +45,11 @@ class Difference(Analysis):
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
-        self._format = self.job.signature.result
+        self._formats = self.job.signature.results
         self._counts = self.part["counts"]
         self._different = 0
-        self._closer = CloserResult(self.job.reference, self.job.signature) if self.job.op else None
+        parts = self.job.parts if self.job.op else []
+        self._closer = [CloserResult(part.reference, part.signature) for part in parts]
 
     @classmethod
     def empty(cls, regions: int, rules: int) -> Part:
@@ -57,10 +61,10 @@ class Difference(Analysis):
         }
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
-        first, fmt = self.sweep.against, self._format
+        first = self.sweep.against
         assert first
-        a, b = _differing_in_any_shape(fmt, first, outputs)
-        unequal, absent = a != b, _absent(first, outputs)
+        a, b = _differing_in_any_shape(self._formats[0], first, outputs)
+        unequal, absent = reduce(np.logical_or, map(np.not_equal, a, b)), _absent(first, outputs)
         if absent is not None:
             unequal = np.where(absent.any(axis=0), ~absent.all(axis=0), unequal)
         uncompared = columns.either(outputs.left_out, first.skipped, outputs.skipped)
@@ -75,21 +79,25 @@ class Difference(Analysis):
             self._counts["clamped"] += np.count_nonzero(outputs.left_out)
         if not unequal.any():
             return
-        payloads = unequal & np.isnan(fmt.view(a)) & np.isnan(fmt.view(b))
+        payloads = reduce(np.logical_and, map(_match, self._formats, a, b), unequal)
         if absent is not None:
             payloads &= ~absent.any(axis=0)
         self._counts["nan_payloads"] += np.count_nonzero(payloads)
         if (places := np.flatnonzero(unequal ^ payloads)).size:
             absent = np.zeros((2, len(places)), bool) if absent is None else absent[:, places]
-            self._tally(batch.columns(places), a[places], b[places], absent)
+            self._tally(batch.columns(places), select(a, places), select(b, places), absent)
 
-    def _tally(self, x: Columns, a: Bits, b: Bits, absent: Mask) -> None:
-        """Add inputs at which the results differ."""
-        fmt, counts, either_absent = self._format, self._counts, absent[0] | absent[1]
-        self._different += len(a)
+    def _tally(self, x: Columns, a: Columns, b: Columns, absent: Mask) -> None:
+        """Add inputs at which the results differ. The column that is further apart counts."""
+        counts, either_absent = self._counts, absent[0] | absent[1]
+        self._different += len(x[0])
         count_failures(self.part["regions"], self.job.inputs.region_of(x), x)
-        one_nan = np.isnan(fmt.view(a)) | np.isnan(fmt.view(b)) | either_absent
-        steps, nans = _steps_apart(fmt, a, b), np.count_nonzero(one_nan)
+        one_nan, apart = either_absent, []
+        for fmt, p, q in zip(self._formats, a, b, strict=True):
+            p_nan, q_nan = np.isnan(fmt.view(p)), np.isnan(fmt.view(q))
+            one_nan = one_nan | (p_nan != q_nan)
+            apart.append(_steps_apart(fmt, p, q) * ~(p_nan & q_nan))
+        steps, nans = reduce(np.maximum, apart).copy(), np.count_nonzero(one_nan)
         steps[one_nan] = 0
         above: list[Any] = [
             len(steps) - nans,
@@ -98,7 +106,7 @@ class Difference(Analysis):
         ]
         counts["one_nan"] += nans
         self.part["steps"] -= np.diff(above)
-        nearer = self._closer.side(x, a, b) if self._closer else np.zeros(len(a))
+        nearer = self._nearer(x, a, b, apart)
         nearer[either_absent] = 0
         counts["first_nearer"] += np.count_nonzero(nearer > 0)
         counts["other_nearer"] += np.count_nonzero(nearer < 0)
@@ -113,9 +121,22 @@ class Difference(Analysis):
             found = np.zeros(len(top), _EXAMPLE)
             found["rank"] = np.where(one_nan[top], _BEYOND_STEPS, _BY_STEPS)
             found["steps"], found["input"].T[: len(x)] = steps[top], columns.select(x, top)
-            found["results"], found["absent"] = np.transpose([a[top], b[top]]), absent[:, top].T
+            found["absent"] = absent[:, top].T
+            for name, p, q in zip(_RESULT_FIELDS, a, b, strict=False):
+                found[name] = np.transpose([p[top], q[top]])
             found["nearer"] = 1 * (nearer[top] > 0) - (nearer[top] < 0)
             self.part["furthest"][:] = best(self.part["furthest"], found)
+
+    def _nearer(self, x: Columns, a: Columns, b: Columns, apart: Columns) -> Doubles:
+        """`CloserResult.side`. Of two results, the one that is further `apart` decides."""
+        nearer = np.zeros(len(x[0]))
+        if len(self._closer) == 1:
+            return self._closer[0].side(x, a, b)
+        if self._closer:
+            is_second = _match(self._formats[0], a[0], b[0]) | (apart[1] > apart[0])
+            for closer, here, p, q in zip(self._closer, (~is_second, is_second), a, b, strict=True):
+                nearer[here] = closer.side(select(x, here), [p[here]], [q[here]])
+        return nearer
 
     def suspicion(self) -> int:
         return self._different
@@ -130,9 +151,7 @@ class Difference(Analysis):
         counts = dict(zip(_COUNTS, part["counts"].tolist(), strict=True))
         skipped = scope.size - counts["compared"] - counts["clamped"]
         nearer = {"first": counts["first_nearer"], "other": counts["other_nearer"]}
-        clusters = gather(
-            signature.source, clusters_of(part["regions"], signature.arity), MOST_RANGES
-        )
+        clusters = gather(signature, clusters_of(part["regions"], signature.arity), MOST_RANGES)
         return replace(
             result,
             exhaustive=scope.info.every_input and not (scope.is_shard or skipped),
@@ -143,7 +162,7 @@ class Difference(Analysis):
             nearer=nearer | {"neither": different - sum(nearer.values())} if result.op else None,
             examples=[_example(scope, result, entry) for entry in entries(part["furthest"])],
             ranges=[
-                model.DifferingRange(**bounded(signature.source, found.box), different=found.failed)
+                model.DifferingRange(**bounded(signature, found.box), different=found.failed)
                 for found in clusters
             ],
         )
@@ -151,8 +170,8 @@ class Difference(Analysis):
 
 def _example(scope: Scope, result: model.DiffResult, entry: Any) -> model.Difference:
     first, other = (
-        None if is_absent else scope.signature.result.hex(bits)
-        for bits, is_absent in zip(entry["results"].tolist(), entry["absent"], strict=True)
+        None if is_absent else scope.signature.result_hex([entry[f][side] for f in _RESULT_FIELDS])
+        for side, is_absent in enumerate(entry["absent"])
     )
     first_side, other_side = result.key.sides
     return model.Difference(
@@ -164,13 +183,17 @@ def _example(scope: Scope, result: model.DiffResult, entry: Any) -> model.Differ
     )
 
 
-def _differing_in_any_shape(fmt: Format, first: Outputs, other: Outputs) -> tuple[Bits, Bits]:
+def _match(fmt: Format, a: Bits, b: Bits) -> Mask:
+    return np.asarray((a == b) | (np.isnan(fmt.view(a)) & np.isnan(fmt.view(b))))
+
+
+def _differing_in_any_shape(fmt: Format, first: Outputs, other: Outputs) -> tuple[Columns, Columns]:
     """Both sides' results. For a pair that met several shapes of broadcast, of one that differs."""
-    a, b = first.bits, other.bits
+    a, b = first.columns, other.columns
     for shape in sorted({*first.by_shape, *other.by_shape}):
         p, q = first.in_shape(shape), other.in_shape(shape)
-        differ = (p != q) & ~(np.isnan(fmt.view(p)) & np.isnan(fmt.view(q)))
-        a, b = np.where(differ, p, a), np.where(differ, q, b)
+        differ = ~_match(fmt, p, q)
+        a, b = [np.where(differ, p, a[0])], [np.where(differ, q, b[0])]
     return a, b
 
 

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.accuracy.cases import Cases, blank_cases
+from fpcheck.analyses.accuracy.findings import open_outcomes
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.analysis import Scope
+from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Mask, Point
@@ -21,7 +23,7 @@ from fpcheck.formats.spans import Box
 from fpcheck.inputs.batch import Batch
 from fpcheck.kernels.records import CRASH, TILE
 from fpcheck.results.model import Result
-from fpcheck.spec.integer_division import OPEN_CASES, OUTCOMES, open_boxes, outcomes
+from fpcheck.spec.integer_division import DIVISION_CASES, OUTCOMES, open_boxes, outcomes
 from fpcheck.targets.guard import Outputs
 
 _MOST_WAITING = 256  # Batches whose open divisions are judged together. Most have only a few.
@@ -41,17 +43,20 @@ class DivisionJudge(Judge):
         cases["got"] = got.astype(object) - divide(*(fmt.numbers(a).astype(object) for a in x))
         return cases, truths
 
-    def examine(self, point: Point, result: int | None) -> tuple[np.void, int | None]:
+    def examine(self, point: Point, result: Point | None) -> tuple[np.void, Point | None]:
         signature = self.job.signature
-        x, results = signature.columns([point]), np.array([result or 0], signature.result.unsigned)
+        x, results = signature.columns([point]), np.array(result or (0,), signature.result.unsigned)
         if self.job.rules.at(x)["reserved"][0]:
             return self.judge_open(x, results, np.array([result is None]))[0], None
         right = self.job.reference.exact(*signature.values(point))
-        return super().examine(point, result)[0], signature.result.round(right)
+        return super().examine(point, result)[0], (signature.result.round(right),)
 
     def judge_open(self, x: Columns, results: Bits, raised: Mask) -> Records:
         """Judge open divisions. An outcome that is not allowed is off by 1, or is a crash."""
-        fmt, allowed_outcomes = self.job.signature.source, self.job.rules.tolerance.open_cases
+        fmt, allowed_outcomes = (
+            self.job.signature.source,
+            self.job.rules.tolerance.open_cases.values(),
+        )
         kinds = np.argmax([spans.in_boxes(x, [box]) for box in open_boxes(fmt)], axis=0)
         allowed = np.array([[name in names for name in OUTCOMES] for names in allowed_outcomes])
         happened = outcomes(fmt, x[0], results, raised).T
@@ -64,12 +69,15 @@ class DivisionJudge(Judge):
 
 class IntegerDivision(Accuracy):
     name = "integer_division"
-    judge_class = DivisionJudge
     judge: DivisionJudge
 
     @classmethod
+    def judge_for(cls, job: Job) -> type[Judge]:
+        return DivisionJudge
+
+    @classmethod
     def empty(cls, regions: int, rules: int) -> Part:
-        counts = np.zeros((len(OPEN_CASES), len(OUTCOMES)), np.uint64)
+        counts = np.zeros((len(DIVISION_CASES), len(OUTCOMES)), np.uint64)
         return super().empty(regions, rules) | {"open_outcomes": counts}
 
     @classmethod
@@ -108,9 +116,5 @@ class IntegerDivision(Accuracy):
 
     @classmethod
     def findings(cls, part: Part, scope: Scope, result: Result) -> Result:
-        open_cases = {
-            case: {name: count for name, count in zip(OUTCOMES, row, strict=True) if count}
-            for case, row in zip(OPEN_CASES, part["open_outcomes"].tolist(), strict=True)
-            if any(row)
-        }
+        open_cases = open_outcomes(part, DIVISION_CASES, OUTCOMES)
         return replace(super().findings(part, scope, result), open_cases=open_cases)

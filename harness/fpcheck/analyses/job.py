@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ class Job:
     # A spelling, which each worker loads for itself, unless the op came through the Python API.
     # A diff may have none.
     op: str | Op | None
-    pieces: NDArray[np.void] | None  # The op's table.
+    pieces: tuple[NDArray[np.void], ...]  # The table for each of the op's results.
     kernels: Kernels
     targets: tuple[Request, ...]  # Each has a summary and a result. Only a diff has several.
     against: Request | None = None  # In a diff, the target that the others are compared with.
@@ -39,6 +39,7 @@ class Job:
     analyses: tuple[type["Analysis"], ...]
     fail_fast: bool = False
     special: Mapping[str, float] = field(default_factory=dict)  # A profile's, over the op's own.
+    column: int | None = None  # If it stands for just one of two results, which.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # Lets a worker keep the job.
 
     @property
@@ -52,22 +53,35 @@ class Job:
 
     @property
     def signature(self) -> Signature:
-        return self.targets[0].signature
+        whole = self.targets[0].signature
+        return whole if self.column is None else whole.of_result(self.column)
+
+    @property
+    def parts(self) -> list["Job"]:
+        """A job for each result that is judged apart. With one result, that is this job."""
+        return [replace(self, column=k) for k in (0, 1)] if self.signature.second_result else [self]
+
+    @cached_property
+    def definition(self) -> Op:
+        """The op as it holds here, or the one that gives this job's column."""
+        assert self.op
+        whole = self.targets[0].signature
+        op = find_op(self.op).between(whole.source, whole.result).with_special(self.special)
+        return op if self.column is None else op.parts[self.column]
 
     @cached_property
     def reference(self) -> Reference:
-        assert self.op
-        assert self.pieces is not None
-        op = find_op(self.op).between(self.signature.source, self.signature.result)
-        return reference_from(op.with_special(self.special), self.pieces, self.kernels)
+        """The reference of its one result. A job with two has one in each of its `parts`."""
+        assert not self.definition.parts
+        return reference_from(self.definition, self.pieces[self.column or 0], self.kernels)
 
     @property
     def uses_estimates(self) -> bool:
-        return has_estimates(self.reference.op, self.signature.source, self.signature.result)
+        return has_estimates(self.definition, self.signature.source, self.signature.result)
 
     @property
     def uses_estimates64(self) -> bool:
-        return has_estimates64(self.reference.op, self.signature.source, self.signature.result)
+        return has_estimates64(self.definition, self.signature.source, self.signature.result)
 
     @property
     def calls_targets_again(self) -> bool:
@@ -85,4 +99,4 @@ class Job:
         return any(analysis.has_failure(summary[analysis.name]) for analysis in self.analyses)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "reference"}
+        return {each.name: getattr(self, each.name) for each in fields(self)}

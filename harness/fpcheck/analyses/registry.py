@@ -2,6 +2,7 @@
 
 from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.analyses.difference import Difference
+from fpcheck.analyses.integer_casts import IntegerCast
 from fpcheck.analyses.integer_division import IntegerDivision
 from fpcheck.analyses.properties.bounded import Bounded
 from fpcheck.analyses.properties.exact import Exact
@@ -14,9 +15,12 @@ from fpcheck.spec.op import Op
 PROPERTIES: dict[str, type[Property]] = {
     kind.name: kind for kind in (Monotonic, Symmetric, Bounded, Exact)
 }
-ANALYSES = {kind.name: kind for kind in (Accuracy, IntegerDivision, Difference)} | PROPERTIES
+_OF_EVERY_INPUT = Accuracy, IntegerDivision, IntegerCast, Difference
+ANALYSES = {kind.name: kind for kind in _OF_EVERY_INPUT} | PROPERTIES
 
 
 def accuracy_of(op: Op) -> type[Accuracy]:
     """The analysis that judges an op's results."""
+    if op.kind == "cast" and "result" in op.integers:
+        return IntegerCast
     return IntegerDivision if op.kind == "integer division" else Accuracy

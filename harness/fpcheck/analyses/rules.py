@@ -17,7 +17,7 @@ from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Box, Span, Spans
 from fpcheck.formats.text import parse_real
 from fpcheck.inputs.excluded_inputs import ExcludedInputs
-from fpcheck.inputs.partition import BoxIndex, Row, boxes_of, cut_rows
+from fpcheck.inputs.partition import BoxIndex, Cell, cut
 from fpcheck.kernels.records import RULE
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.spec.op import Op
@@ -92,7 +92,7 @@ def _resolve(
     exact: bool,
 ) -> Rules:
     whole, issue_sets = signature.everything, IssueSets(issues)
-    rows = _cut(whole, [axes for axes, _ in demanded], issue_sets)
+    cells = _cut(signature, [axes for axes, _ in demanded], issue_sets)
 
     @cache
     def rule_for(value: int) -> tuple[NDArray[np.void], tuple[KnownIssue, ...]]:
@@ -106,25 +106,25 @@ def _resolve(
         rule["reserved"] = demands.reserved
         return rule, issue_sets.members(here)
 
-    values = [value for row in rows for value in row.values]
+    boxes, values = zip(*cells, strict=True)
     records = np.frombuffer(bytearray().join(rule_for(value)[0].data for value in values), RULE)
-    boxes = [box for row in rows for box in boxes_of(whole, row)]
-    records["first"].T[: len(whole)], records["last"].T[: len(whole)] = np.array(boxes, np.uint64).T
+    firsts, lasts = np.array(boxes, np.uint64).T
+    records["first"].T[: len(whole)], records["last"].T[: len(whole)] = firsts, lasts
     left_out = (boxes[place] for place in np.flatnonzero(records["judged"] == 0).tolist())
     governing = tuple(rule_for(value)[1] for value in values)
     return Rules(
-        records, BoxIndex.of(rows), governing, ExcludedInputs(signature, left_out), tolerance
+        records, BoxIndex.of(firsts), governing, ExcludedInputs(signature, left_out), tolerance
     )
 
 
-def _cut(whole: Axes, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Row]:
+def _cut(signature: Signature, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Cell]:
     """The rules' boxes, from parts that cover every input once and from the known issues.
 
     A box's value is the number of its part, plus its set of issues times the number of parts.
     """
-    count = len(parts)
+    count, whole = len(parts), signature.everything
     sets = [(axes, place) for place, axes in enumerate(parts)]
-    sets += [(issue.axes(len(whole)), bit * count) for issue, bit in issue_sets.bits.items()]
+    sets += [(issue.axes(signature), bit * count) for issue, bit in issue_sets.bits.items()]
 
     def with_every_issue(total: int) -> int:
         clamps = total // count & issue_sets.clamps
@@ -134,13 +134,13 @@ def _cut(whole: Axes, parts: Sequence[Axes], issue_sets: IssueSets) -> list[Row]
         here, place = divmod(total, count)
         return with_every_issue(issue_sets.needed(here) * count + place)
 
-    rows, listed = [], 0
-    for row in cut_rows(whole, sets, with_every_issue):
-        rows.append(row)
-        listed += sum(1 + (value // count).bit_count() for value in row.values)
+    cells, listed = [], 0
+    for box, value in cut(whole, sets, with_every_issue):
+        cells.append((box, value))
+        listed += 1 + (value // count).bit_count()
         if listed > MOST_LISTED:
-            return list(cut_rows(whole, sets, with_needed_issues))
-    return rows
+            return list(cut(whole, sets, with_needed_issues))
+    return cells
 
 
 def _demands(
@@ -155,35 +155,27 @@ def _demands(
         spans.by_value(source, *map(parse_real, bound.range)) if bound.range else whole[0]
         for bound in tolerance.bounds
     ]
-    declared = _patterns(source, (x for x, _ in op.special_cases))
     # An int 0 has no sign to declare.
     with_signed_zero = _patterns(source, (x for x, y in op.special_cases if isinstance(y, float)))
-    specified = spans.union([*declared, *_specified_inputs(op, source, result)])
-    if tolerance.finite_only:
-        finite = spans.inside(source, -source.largest, source.largest)
-        specified = spans.intersection(specified, finite)
-    specified = spans.without(specified, _left_open(op, source))
+    specified = tuple(_specified_inputs(op, fmt, result, tolerance) for fmt in signature.arguments)
     unspecified = _absorbed_signalling_nans(op, source)
 
-    sets = [op.arguments * (declared,), op.arguments * (specified,), *unspecified]
+    sets = [(_patterns(source, (x for x, _ in op.special_cases)),), specified, *unspecified]
     sets += [(inputs,) for inputs in (with_signed_zero, *ranges)]
     sets += (reserved_axes := [*map(spans.axes_of, reserved)])
 
-    for row in cut_rows(whole, ((axes, 1 << i) for i, axes in enumerate(sets))):
-        for box in boxes_of(whole, row):
-            corner = [span.first for span in box]
-            defined = _holds(op.arguments * (specified,), corner) and not any(
-                _holds(axes, corner) for axes in unspecified
-            )
-            bounds = (
-                bound
-                for inputs, bound in zip(ranges, tolerance.bounds, strict=True)
-                if defined and _holds((inputs,), corner)
-            )
-            signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), corner)
-            signed = signed and tolerance.signed_zeros and result.has_negative_zero
-            is_reserved = any(_holds(axes, corner) for axes in reserved_axes)
-            yield spans.axes_of(box), _Demands(next(bounds, None), signed, is_reserved)
+    for box, _ in cut(whole, ((axes, 1 << i) for i, axes in enumerate(sets))):
+        corner = [span.first for span in box]
+        defined = _holds(specified, corner) and not any(_holds(a, corner) for a in unspecified)
+        bounds = (
+            bound
+            for inputs, bound in zip(ranges, tolerance.bounds, strict=True)
+            if defined and _holds((inputs,), corner)
+        )
+        signed = op.signed_zeros or op.lists_zero_signs or _holds((with_signed_zero,), corner)
+        signed = signed and tolerance.signed_zeros and result.has_negative_zero
+        is_reserved = any(_holds(axes, corner) for axes in reserved_axes)
+        yield spans.axes_of(box), _Demands(next(bounds, None), signed, is_reserved)
 
 
 def _holds(axes: Axes, corner: Sequence[int]) -> bool:
@@ -208,7 +200,7 @@ def _signalling_nans(fmt: Format) -> Spans:
 
 def _left_open(op: Op, fmt: Format) -> Iterator[Span]:
     """The patterns of the op's `unspecified` values. A zero has both signs."""
-    for value in () if fmt.is_integer else op.unspecified:
+    for value in op.unspecified:
         if isinstance(value, str):
             yield from _signalling_nans(fmt)
         else:
@@ -222,14 +214,23 @@ def _absorbed_signalling_nans(op: Op, fmt: Format) -> list[Axes]:
     return [(firsts, nans), (nans, seconds)]
 
 
-def _specified_inputs(op: Op, fmt: Format, result: Format) -> Spans:
-    """The domain, less the infinities unless the op has a function for them; and the NaNs."""
+def _specified_inputs(op: Op, fmt: Format, result: Format, tolerance: Tolerance) -> Spans:
+    """The values of one argument at which a result is demanded.
+
+    They are the domain, less the infinities unless the op has a function for them; the op's special
+    inputs; and the NaNs.
+    """
     if fmt.is_integer:
         return spans.everything(fmt)
+    finite = spans.inside(fmt, -fmt.largest, fmt.largest)
     inside = spans.inside(fmt, *op.domain or (-math.inf, math.inf))
     if not callable(op.special):
-        inside = spans.intersection(inside, spans.inside(fmt, -fmt.largest, fmt.largest))
-    return (*inside, *_nans(fmt)) if result.has_nan else inside
+        inside = spans.intersection(inside, finite)
+    lists_nan = any(x != x for x, _ in op.special_cases)
+    nans = _nans(fmt) if result.has_nan or (result.is_integer and lists_nan) else ()
+    found = spans.union([*_patterns(fmt, (x for x, _ in op.special_cases)), *inside, *nans])
+    found = spans.intersection(found, finite) if tolerance.finite_only else found
+    return spans.without(found, _left_open(op, fmt))
 
 
 def _set_bound(rule: np.void, bound: Bound, tolerance: Tolerance) -> None:

@@ -66,11 +66,13 @@ def count_failures(into: Records, places: NDArray[Any], x: Columns) -> None:
 def best(a: Records, b: Records) -> Records:
     """The best of two rankings, as many as `a` holds. A rank of 0 marks an empty place.
 
-    They are ordered by falling `rank`, then by falling `steps` if they have those, then by input.
+    They are ordered by falling `rank`, then by falling `steps` if they have those, then by input,
+    and then by `column` if they have that.
     """
     both = np.concatenate([a, b], axis=-1)
     steps = [~both["steps"]] if "steps" in (both.dtype.names or ()) else []
-    order = np.lexsort([*np.moveaxis(both["input"], -1, 0)[::-1], *steps, -both["rank"]])
+    column = [both["column"]] if "column" in (both.dtype.names or ()) else []
+    order = np.lexsort([*column, *np.moveaxis(both["input"], -1, 0)[::-1], *steps, -both["rank"]])
     return np.take_along_axis(both, order[..., : a.shape[-1]], axis=-1)
 
 
@@ -95,8 +97,11 @@ def to_lists(summary: Summary) -> dict[str, Any]:
 
 
 def filled_from_lists(empty: Summary, lists: dict[str, Any]) -> Summary:
+    """Fill a summary. An earlier release's lacks some fields, and has room for fewer arguments."""
     for name, field in _fields(empty):
-        field[...] = np.array(lists[name], field.dtype)
+        stored = np.array(lists.get(name, 0), field.dtype)
+        corner: Any = *map(slice, stored.shape), ...
+        field[corner] = stored
     return empty
 
 

@@ -1,6 +1,6 @@
 """`fpcheck explain`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
@@ -10,6 +10,7 @@ import mpmath
 import numpy as np
 
 from fpcheck.analyses.accuracy.confirm import examine
+from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import accuracy_of
 from fpcheck.cli.settings import settings_of
@@ -17,7 +18,8 @@ from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats import spans
 from fpcheck.formats.columns import Point
-from fpcheck.formats.format import Real
+from fpcheck.formats.format import Format, Real
+from fpcheck.formats.text import numbers_text
 from fpcheck.kernels.records import FLUSHED, MISROUNDED, UNMEASURED
 from fpcheck.report.text import beyond, limits, spelt_out
 from fpcheck.runs.check import Check
@@ -33,14 +35,14 @@ _MANNERS = {"nearest": "", "up": " up", "down": " down", "zero": " to zero"}
 
 def explain_command(options: Mapping[str, Any], inputs: list[str], executor: Executor) -> None:
     settings = settings_of(options)
-    binary = all(op.arguments == 2 for _, op in resolve_ops(settings.ops))
-    if binary and len(inputs) % 2 == 0 and not any("," in text for text in inputs):
-        inputs = [f"{x},{y}" for x, y in zip(inputs[::2], inputs[1::2], strict=True)]
+    count, *others = {op.arguments for _, op in resolve_ops(settings.ops)}
+    if not (others or len(inputs) % count or any("," in text for text in inputs)):
+        inputs = [",".join(inputs[k : k + count]) for k in range(0, len(inputs), count)]
     selection = Selection(listed=tuple(inputs))
     settings = replace(settings, selection=selection)
     plan = RunPlanner(settings, executor, TerminalProgress(), makes_first_calls=False).plan()
     rows = {
-        (check, point): _target_row(check, point, executor)
+        (check, point): [*_target_rows(check, point, executor)]
         for check in plan.checks
         for point in selection.points(check.job.signature)
     }
@@ -59,21 +61,14 @@ def explain_command(options: Mapping[str, Any], inputs: list[str], executor: Exe
         for point in selection.points(job.signature):
             table = make_table("", "", "")
             table.show_header = False
-            if _rule(job, point)["reserved"]:
-                table.add_row("exact", "no one answer is right")
-            else:
-                exact = job.reference.exact(*job.signature.values(point), thorough=True)
-                rounded = spelt_out(job.signature.result, job.signature.result.round(exact))
-                table.add_row("exact", _digits(exact))
-                manner = (
-                    _MANNERS[job.signature.result.rounding]
-                    + ", saturating" * job.signature.result.saturates
-                )
-                table.add_row(f"correctly rounded{manner}", rounded)
-            for check in alike:
-                table.add_row(*rows[check, point])
-            arguments = ", ".join(spelt_out(job.signature.source, bits) for bits in point)
-            console.print(f"{job.reference.op.name}({arguments})", style="bold")
+            for column, part in enumerate(job.parts):
+                if part is not job:
+                    table.add_section()
+                    table.add_row(f"{('first', 'second')[column]} result", style="bold")
+                for row in (*_exact_rows(part, point), *(rows[c, point][column] for c in alike)):
+                    table.add_row(*row)
+            arguments = numbers_text(job.signature.arguments, point, spelt_out)
+            console.print(f"{job.definition.name}({arguments})", style="bold")
             console.print(table)
     if plan.left_out:
         console.print(f"\nLeft out: {'; '.join(plan.left_out)}.", style="dim", soft_wrap=True)
@@ -84,36 +79,58 @@ def _rule(job: Job, point: Point) -> np.void:
     return rule
 
 
-def _target_row(check: Check, point: Point, executor: Executor) -> tuple[str, str, str]:
+def _exact_rows(job: Job, point: Point) -> Iterator[tuple[str, str]]:
+    signature, fmt = job.signature, job.signature.result
+    exact = job.reference.parts((*signature.values(point),), thorough=True)
+    if _rule(job, point)["reserved"] or (fmt.is_integer and not _fits(fmt, exact[0])):
+        yield "exact", "no one answer is right"
+        return
+    names = ("exact real part", "exact imaginary part") if fmt.is_complex else ("exact",)
+    yield from zip(names, map(_digits, exact), strict=True)
+    manner = _MANNERS[fmt.rounding] + ", saturating" * fmt.saturates
+    rounded = numbers_text(signature.results, [*map(fmt.round, exact)], spelt_out)
+    yield f"correctly rounded{manner}", rounded
+
+
+def _fits(fmt: Format, value: Real) -> bool:
+    return fmt.value(fmt.round(value)) == value
+
+
+def _target_rows(check: Check, point: Point, executor: Executor) -> Iterator[tuple[str, str, str]]:
+    """A row for each of the target's results."""
     job, name, rule = check.job, check.subjects[0].runner, _rule(check.job, point)
-    judge, tolerance = accuracy_of(job.reference.op).examiner(job), job.rules.tolerance
+    judges = accuracy_of(job.definition).examiners(job)
     try:
         got = executor.call(check.group, worker.apply, job, point)
     except TargetError as error:
         may_raise = isinstance(error, TargetRaised) and rule["reserved"]
-        if may_raise and not examine(judge, point, None).fault:
-            return name, "no result", f"it {error}, which is allowed"
-        return name, "no result", f"crash fault: it {error}"
-    shown = name, spelt_out(job.signature.result, got)
-    if not rule["judged"]:
-        return *shown, "unspecified"
-    found = examine(judge, point, got)
+        is_allowed = may_raise and not examine(judges[0], point, None).fault
+        note = f"it {error}, which is allowed" if is_allowed else f"crash fault: it {error}"
+        yield from len(judges) * [(name, "no result", note)]
+        return
+    for judge, result in zip(judges, zip(got) if judges[1:] else [got], strict=True):
+        shown = numbers_text(judge.job.signature.results, result, spelt_out)
+        yield name, shown, _verdict(judge, point, result) if rule["judged"] else "unspecified"
+
+
+def _verdict(judge: Judge, point: Point, got: Point) -> str:
+    found, fmt = examine(judge, point, got), judge.job.signature.result
+    tolerance, notes = judge.job.rules.tolerance, []
     if found.expected is None:
-        return *shown, "not an allowed outcome" if found.fault else "allowed"
-    notes = []
+        return "not an allowed outcome" if found.fault else "allowed"
     if not found.outcome & UNMEASURED:
-        steps = abs(
-            spans.ordinal(job.signature.result, got)
-            - spans.ordinal(job.signature.result, found.expected)
-        )
+        apart = zip(got, found.expected, strict=True)
+        steps = max(abs(spans.ordinal(fmt, a) - spans.ordinal(fmt, b)) for a, b in apart)
         exceeded = limits(tolerance.bounds) if found.fault == "accuracy" else []
         notes += [f"{beyond(found.error, exceeded)} ULP"]
         notes += [f"{steps:,} step{'s' * (steps != 1)}" if found.outcome & MISROUNDED else "right"]
+    if fmt.is_complex and tolerance.complex_error == "norm" and found.outcome & MISROUNDED:
+        notes.append(f"{judge.part['totals']['max_parts_error']:.6g} ULP in one part")
     if found.fault:
         notes.append(f"{found.fault} fault (tolerance: {tolerance})")
     elif found.outcome & MISROUNDED:
         notes.append("flushed" if found.outcome & FLUSHED else f"within {tolerance}")
-    return *shown, ", ".join(notes)
+    return ", ".join(notes)
 
 
 def _digits(value: Real) -> str:

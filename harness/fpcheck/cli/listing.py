@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fpcheck.cli.terminal import make_console, make_table
 from fpcheck.errors import UnavailableError, UsageError
-from fpcheck.formats.format import BOOL, FLOAT32
+from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.names import FORMATS
 from fpcheck.runs.probing import describe, paths_of
 from fpcheck.runs.settings import Case
@@ -46,12 +46,13 @@ def list_command(executor: Executor) -> None:
     for fmt in FORMATS.values():
         largest = f"{fmt.value(fmt.largest_bits):.6g}"
         singles, pairs = ("sampled" if n * fmt.width > FLOAT32.width else "all" for n in (1, 2))
+        singles = "sampled" if fmt.is_complex else singles
         shown = (
             ("", largest, "", pairs)
             if fmt.is_integer
             else (str(fmt.precision), largest, singles, pairs * fmt.has_nan)
         )
-        formats.add_row(fmt.name, str(fmt.width), *shown)
+        formats.add_row(fmt.name, str(fmt.width << fmt.is_complex), *shown)
 
     profiles = make_table("profile", "source")
     for name in profile_files():
@@ -63,8 +64,9 @@ def list_command(executor: Executor) -> None:
 
 def _origin(op: Op, target: TargetName, executor: Executor) -> Origin | None:
     """Where a target's function for an op comes from, in the op's most usual formats."""
-    source = FORMATS["int32"] if op.kind == "integer division" else FLOAT32
-    result = {"predicate": BOOL, "cast": FORMATS["float16"]}.get(op.kind, source)
+    usual = "complex64" if op.takes_complex else "float32"
+    source = FORMATS["int32" if op.kind == "integer division" else usual]
+    result = FORMATS["float16"] if op.kind == "cast" else op.result_format(source)
     request = Case(op.name, op, True, source, result).request(target)
     try:
         return describe(request, executor, WorkerGroup((target,)))

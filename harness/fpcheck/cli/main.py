@@ -59,7 +59,8 @@ def diff(
 @o.with_options
 def explain(
     x: Annotated[
-        list[str], typer.Argument(help="-5.5, 0x1p-3, or bits as in 0x3f800000. A pair is X,Y.")
+        list[str],
+        typer.Argument(help="-5.5, 0x1p-3, 1e-9+2j, or bits as in 0x3f800000. A pair is X,Y."),
     ],
     op: o.Ops,
     target: o.Targets = None,

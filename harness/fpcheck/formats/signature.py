@@ -53,6 +53,10 @@ class Signature:
         is_uniform = self.arguments in ((self.source,), (self.source, self.source))
         return is_uniform and not (self.source.is_complex or self.second_result)
 
+    def of_result(self, place: int) -> "Signature":
+        """The signature of one of two results alone."""
+        return Signature(self.arguments, self.outputs[place])
+
     @property
     def names(self) -> list[str]:
         """What to call each argument's column."""
@@ -75,6 +79,11 @@ class Signature:
     def hex(self, point: Sequence[int]) -> list[str]:
         """An input as a result file holds it. A record's unused patterns are dropped."""
         return [fmt.hex(int(bits)) for fmt, bits in zip(self.arguments, point, strict=False)]
+
+    def result_hex(self, patterns: Sequence[int]) -> str | list[str]:
+        """A result as a result file holds it: one pattern, or a list if it has two columns."""
+        found = [fmt.hex(int(bits)) for fmt, bits in zip(self.results, patterns, strict=False)]
+        return found if found[1:] else found[0]
 
     def columns(self, points: Sequence[Point]) -> Columns:
         return [

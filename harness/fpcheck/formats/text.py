@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable, Sequence
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 
@@ -10,9 +11,12 @@ import numpy as np
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Format, Real
+from fpcheck.formats.signature import Signature
 
 _BIT_PATTERN = re.compile(r"0x[0-9a-f]+(_[0-9a-f]+)*")
 _HEX_FLOAT = re.compile(r"([+-]?)0x(?=\.?[0-9a-f])([0-9a-f]*)\.?([0-9a-f]*)(?:p([+-]?\d{1,6}))?")
+# A sign that follows an e or a p is an exponent's.
+_COMPLEX = re.compile(r"\(?(?:(?P<real>[^(]+)(?<![ep])(?=[+-]))?(?P<imaginary>.*)[ij]\)?")
 _YAML_SPECIAL = re.compile(r"\.(?=inf|nan)")
 # Beyond every format, yet small enough that a number such as 1e999999999 is never expanded.
 _DECIMAL_EXPONENT_CAP = 400
@@ -51,6 +55,14 @@ def parse_real(text: str) -> Real:
 
 def parse_float(text: str) -> float:
     return FLOAT64.value(FLOAT64.round(parse_real(text)))
+
+
+def complex_parts(text: str) -> tuple[str, str] | None:
+    """The real and the imaginary part of a number such as 1e-9+2j or -3i; None if it is real."""
+    if not (match := _COMPLEX.fullmatch(_normalise(text))):
+        return None
+    real, imaginary = match["real"] or "0", match["imaginary"]
+    return real, imaginary + "1" * (imaginary in ("", "+", "-"))
 
 
 def parse_bits(text: str) -> int:
@@ -108,9 +120,25 @@ def brief(fmt: Format, bits: int) -> str:
     return f"{decimal(fmt, bits)} ({fmt.hex(bits)})"
 
 
-def box_text(fmt: Format, box: spans.Box) -> str:
-    ranges = [" to ".join(brief(fmt, end) for end in dict.fromkeys(span)) for span in box]
-    return ranges[0] if len(box) == 1 else f"x = {ranges[0]}, y = {ranges[1]}"
+def numbers_text(
+    formats: Sequence[Format], patterns: Sequence[int], spell: Callable[[Format, int], str] = brief
+) -> str:
+    """Some columns' values, in which two parts are written as one complex number."""
+    if not formats[0].is_complex:
+        return ", ".join(map(spell, formats, patterns))
+    fmt, numbers = formats[0], zip(patterns[0::2], patterns[1::2], strict=True)
+    return ", ".join(
+        f"{decimal(fmt, re)}+{decimal(fmt, im)}j ({fmt.hex(re)}, {fmt.hex(im)})".replace("+-", "-")
+        for re, im in numbers
+    )
+
+
+def box_text(signature: Signature, box: spans.Box) -> str:
+    ranges = [
+        " to ".join(brief(fmt, end) for end in dict.fromkeys(span))
+        for fmt, span in zip(signature.arguments, box, strict=False)
+    ]
+    return ", ".join(map("{} = {}".format, signature.names, ranges)) if box[1:] else ranges[0]
 
 
 def hex_float(fmt: Format, bits: int) -> str:

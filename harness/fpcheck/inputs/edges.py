@@ -31,7 +31,27 @@ def edge_values(
     return {sign + m for m in magnitudes if 0 <= m < fmt.sign_bit for sign in (0, fmt.sign_bit)}
 
 
-def midpoints(result: Format) -> set[int]:
+def cast_edges(source: Format, result: Format) -> set[int]:
+    """The inputs at which a cast is hard, for a source that has too many to enumerate."""
+    if source.is_integer:
+        return _integer_midpoints(source, result)
+    if not result.is_integer:
+        return _midpoints(result) if source == FLOAT64 else set()
+    limits = [sign * 2.0**k for k in (result.width - 1, result.width) for sign in (1, -1)]
+    near = (source.round(limit + step) for limit in limits for step in (-1, -0.5, 0, 0.5, 1))
+    return {bits + step for bits in near for step in (-1, 0, 1)}
+
+
+def _integer_midpoints(source: Format, result: Format) -> set[int]:
+    """Integers of each length at and beside some ties of a format, where rounding twice shows."""
+    least, precision = 1 << result.precision - 1, result.precision
+    significands = [least + k for k in range(4)] + [2 * least - 1 - k for k in range(2)]
+    ties = [2 * m + 1 << shift for m in significands for shift in range(source.width - precision)]
+    end = 1 << source.width
+    return {sign * (tie + step) % end for tie in ties for step in (-1, 0, 1) for sign in (1, -1)}
+
+
+def _midpoints(result: Format) -> set[int]:
     """The float64 at and beside each tie of a format, where rounding twice shows.
 
     float32 has too many, so it gives some from every binade.

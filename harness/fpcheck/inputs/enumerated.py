@@ -38,17 +38,19 @@ class Enumerated(InputSource):
     def __init__(self, signature: Signature, axes: Axes, batch_size: int) -> None:
         super().__init__(signature, axes, batch_size)
         self.size = math.prod(map(spans.size, axes))
-        row_length = self.size // spans.size(axes[0])
-        self._rows = _Chunks(axes[0], max(batch_size // row_length, 1))
-        # A row that is longer than a batch is cut up too.
-        self._row_parts = _Chunks(axes[1], batch_size) if row_length > batch_size else None
-        self.batch_count = len(self._rows) * (len(self._row_parts) if self._row_parts else 1)
+        # The first argument is cut up, and so is each next one whose rows are longer than a batch.
+        self._chunks, row_length = list[_Chunks](), self.size
+        while not self._chunks or row_length > batch_size:
+            row_length //= spans.size(axis := axes[len(self._chunks)])
+            self._chunks.append(_Chunks(axis, max(batch_size // row_length, 1)))
+        self.batch_count = math.prod(map(len, self._chunks))
 
     def surely_holds(self, x: Columns) -> Mask:
         return np.asarray(np.all([*map(spans.among, x, self.axes)], axis=0))
 
     def batch(self, index: int) -> ConsecutiveBatch:
-        if self._row_parts is None:
-            return ConsecutiveBatch(index, self.signature, self._rows[index], self.axes[1:])
-        row, part = divmod(index, len(self._row_parts))
-        return ConsecutiveBatch(index, self.signature, self._rows[row], ((self._row_parts[part],),))
+        row, others = index, self.axes[len(self._chunks) :]
+        for chunks in self._chunks[:0:-1]:
+            row, part = divmod(row, len(chunks))
+            others = (chunks[part],), *others
+        return ConsecutiveBatch(index, self.signature, self._chunks[0][row], others)

@@ -10,7 +10,7 @@ from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Mask, Point
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Box, Span
-from fpcheck.inputs.partition import BoxIndex, boxes_of, cut_rows
+from fpcheck.inputs.partition import BoxIndex, cut
 from fpcheck.inputs.source import InputSource
 
 
@@ -55,11 +55,8 @@ class ExcludedInputs:
             return next((columns.point_at(x, 0) for x in kept if len(x[0])), None)
         # The source outweighs all the boxes, so the sum is its weight only where no box is.
         alone, whole = len(self.boxes) + 1, self._signature.everything
-        for row in cut_rows(whole, [*self._weighted(), (source.axes, alone)], alone.__eq__):
-            for box, is_free in zip(boxes_of(whole, row), row.values, strict=True):
-                if is_free:
-                    return tuple(span.first for span in box)
-        return None
+        cells = cut(whole, [*self._weighted(), (source.axes, alone)], alone.__eq__)
+        return next((tuple(span.first for span in box) for box, is_free in cells if is_free), None)
 
     @cached_property
     def _rows_of_boxes(self) -> NDArray[np.uint64]:
@@ -69,8 +66,8 @@ class ExcludedInputs:
     @cached_property
     def _partition(self) -> tuple[BoxIndex, Mask]:
         """All inputs cut into boxes that do not overlap, and which of those are excluded."""
-        rows = list(cut_rows(self._signature.everything, self._weighted(), bool))
-        return BoxIndex.of(rows), np.array([value for row in rows for value in row.values], bool)
+        boxes, values = zip(*cut(self._signature.everything, self._weighted(), bool), strict=True)
+        return BoxIndex.of(np.array(boxes, np.uint64).T[0]), np.array(values, bool)
 
     def _weighted(self) -> list[tuple[Axes, int]]:
         return [(spans.axes_of(box), 1) for box in self.boxes]

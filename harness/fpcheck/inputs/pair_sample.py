@@ -33,26 +33,28 @@ def pair_sample(
     """A sample with every pair of edge values. Broadcasting needs it `as_table` of x against y."""
     fmt, x_count = signature.source, spans.size(axes[0])
     sample_of_y = partial(_sample_of, fmt, seed=2 * seed + 1, batch_size=batch_size)
-    table, joined = partial(_Table, signature, axes), partial(_Joined, signature, axes, seed)
+    table, joined = partial(Table, signature, axes), partial(Joined, signature, axes, seed)
     if as_table:
         across = sample_of_y(axes[1], max(min(math.isqrt(size), _WIDEST_TABLE), size // x_count))
         down = _sample_of(fmt, axes[0], size // across.size, 2 * seed, batch_size)
-        return joined(table(down.all_columns()[0], across))
+        return joined(table(down.all_columns(), across))
     rest = _without_edges(fmt, axes[0])
     if not rest or _y_for_each_x(x_count, size) > min(_MOST_FOR_ONE_X, batch_size):
         # Every x meets the same y, and some meet a spare one too, to make up the size.
         every_x = all_patterns(axes[0], fmt.unsigned)
         spare = [(span.first,) for span in _without_edges(fmt, axes[1])[:1]]
         others = spans.without(axes[1], (Span(bits, bits) for (bits,) in spare))
-        whole = table(every_x, sample_of_y(others, size // x_count))
+        whole = table([every_x], sample_of_y(others, size // x_count))
         if not (spare and size > whole.size):
             return joined(whole)
         return joined(
             whole,
-            table(every_x[: size - whole.size], Listed(Signature.of(fmt, fmt), spare, batch_size)),
+            table(
+                [every_x[: size - whole.size]], Listed(Signature.of(fmt, fmt), spare, batch_size)
+            ),
         )
     edges = all_patterns(spans.without(axes[0], rest), fmt.unsigned)
-    at_edges = table(edges, sample_of_y(axes[1], size // len(edges) // _EDGE_SHARE))
+    at_edges = table([edges], sample_of_y(axes[1], size // len(edges) // _EDGE_SHARE))
     if size <= at_edges.size:
         return joined(at_edges)
     return joined(
@@ -79,21 +81,23 @@ def _guide(fmt: Format) -> Guide:
     return Guide([] if fmt.is_integer else [fmt.round(1.0), fmt.round(-1.0)])
 
 
-class _Table(ScatteredSource):
-    """Each of some x, with each y of a sample."""
+class Table(ScatteredSource):
+    """Each of some values of the first columns, with each of a sample of the next one."""
 
-    def __init__(self, signature: Signature, axes: Axes, down: Bits, across: InputSource) -> None:
+    def __init__(
+        self, signature: Signature, axes: Axes, down: Columns, across: InputSource
+    ) -> None:
         super().__init__(signature, axes, across.batch_size)
         self._down, self._across = down, across
         self._height = max(self.batch_size // across.size, 1)
-        self.size = len(down) * across.size
-        self.batch_count = -(-len(down) // self._height) * across.batch_count
+        self.size = len(down[0]) * across.size
+        self.batch_count = -(-len(down[0]) // self._height) * across.batch_count
 
     def _columns(self, index: int) -> Columns:
         rows, part = divmod(index, self._across.batch_count)
-        down = self._down[rows * self._height :][: self._height]
+        down = [bits[rows * self._height :][: self._height] for bits in self._down]
         (across,) = self._across.batch(part).columns()
-        return [down.repeat(len(across)), np.tile(across, len(down))]
+        return [*(bits.repeat(len(across)) for bits in down), np.tile(across, len(down[0]))]
 
 
 class _Related(ScatteredSource):
@@ -145,8 +149,8 @@ def _rising_rows(table: Bits, axis: Spans) -> Bits:
     return moved
 
 
-class _Joined(ScatteredSource):
-    """The batches of some samples that have no pair in common, one after another."""
+class Joined(ScatteredSource):
+    """The batches of some samples that have no input in common, one after another."""
 
     kind, searchable = "sample", False
 

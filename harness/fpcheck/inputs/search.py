@@ -24,7 +24,7 @@ from fpcheck.formats.spans import Axes, Box, Span
 from fpcheck.inputs.partners import in_span
 from fpcheck.inputs.source import ScatteredSource
 from fpcheck.inputs.strata import LONGEST_STRATUM, draw
-from fpcheck.kernels.records import BATCH_SIZE, STRATUM
+from fpcheck.kernels.records import BATCH_SIZE, PAIR, STRATUM
 
 MOST_SCORED = 4096
 _FEWEST_INPUTS = 4096  # In a probe. Fewer would say little, and cost more in calls than in work.
@@ -152,9 +152,13 @@ class Probes(ScatteredSource):
         seed = self._seed, index
         x = _spread_over(fmt, rows, min(count, rows.size), seed)
         if count == len(x):
-            return [x, *(in_span(fmt, x, span, seed) for span in others)]
-        y = _spread_over(fmt, others[0], count // len(x), seed)
-        return [x.repeat(len(y)), np.tile(y, len(x))]
+            first = [x, *(in_span(fmt, x, span, seed) for span in others[:1])]
+        else:
+            y = _spread_over(fmt, others[0], count // len(x), seed)
+            first = [x.repeat(len(y)), np.tile(y, len(x))]
+        return first + [
+            in_span(fmt, first[0], span, (seed, k)) for k, span in enumerate(others[1:])
+        ]
 
 
 def box_size(box: Box) -> int:
@@ -163,7 +167,7 @@ def box_size(box: Box) -> int:
 
 def _drawable(box: Box, count: int) -> int:
     """About so many inputs. If the box has fewer x than that, each of them has as many y."""
-    count = min(count, box_size(box))
+    count = min(count, box_size(box[:PAIR]))
     return count - count % box[0].size if count > box[0].size else count
 
 

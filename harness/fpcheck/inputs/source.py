@@ -14,7 +14,7 @@ from fpcheck.formats.columns import Columns, Mask, Point
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.inputs.batch import Batch, ScatteredBatch
-from fpcheck.kernels.records import BATCH_SIZE, REGIONS
+from fpcheck.kernels.records import BATCH_SIZE, PAIR, REGIONS
 from fpcheck.storage import checksum
 
 
@@ -45,7 +45,7 @@ class InputSource(ABC):
 
     def __init__(self, signature: Signature, axes: Axes, batch_size: int = BATCH_SIZE) -> None:
         self.signature, self.axes, self.batch_size = signature, axes, batch_size
-        self.cuts = [Cut.of(axis, round(REGIONS ** (1 / len(axes)))) for axis in axes]
+        self.cuts = [Cut.of(axis, round(REGIONS ** (1 / len(axes[:PAIR])))) for axis in axes[:PAIR]]
         self.region_count = math.prod(cut.regions for cut in self.cuts)
 
     @abstractmethod

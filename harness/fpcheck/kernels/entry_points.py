@@ -6,12 +6,13 @@ patterns, and leave each close call in the workspace's list of undecided inputs.
 
 from fpcheck.kernels import memory, records, tiles
 from fpcheck.kernels.compiler import Record, inline
+from fpcheck.kernels.complex_tiles import classify_complex_tile
 from fpcheck.kernels.estimate.consecutive import tile_length
 from fpcheck.kernels.estimate.locate import store_truth
 from fpcheck.kernels.estimate.pointwise import estimate_points, find_piece
 from fpcheck.kernels.memory import WORD, address_of, words_at
 from fpcheck.kernels.patterns import input_value, wide_result
-from fpcheck.kernels.records import TILE, X, Y
+from fpcheck.kernels.records import TILE, W, X, Y, Z
 from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
 from fpcheck.kernels.scalars import i64, smaller, u32, u64
 from fpcheck.kernels.shortcuts.constant_run import clear_constant_run
@@ -21,6 +22,7 @@ from fpcheck.kernels.tile_extent import (
     enter,
     gather,
     holds,
+    holds_further,
     is_judged,
     point,
     point_at_halves,
@@ -143,19 +145,25 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
     start = 0
     while start < count:
         head = memory.case_at(cases_at, start)
+        work.first_z, work.first_w = head.input[Z], head.input[W]
         extent = enter(work, head.input[X], head.input[Y])
+        rule = current_rule(work)
         size = 0
         while size < smaller(TILE, count - start):
             case = memory.case_at(cases_at, start + size)
-            if not holds(extent, case.input[X], case.input[Y]):
+            is_in_rule = holds_further(rule, case.input[Z], case.input[W])
+            if not (is_in_rule and holds(extent, case.input[X], case.input[Y])):
                 break
             _store_case(work, size, case)
             store_truth(work, size, memory.truth_at(truths_at, start + size))
             size += 1
         work.count = size
-        rule = current_rule(work)
         if rule.reserved or is_judged(work, size):
-            classify_tile(work, rule, 0, size)
+            if work.params.complex:
+                first_truth = memory.truth_at(truths_at, records.COMPLEX_TRUTHS * start)
+                classify_complex_tile(work, rule, address_of(first_truth))
+            else:
+                classify_tile(work, rule, 0, size)
             for i in range(size):
                 case = memory.case_at(cases_at, start + i)
                 if case.outcome == records.CRASH:
@@ -167,11 +175,17 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
 
 @inline
 def _store_case(work: Record, i: int, case: Record) -> None:
-    work.low_x[i], work.high_x[i] = u32(case.input[X]), u32(case.input[X] >> u64(32))
-    work.low_y[i], work.high_y[i] = u32(case.input[Y]), u32(case.input[Y] >> u64(32))
-    work.low_result[i], work.high_result[i] = u32(case.result), u32(case.result >> u64(32))
-    work.x[i], work.got[i] = case.x, case.got
+    for place in range(records.MAX_ARGUMENTS):
+        _store_pattern(memory.column_at(address_of(work.x_bits), place), i, case.input[place])
+    _store_pattern(work.results, i, case.result)
+    _store_pattern(work.imaginaries, i, case.imaginary)
+    work.x[i], work.got[i], work.im_got[i] = case.x, case.got, case.im_got
     work.flushable[i], work.if_flushed[i] = case.flushable, case.if_flushed
+
+
+@inline
+def _store_pattern(column: Record, i: int, bits: int) -> None:
+    words_at(column.low_at, i)[0], words_at(column.high_at, i)[0] = u32(bits), u32(bits >> u64(32))
 
 
 @inline

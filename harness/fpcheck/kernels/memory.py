@@ -43,6 +43,7 @@ longs_at = _element_at(types.CPointer(types.uint64), 8)
 doubles_at = _element_at(types.CPointer(types.float64), 8)
 # These give the element itself.
 case_at = _record_at(records.CASE)
+column_at = _record_at(records.COLUMN)
 device_undecided_at = _record_at(records.DEVICE_UNDECIDED_INPUT)
 double_piece_at = _record_at(records.DOUBLE_PIECE)
 estimate_at = _record_at(records.ESTIMATE)

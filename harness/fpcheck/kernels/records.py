@@ -73,8 +73,9 @@ SCATTERED, EXACT64 = range(MANY_FAILURES + 1, len(SHORTCUTS))
 POLYNOMIAL, SINUSOID, MODULATED, TANGENT, FORMULA, CONSTANT, LINEAR = range(7)
 
 # A record that names an input holds a pattern for each argument. Those that an op lacks are 0.
-MAX_ARGUMENTS = 2
-X, Y = range(MAX_ARGUMENTS)
+# Regions, and the tiles that a kernel makes for itself, have only the first two.
+MAX_ARGUMENTS, PAIR = 4, 2
+X, Y, Z, W = range(MAX_ARGUMENTS)
 PATTERNS = ("u8", MAX_ARGUMENTS)
 
 
@@ -166,8 +167,9 @@ ESTIMATE = _record(anchor="f8", remainder="f8", bound="f8")
 
 # The addresses of arrays of 64-bit numbers, for an op's compiled formula. It uses only some.
 FORMULA_CALL = _record(
-    **dict.fromkeys(("x_at", "y_at", "results_at"), "i8"),
+    **dict.fromkeys(("x_at", "y_at", "z_at", "w_at", "results_at"), "i8"),
     **dict.fromkeys(("anchors_at", "remainders_at", "bounds_at", "exponents_at"), "i8"),
+    **dict.fromkeys(("im_anchors_at", "im_remainders_at", "im_bounds_at"), "i8"),
 )
 
 # An exact value among the result format's floats: within `slack` of units + offset + tail, in ULP.
@@ -182,13 +184,18 @@ TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 CASE = _record(
     input=PATTERNS,
     result="u8",
+    imaginary="u8",  # The other part of a complex result.
     x="f8",
     got="f8",
+    im_got="f8",
     flushable="i8",  # Whether an argument is subnormal.
     if_flushed="f8",  # The correctly rounded result with zeros in the place of those.
     error="f8",
     outcome="i8",
 )
+
+# A complex case has so many truths: of its two parts, and the same with its arguments flushed.
+COMPLEX_TRUTHS = 4
 
 # What the judge needs to know of the formats and the op.
 FORMAT_PARAMS = _record(
@@ -207,8 +214,12 @@ FORMAT_PARAMS = _record(
     at_negative_zero="f8",
     wide="i8",  # Whether inputs or results have more than 32 bits.
     scaled="i8",  # Whether results are float64, so that estimates have exponents.
-    integers="i8",  # Whether inputs are integers.
-    paired="i8",  # Whether the op has two arguments.
+    integers="i8",  # Whether inputs and results are integers.
+    arity="i8",
+    paired="i8",  # Whether the arity is above 1.
+    column="i8",  # Which of two results is judged.
+    complex="i8",  # Whether results are complex.
+    by_norm="i8",  # Whether their tolerance is for the distance, and not for each part.
     listed_zero_signs="i8",  # See `Op.lists_zero_signs`.
 )
 
@@ -242,12 +253,14 @@ REGION = _record(
     checked="u8", misrounded="u8", digest="u4", max_error="f8", failures=FAILURES, excused=FAILURES
 )
 
-EXAMPLE = _record(rank="f8", input=PATTERNS, result="u8")
+EXAMPLE = _record(rank="f8", input=PATTERNS, result="u8", imaginary="u8", column="i8")
 
 TOTALS = _record(
     flushed="u8",
     unexcused="u8",
     max_absolute_error="f8",
+    max_norm_error="f8",  # These two are the measures of a complex result.
+    max_parts_error="f8",
     faults=("u8", FAULT_CLASSES),
     histogram=("u8", len(HISTOGRAM_EDGES) + 1),
 )
@@ -255,7 +268,7 @@ TOTALS = _record(
 # Up to BATCH_SIZE inputs with one region, one rule and one piece, which one group of GPU threads
 # judges. Input i is (first[X] + i // width, first[Y] + i % width).
 STRIP = _record(
-    first=("i8", MAX_ARGUMENTS),
+    first=("i8", PAIR),
     width="i8",
     count="i8",
     rule="i8",
@@ -340,7 +353,9 @@ CUT = _record(shift="u8", first="u8", count="i8")
 # A batch of inputs for `judge_inputs64`. Each array has 64 bits an input, and an integer's value is
 # an int64 or a uint64. The judge sets an input's byte at `open_at` to whether it is a close call.
 COLUMN64 = _record(patterns_at="i8", values_at="i8")
-BATCH64 = _record(x=COLUMN64, y=COLUMN64, results=COLUMN64, open_at="i8")
+BATCH64 = _record(
+    **dict.fromkeys(("x", "y", "z", "w", "results", "imaginaries"), COLUMN64), open_at="i8"
+)
 
 # Everything that one judge works with. The fields named `*_at` are addresses.
 WORKSPACE = _record(
@@ -374,11 +389,11 @@ WORKSPACE = _record(
     # An EXAMPLE for each result that missed a representable value.
     inexact_count="i8",
     inexact_at="i8",
-    # The tile being judged. Its inputs are in order of x, and then of y.
+    # The tile being judged. Its inputs rise.
     count="i8",
-    x_bits=COLUMN,
-    y_bits=COLUMN,
-    results=COLUMN,
+    **dict.fromkeys(("x_bits", "y_bits", "z_bits", "w_bits", "results", "imaginaries"), COLUMN),
+    first_z="u8",  # The further arguments of the input whose rule is looked for.
+    first_w="u8",
     region_at="i8",
     rule_index="i8",
     rotation_piece="i8",  # The first input of the piece whose rotations the arrays hold.
@@ -396,4 +411,10 @@ WORKSPACE = _record(
     **_tile_arrays("f8", "exponent"),  # An estimate for float64 is to be multiplied by 2^exponent.
     **_tile_arrays("f8", "quarters", "sine_high", "sine_low", "cosine_high", "cosine_low"),
     **_tile_arrays("f8", "amplitude_high", "amplitude_low"),  # These seven are for float64 waves.
+    # Further arguments, and imaginary parts.
+    **_tile_arrays("f8", "z", "w", "flushed_z", "flushed_w"),
+    **_tile_arrays("u4", "low_z", "high_z", "low_w", "high_w", "low_imaginary", "high_imaginary"),
+    **_tile_arrays("f8", "im_got", "im_anchor", "im_remainder", "im_bound"),
+    **_tile_arrays("f8", *(f"im_{name}" for name in TRUTH_FIELDS)),
+    **_tile_arrays("f8", "norm_error", "parts_error", "error_ulp"),
 )

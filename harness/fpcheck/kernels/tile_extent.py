@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fpcheck.kernels import memory
 from fpcheck.kernels.compiler import Array, Record, inline, kernel
 from fpcheck.kernels.memory import address_of
-from fpcheck.kernels.records import X, Y
+from fpcheck.kernels.records import W, X, Y, Z
 from fpcheck.kernels.scalars import choose, i64, larger, smaller, u64
 
 _CHUNK = 64  # How many inputs `count_within` tests in one go.
@@ -26,16 +26,31 @@ def holds(extent: Extent, x_bits: int, y_bits: int) -> bool:
     return in_rows & (extent.first_y <= y_bits) & (y_bits <= extent.last_y)
 
 
+@inline
+def holds_further(rule: Record, z_bits: int, w_bits: int) -> bool:
+    """Whether a rule holds an input's third and fourth arguments. One that an op lacks is 0."""
+    has_z = (rule.first[Z] <= z_bits) & (z_bits <= rule.last[Z])
+    return bool(has_z & (rule.first[W] <= w_bits) & (w_bits <= rule.last[W]))
+
+
 @kernel
 def enter(work: Record, x_bits: int, y_bits: int) -> Extent:
-    """Make an input's rule and region the current ones, and return the extent of its tile."""
+    """Make an input's rule and region the current ones, and return the extent of its tile.
+
+    Its further arguments are the workspace's `first_z` and `first_w`.
+    """
     # The rules cover all inputs in order, so the search walks from the last one that was used.
     while True:
         rule = current_rule(work)
         in_row = (rule.first[X] <= x_bits) & (x_bits <= rule.last[X])
-        if in_row & (rule.first[Y] <= y_bits) & (y_bits <= rule.last[Y]):
+        in_column = (rule.first[Y] <= y_bits) & (y_bits <= rule.last[Y])
+        if in_row & in_column & holds_further(rule, work.first_z, work.first_w):
             break
-        is_later = choose(in_row, y_bits > rule.last[Y], x_bits > rule.last[X])
+        # The first argument that lies outside the rule says which way to go.
+        has_z = (rule.first[Z] <= work.first_z) & (work.first_z <= rule.last[Z])
+        is_later = choose(has_z, work.first_w > rule.last[W], work.first_z > rule.last[Z])
+        is_later = choose(in_column, is_later, y_bits > rule.last[Y])
+        is_later = choose(in_row, is_later, x_bits > rule.last[X])
         work.rule_index += choose(is_later, 1, -1)
     rows, columns = work.rows, work.columns
     row = i64((x_bits >> rows.shift) - rows.first)
@@ -88,7 +103,10 @@ def point_at_halves(work: Record) -> None:
     """Point the tile at its own arrays of the halves of 64-bit patterns."""
     point(work.x_bits, 0, address_of(work.low_x), address_of(work.high_x))
     point(work.y_bits, 0, address_of(work.low_y), address_of(work.high_y))
+    point(work.z_bits, 0, address_of(work.low_z), address_of(work.high_z))
+    point(work.w_bits, 0, address_of(work.low_w), address_of(work.high_w))
     point(work.results, 0, address_of(work.low_result), address_of(work.high_result))
+    point(work.imaginaries, 0, address_of(work.low_imaginary), address_of(work.high_imaginary))
 
 
 @kernel

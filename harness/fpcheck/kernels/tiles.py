@@ -4,6 +4,7 @@ import math
 
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, call_long, kernel
+from fpcheck.kernels.complex_tiles import classify_complex_tile
 from fpcheck.kernels.estimate import doubles, scaled
 from fpcheck.kernels.estimate.consecutive import estimate_polynomial, estimate_wave
 from fpcheck.kernels.estimate.locate import Truth, locate, locate_tile, store_truth
@@ -102,6 +103,8 @@ def judge_tile64(work: Record, piece_at: int, rule: Record) -> bool:
             return True
         scaled.locate_tile(work, piece.sticky)
         classify_tile(work, rule, 0, work.count)
+    elif work.params.complex:
+        classify_complex_tile(work, rule, 0)
     elif work.params.integers:
         call_long(work.formula64_at, address_of(work.call), work.count)
         if clear_exact_integers(work):
@@ -148,6 +151,7 @@ def _classify_pairs(work: Record, rule: Record) -> None:
     any_flushable = 0
     for i in range(work.count):
         flushable = flushing.is_possible_for_pair(work.x[i], work.y[i], params)
+        flushable |= flushing.is_subnormal(work.z[i], params)
         work.flushable[i] = choose(flushable, FLUSHABLE, NOT_FLUSHABLE)
         any_flushable |= flushable
     if any_flushable:
@@ -161,12 +165,8 @@ def _classify_pairs(work: Record, rule: Record) -> None:
 @kernel
 def _round_with_flushed_arguments(work: Record) -> None:
     """Fill in each pair's `if_flushed`. This replaces the tile's estimates and truths."""
-    params = local_copy(work.params)
-    for i in range(work.count):
-        work.flushed_x[i] = flushing.flushed_argument(work.x[i], params)
-        work.flushed_y[i] = flushing.flushed_argument(work.y[i], params)
     call = local_copy(work.call)
-    call.x_at, call.y_at = address_of(work.flushed_x), address_of(work.flushed_y)
+    flushing.point_at_flushed_arguments(work, call)
     _apply_only_formula(work, call)
     _locate(work)
     for i in range(work.count):

@@ -173,7 +173,7 @@ if __name__ == "__main__":
     gc.disable()  # Collecting would take a tenth of the time of a process that is about to end.
     kind, *of_formula = sys.argv[1:]
     chosen = kernels(kind)
-    if kind == "float64":
+    if kind in ("float64", "complex"):
         # LLVM overrates the cost of reading a table, and would leave such a formula's loop scalar.
         llvm.set_option(
             "fpcheck", f"-force-vector-width={8 if '+avx512f' in processor()[1] else 4}"

@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,28 +14,28 @@ from numpy.typing import NDArray
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.spans import Box
-from fpcheck.kernels.records import FORMULA_CALL, WORKSPACE
+from fpcheck.kernels.records import FORMULA_CALL, MAX_ARGUMENTS, WORKSPACE
 from fpcheck.native.library import CompileError, Kernels, formula_code, linked
 from fpcheck.spec.op import Formula, Op
 
+_ESTIMATED = "anchor", "remainder", "bound", "exponent", "im_anchor", "im_remainder", "im_bound"
 _FormulaLoop = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
-def apply_loop(address: int, *given: Doubles) -> Doubles:
-    """The rows (anchor, remainder, bound, exponent) that a compiled formula gives.
-
-    It is `given` the first arrays of a `records.FORMULA_CALL`.
-    """
-    columns = np.zeros((FORMULA_CALL.itemsize // 8, len(given[0])))
-    columns[: len(given)] = given
-    call = np.array(tuple(column.ctypes.data for column in columns), FORMULA_CALL)
-    _FormulaLoop(int(address))(call.ctypes.data, columns.shape[1])
-    return columns[-4:].T
+def apply_loop(address: int, *x: Doubles, results: Doubles | None = None) -> Doubles:
+    """The rows of `_ESTIMATED` that a compiled formula gives. It leaves some of them at 0."""
+    given = [np.ascontiguousarray(column) for column in (*x, *[x[0]] * (MAX_ARGUMENTS - len(x)))]
+    given.append(given[0] if results is None else np.ascontiguousarray(results))
+    found = np.zeros((len(_ESTIMATED), len(x[0])))
+    call = np.array(tuple(column.ctypes.data for column in (*given, *found)), FORMULA_CALL)
+    _FormulaLoop(int(address))(call.ctypes.data, len(x[0]))
+    return found.T
 
 
 class Reference(ABC):
     # The same in two runs only if their op is. It is empty unless `load_reference` has set it.
     identity = ""
+    loop_kind: ClassVar[str] = "cpu"  # Of its formulas. See `formula_loops.loop`.
 
     def __init__(self, op: Op, pieces: NDArray[np.void], kernels: Kernels) -> None:
         self.op, self.pieces, self.kernels = op, pieces, kernels
@@ -53,9 +53,18 @@ class Reference(ABC):
     def exact(self, *x: float, thorough: bool = False) -> Real:
         """The exact value at any float64 arguments."""
 
+    def parts(
+        self, x: tuple[float, ...], got: tuple[float, ...] = (), thorough: bool = False
+    ) -> tuple[Real, ...]:
+        """The exact value of each part of the result. A real result has one."""
+        return (self.exact(*x, thorough=thorough),)
+
     @abstractmethod
     def estimate(self, *arguments: Bits) -> NDArray[np.void]:
-        """A `records.ESTIMATE` for each input. The arguments are float32 patterns."""
+        """A `records.ESTIMATE` for each input, in a row for each part if the result is complex.
+
+        The arguments are float32 patterns.
+        """
 
     @abstractmethod
     def audit(self, *arguments: Bits) -> None:
@@ -78,10 +87,11 @@ class Reference(ABC):
 
     def code(self, formula: Callable[..., Any], kind: str) -> bytes:
         try:
-            return formula_code(formula, self.op.arguments, kind)
+            return formula_code(formula, self.op.arity, kind)
         except CompileError as error:
-            shape = "(value, bound)" if self.op.arguments == 1 else "(anchor, remainder, bound)"
-            name = f"formula for the {kind.upper()}"
+            shape = "(value, bound)" if self.op.arity == 1 else "(anchor, remainder, bound)"
+            shape += " for each part" * (kind == "complex")
+            name = f"formula for the {'GPU' if kind == 'gpu' else 'CPU'}"
             if formula is self.op.formula64:
                 shape, name = "(anchor, remainder, bound, exponent)", "formula64"
             cause = re.split(r"^(?=[\w.]+Error|LLVM)", str(error), flags=re.MULTILINE)[-1][:1000]
@@ -92,7 +102,9 @@ class Reference(ABC):
 
     @cached_property
     def formula_addresses(self) -> NDArray[np.int64]:
-        engines = {f: linked(self.code(f, "cpu")) for f in dict.fromkeys(self.formulas) if f}
+        engines = {
+            f: linked(self.code(f, self.loop_kind)) for f in dict.fromkeys(self.formulas) if f
+        }
         found = [engines[f].get_function_address("formula") if f else 0 for f in self.formulas]
         return np.array(found, np.int64)
 
@@ -101,6 +113,6 @@ class Reference(ABC):
         work = np.zeros((), WORKSPACE)
         work["pieces_at"], work["piece_count"] = self.pieces.ctypes.data, len(self.pieces)
         work["formulas_at"], work["rotation_piece"] = self.formula_addresses.ctypes.data, -1
-        arrays = "x", "y", "got", "anchor", "remainder", "bound", "exponent"
+        arrays = "x", "y", "z", "w", "got", *_ESTIMATED
         work["call"] = tuple(work[name].ctypes.data for name in arrays)
         return work

@@ -73,7 +73,7 @@ def probe(op: Op, x: Point) -> Value:
 
 
 def _arguments_text(x: Point) -> str:
-    return ", ".join(f"{name} = {value!r}" for name, value in zip("xy", x, strict=False))
+    return ", ".join(f"{name} = {value!r}" for name, value in zip("xyz", x, strict=False))
 
 
 def _as_value(result: Any) -> Value:

@@ -24,9 +24,9 @@ def fingerprint(op: Op) -> list[str] | None:
 
     It is None if the code reaches something that cannot be described, such as a file.
     """
-    probes = [(x, 3.0)[: op.arguments] for size in _PROBES for x in (size, -size)]
+    probes = [(x, 3.0, 2.0)[: op.arity] for size in _PROBES for x in (size, -size)]
     # The values come first, so that any cache of the expression's is filled alike every time.
-    values = [] if op.rational else _value_texts(op, probes)
+    values = [] if op.rational or op.kind == "complex" else _value_texts(op, probes)
     # The variant is left out, because one that applies has already taken the op's place.
     described = describe(replace(op, variant=None, factory=None))
     return described and [mpmath.__version__, *values, *described]

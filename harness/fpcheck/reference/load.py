@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +17,12 @@ from fpcheck.kernels import double_double, records
 from fpcheck.kernels.records import PIECE
 from fpcheck.native.library import Kernels, load_kernels
 from fpcheck.reference.base import Reference
+from fpcheck.reference.complexes import ComplexReference
 from fpcheck.reference.doubles.formula import Formula64
 from fpcheck.reference.doubles.table import DoubleTable
 from fpcheck.reference.fingerprint import fingerprint, fingerprint_of_table
 from fpcheck.reference.integer_division import DivisionReference
+from fpcheck.reference.integer_results import IntegerReference
 from fpcheck.reference.landmarks import find_landmarks
 from fpcheck.reference.pairs import PairReference
 from fpcheck.reference.table import Table
@@ -43,26 +46,53 @@ def _engine() -> str:
 def reference_from(op: Op, pieces: NDArray[np.void], kernels: Kernels) -> Reference:
     if op.kind == "integer division":
         return DivisionReference(op, pieces, kernels)
-    return (Table if op.arguments == 1 else PairReference)(op, pieces, kernels)
+    if op.kind == "complex":
+        return ComplexReference(op, pieces, kernels)
+    if "result" in op.integers:
+        return IntegerReference(op, pieces, kernels)
+    return (Table if op.has_table else PairReference)(op, pieces, kernels)
 
 
 def has_estimates(op: Op, source: Format, result: Format) -> bool:
-    """Whether estimates can judge these formats. At about 2^-46, they are too rough for float64."""
+    """Whether a table or a pair's formula can judge these formats, as 32-bit patterns.
+
+    At about 2^-46, they are too rough for float64.
+    """
     fits = max(source.width, result.width) <= (16 if source.is_integer else FLOAT32.width)
-    return fits and (op.arguments == 1 or op.formula is not None)
+    return fits and (op.has_table or (op.formula is not None and _is_real_pair(op)))
 
 
 def has_estimates64(op: Op, source: Format, result: Format) -> bool:
-    """Whether the op's formula64 or its pieces can judge these formats."""
-    is_wide = source.width > 16 if source.is_integer else source.name == FLOAT64.name
+    """Whether the op's formulas or its pieces can judge these formats, as columns of 64 bits."""
+    if uses_formula_on_columns(op, source) or "x" in op.integers:
+        return True
+    is_wide = source.width > (16 if source.is_integer else FLOAT32.width)
     is_whole = op.formula64 is not None and op.formula64_range is None
-    return is_wide and (is_whole or uses_pieces(op, source, result))
+    return is_wide and "result" not in op.integers and (is_whole or uses_pieces(op, source, result))
+
+
+def uses_formula_on_columns(op: Op, source: Format) -> bool:
+    """Whether the op's `formula` serves, though its inputs or results are no real pair's."""
+    return op.formula is not None and source.width <= FLOAT32.width and not _is_real_pair(op)
+
+
+def _is_real_pair(op: Op) -> bool:
+    return op.arity == 2 and op.kind != "complex" and not op.integers
+
+
+def is_quick(op: Op, source: Format, result: Format) -> bool:
+    """Whether few of an op's inputs go to mpmath."""
+    if op.parts:
+        return all(is_quick(part, source, part.result_format(source)) for part in op.parts)
+    if "result" in op.integers:
+        return op.formula64 is not None
+    return has_estimates(op, source, result) or has_estimates64(op, source, result)
 
 
 def uses_pieces(op: Op, source: Format, result: Format) -> bool:
     """Whether pieces in double-double judge these formats, where no formula64 does."""
     has_gaps = op.formula64 is None or op.formula64_range is not None
-    return has_gaps and op.arguments == 1 and source.name == result.name == FLOAT64.name
+    return has_gaps and op.has_table and source.name == result.name == FLOAT64.name
 
 
 def formula64_spans(op: Op, source: Format) -> Spans:
@@ -84,11 +114,16 @@ def double_table(reference: Reference) -> DoubleTable:
 
 def load_landmarks(reference: Table, fmt: Format) -> list[int]:
     entry = _entry_of(reference, f"landmarks-{fmt.name}")
-    if (stored := entry.read() if entry else None) is None:
-        stored = np.array(find_landmarks(reference, fmt), np.uint64).tobytes()
-        if entry:
-            entry.write(stored)
-    return [*np.frombuffer(stored, np.uint64).tolist()]
+    return [*_cached(entry, np.uint64, lambda: find_landmarks(reference, fmt)).tolist()]
+
+
+def _cached(entry: CacheEntry | None, dtype: Any, compute: Callable[[], Any]) -> NDArray[Any]:
+    if entry and (stored := entry.read()) is not None:
+        return np.frombuffer(stored, dtype)
+    found = np.array(compute(), dtype)
+    if entry:
+        entry.write(found.tobytes())
+    return found
 
 
 def load_truths(reference: Reference, result: Format, x: Doubles) -> NDArray[np.void]:
@@ -97,14 +132,8 @@ def load_truths(reference: Reference, result: Format, x: Doubles) -> NDArray[np.
     Every run of a sample has the same scattered inputs, on which mpmath would spend half its time.
     """
     entry = _entry_of(reference, "truths", repr(result), x.tobytes())
-    if entry and (stored := entry.read()) is not None:
-        return np.frombuffer(stored, records.TRUTH)
-    truths = np.array(
-        [truth_of(reference.exact(value), result) for value in x.tolist()], records.TRUTH
-    )
-    if entry:
-        entry.write(truths.tobytes())
-    return truths
+    exact = map(reference.exact, x.tolist())
+    return _cached(entry, records.TRUTH, lambda: [truth_of(value, result) for value in exact])
 
 
 def _entry_of(reference: Reference, kind: str, *more: bytes | str) -> CacheEntry | None:
@@ -130,7 +159,7 @@ def load_reference(
         return reference
     identity = checksum(described)
     # A pair's entry is empty. It says that the formula has passed its audit in this format.
-    entry = CacheEntry("table", [_engine(), identity, source.name * (op.arguments - 1)])
+    entry = CacheEntry("table", [_engine(), identity, "" if op.has_table else source.name])
     if (stored := entry.read()) is not None:
         reference = reference_from(op, np.frombuffer(stored, PIECE), load_kernels())
     else:
@@ -144,11 +173,13 @@ def _build(op: Op, source: Format, on_progress: Callable[[float], None]) -> Refe
     from fpcheck.reference.build import build_pieces
 
     on_progress(0.0)
-    if op.arguments > 1:
+    if not op.has_table:
         pairs = reference_from(op, np.empty(0, PIECE), load_kernels())
         assert isinstance(pairs, PairReference)
-        if has_estimates(op, source, source):
-            pairs.audit(*map(source.widen, pairs.landmarks(source)))
+        if has_estimates(op, source, source) or uses_formula_on_columns(op, source):
+            pairs.audit(*op.signature(source, source).widen(pairs.landmarks(source)))
+        elif "result" in op.integers and op.formula64:
+            pairs.audit(*pairs.landmarks(FLOAT64))
         elif has_estimates64(op, source, source):
             Formula64(pairs, source).audit(pairs.landmarks(source))
         return pairs

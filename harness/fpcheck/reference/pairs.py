@@ -1,7 +1,8 @@
-"""The reference of an op of two arguments: its formula, and mpmath."""
+"""The reference of an op with no table, such as one of two arguments: its formula, and mpmath."""
 
 import math
 import random
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import product
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from fpcheck.errors import AuditError
 from fpcheck.formats import spans
-from fpcheck.formats.format import FLOAT32, Bits, Format, Real
+from fpcheck.formats.format import FLOAT32, Bits, Doubles, Format, Real
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import ESTIMATE
 from fpcheck.reference.base import Reference, apply_loop
@@ -21,7 +22,7 @@ from fpcheck.reference.exact import AUDIT_PRECISION, WORKING_PRECISION, Point, e
 from fpcheck.reference.pieces import HUGE, TINY
 from fpcheck.spec.comparisons import Recorder
 
-_RANDOM_AUDITS = 200
+_RANDOM_AUDITS, _MOST_LANDMARKS = 200, 400
 # Branches are looked for along lines on which one argument has one of these values, and the other
 # runs through these binades with either sign.
 _HELD = (-2.75, 1.375)
@@ -37,15 +38,15 @@ class PairReference(Reference):
         return exact_value(self.op, x, AUDIT_PRECISION if thorough else WORKING_PRECISION)
 
     def estimate(self, *arguments: Bits) -> NDArray[np.void]:
-        x, y = map(FLOAT32.decode, arguments)
-        return (
-            np.ascontiguousarray(apply_loop(self.formula_addresses[0], x, y)[:, :3])
-            .view(ESTIMATE)
-            .ravel()
-        )
+        found = apply_loop(self.formula_addresses[0], *self.decoded(arguments))
+        return np.ascontiguousarray(found[:, :3]).view(ESTIMATE).ravel()
+
+    def decoded(self, arguments: Sequence[Bits]) -> list[Doubles]:
+        formats = self.op.signature(FLOAT32, FLOAT32).arguments
+        return [fmt.decode(bits) for fmt, bits in zip(formats, arguments, strict=True)]
 
     def audit(self, *arguments: Bits) -> None:
-        points = zip(*(FLOAT32.decode(bits).tolist() for bits in arguments), strict=True)
+        points = zip(*(values.tolist() for values in self.decoded(arguments)), strict=True)
         for x, estimate in zip(points, self.estimate(*arguments).tolist(), strict=True):
             # An estimate with no finite bound claims nothing, whatever its anchor.
             if not (self.is_specified(x) and estimate[2] < math.inf):
@@ -61,17 +62,22 @@ class PairReference(Reference):
                 )
 
     def landmarks(self, fmt: Format) -> list[Bits]:
-        """Pairs to audit: each special argument with every other, ordinary ones, and branches."""
+        """Inputs to audit: each special argument with every other, ordinary ones, and branches."""
+        signature = self.op.signature(fmt, fmt)
         sizes = [0.0, fmt.value(1), fmt.smallest_normal, 0.5, 1.0, 2.0, 3.0]
         sizes += [fmt.largest, math.inf, math.nan]
-        landmarks = {fmt.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
-        draw = random.Random(0)
-        pairs = [*product(landmarks, repeat=2)]
+        landmarks = (
+            {each.round(math.copysign(size, sign)) for size in sizes for sign in (1, -1)}
+            for each in signature.arguments
+        )
+        draw, points = random.Random(0), [*product(*landmarks)]
+        points = draw.sample(points, _MOST_LANDMARKS) if len(points) > _MOST_LANDMARKS else points
         for _ in range(_RANDOM_AUDITS // 2):
-            pairs += [(draw.getrandbits(fmt.width), draw.getrandbits(fmt.width))]
-            pairs += [(fmt.round(draw.gauss(0, 4)), fmt.round(draw.gauss(0, 4)))]
-        pairs += [(fmt.round(x), fmt.round(y)) for x, y in self._branch_pairs()]
-        return [*np.array(pairs, fmt.unsigned).T.copy()]
+            points += [tuple(draw.getrandbits(each.width) for each in signature.arguments)]
+            points += [tuple(each.round(draw.gauss(0, 4)) for each in signature.arguments)]
+        if signature.is_plain and signature.arity == 2:
+            points += [(fmt.round(x), fmt.round(y)) for x, y in self._branch_pairs()]
+        return signature.columns(points)
 
     def _branch_pairs(self) -> list[Point]:
         """Pairs at the ends and in the middle of the expression's branches, along a few lines."""

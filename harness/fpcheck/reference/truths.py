@@ -24,7 +24,9 @@ def format_params(reference: Reference, source: Format, result: Format) -> NDArr
     params["smallest_normal_input"] = source.smallest_normal
     params["wide"] = FLOAT64.width in (source.width, result.width)
     params["scaled"], params["integers"] = result.name == FLOAT64.name, source.is_integer
-    params["paired"] = reference.op.arguments > 1
+    params["integers"] &= result.is_integer
+    params["arity"], params["complex"] = reference.op.arity, result.is_complex
+    params["paired"] = reference.op.arity > 1
     params["listed_zero_signs"] = reference.op.lists_zero_signs
     if not params["paired"]:
         for field, zero in ("at_positive_zero", 0.0), ("at_negative_zero", -0.0):

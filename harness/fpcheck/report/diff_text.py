@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from fpcheck.formats.names import stored_format
-from fpcheck.formats.text import box_text
-from fpcheck.report.text import brief, coverage, incidents
+from fpcheck.report.text import box, coverage, incidents, inputs, outputs
 from fpcheck.results.model import DiffResult
 
 _SHOWN = 3
@@ -17,14 +15,14 @@ def verdict(result: DiffResult) -> str:
 
 def overview(result: DiffResult, most: int | None = None) -> Iterator[tuple[str, str]]:
     """Labelled lines on how many results differ and by how much, and on each side's crashes."""
-    source, counts = stored_format(result.dtype), result.counts
+    counts = result.counts
     kind = {"": "every input", "partial": "a subset"}.get(coverage(result), coverage(result))
     others = "".join(f", {counts[n]:,} {n}" for n in ("clamped", "skipped") if counts.get(n))
     yield "different", f"{counts['different']:,} of {counts['inputs']:,} ({kind}{others})"
     for side in result.key.sides:
         own = [crash for crash in result.crashes if crash.proved and crash.target == side.runner]
         for crash in own[:most]:
-            yield "crashes on", f"{box_text(source, crash.box)}: {crash.target} {crash.cause}"
+            yield "crashes on", f"{box(result, crash)}: {crash.target} {crash.cause}"
         if own[most:] and most:
             yield "", f"--json lists all {len(own)} ranges"
     yield from (("crash", incident) for incident in incidents(result))
@@ -55,13 +53,12 @@ def overview(result: DiffResult, most: int | None = None) -> Iterator[tuple[str,
 
 def details(result: DiffResult) -> Iterator[tuple[str, str]]:
     """The overview, and then the first few ranges and examples."""
-    source, to = stored_format(result.dtype), stored_format(result.to)
     yield from overview(result, _SHOWN)
     for found in sorted(result.ranges, key=lambda found: -found.different)[:_SHOWN]:
-        yield "where", f"{box_text(source, found.box)}: {found.different:,}"
+        yield "where", f"{box(result, found)}: {found.different:,}"
     if len(result.ranges) > _SHOWN:
         yield "", f"--json lists all {len(result.ranges)} ranges"
     for example in result.examples[:_SHOWN]:
-        outputs = f"{brief(to, example.other)} against {brief(to, example.first)}"
+        both = f"{outputs(result, example.other)} against {outputs(result, example.first)}"
         side = f"; {example.nearer} is nearer" if example.nearer else ""
-        yield "furthest", f"at {brief(source, *example.input)}: {outputs}{side}"
+        yield "furthest", f"at {inputs(result, *example.input)}: {both}{side}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.names import stored_format
+from fpcheck.formats.text import brief
 from fpcheck.processes.system import folder_lock
 from fpcheck.report import diff_text, reproduce, text
 from fpcheck.report.plots import plots_of
@@ -53,7 +53,7 @@ def templates() -> "jinja2.Environment":
         "text": text,
         "diff_text": diff_text,
         "reproduce": reproduce,
-        "format_of": stored_format,
+        "brief": brief,
         "page": _page,
         "plots_of": plots_of,
     }

@@ -23,10 +23,9 @@ def plots_of(results: Sequence[Result]) -> list[dict[str, Any]]:
             "emin": fmt.emin,
             "largest": fmt.largest_bits,
         }
-        plot = plots.setdefault(
-            result.key.formats,
-            {"title": result.key.formats, "format": grid, "paired": paired, "series": []},
-        )
+        names = result.signature.names
+        about = {"title": result.key.formats, "format": grid, "paired": paired, "names": names}
+        plot = plots.setdefault(result.key.formats, {**about, "series": []})
         plot["series"].append(
             {
                 "name": result.key.runner
@@ -72,7 +71,7 @@ def _heat_map(result: Result, fmt: Format) -> dict[str, Any]:
     assert regions.second
     shift, first, width = regions.second
     rows = _bands(fmt, result.inputs.axes[0], regions.shift, regions.first, len(errors) // width)
-    columns = _bands(fmt, result.inputs.axes[1], shift, first, width)
+    columns = _bands(result.signature.arguments[1], result.inputs.axes[1], shift, first, width)
     return {
         "x": list(rows.values()),
         "y": list(columns.values()),

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import spans
-from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, SEARCH, TOLERANCE, names_in
@@ -34,10 +33,9 @@ class Reproducer(NamedTuple):
 
 def reproducers(result: Result) -> Iterator[Reproducer]:
     """A reproducer for each way in which the result fails, or else one for its worst case."""
-    source = stored_format(result.dtype)
     if result.counts.failed > result.counts.excused:
         failing = _failing_input(result)
-        where = f" at {text.brief(source, *failing)}" if failing else ""
+        where = f" at {text.inputs(result, *failing)}" if failing else ""
         yield _failing(result, f"Reproduce the failure{where}", [failing] if failing else [])
     # An incident that skipped nothing did not repeat, so no command is sure to show it.
     elif result.counts.skipped and not all(incident.excused for incident in result.incidents):
@@ -46,7 +44,7 @@ def reproducers(result: Result) -> Iterator[Reproducer]:
         if first := next((witness for witness in found.examples if not witness.excused), None):
             needs_both = name in PROPERTIES and PROPERTIES[name].needs_neighbour
             other = [first.other_input] if first.other_input and needs_both else []
-            title = f"Reproduce the violation of {name} at {text.brief(source, *first.input)}"
+            title = f"Reproduce the violation of {name} at {text.inputs(result, *first.input)}"
             yield _failing(result, title, [first.input, *other], require=name)
     named = [*(worst.input for worst in result.worst), *(f.input for f in result.failures)]
     if named and not result.unexcused:
@@ -90,7 +88,7 @@ def _batch_holding(result: Result, inputs: Sequence[Input]) -> list[Span] | None
     if not inputs or result.inputs.kind != "range" or result.layout not in _BATCHWISE_LAYOUTS:
         return None
     down, *across = result.inputs.axes
-    if any(len(axis) > 1 for axis in across):
+    if any(len(axis) > 1 for axis in across) or across[1:]:
         return None
     height = max(BATCH_SIZE // (spans.size(across[0]) if across else 1), 1)
     hull = spans.hull(Span(row, row) for row in (int(bits[0], 16) for bits in inputs))
@@ -107,7 +105,7 @@ def _worst_case(result: Result, patterns: Input) -> Reproducer:
         if name not in (*_INPUTS, "known_issues", "timeout")
     }
     first = int(patterns[-1], 16) // _COPIES * _COPIES
-    last = min(first + _COPIES, 1 << stored_format(result.dtype).width) - 1
+    last = min(first + _COPIES, 1 << result.signature.arguments[-1].width) - 1
     box = [*(Span(int(bits, 16), int(bits, 16)) for bits in patterns[:-1]), Span(first, last)]
     python = _plain_numpy(result, patterns) or _call(
         "check", result, options | {"bits": _bits(result, box)}
@@ -144,7 +142,8 @@ def _inferred_options(result: Result) -> dict[str, Any]:
 
 
 def _bits(result: Result, box: Sequence[Span]) -> str:
-    return ",".join(":".join(map(stored_format(result.dtype).hex, span)) for span in box)
+    formats = zip(result.signature.arguments, box, strict=True)
+    return ",".join(":".join(map(fmt.hex, span)) for fmt, span in formats)
 
 
 def _run_command(result: Result, options: dict[str, Any]) -> str | None:
@@ -192,7 +191,7 @@ def _plain_numpy(result: Result, patterns: Input) -> str | None:
     is_theirs = result.invocation.target == "numpy" and re.fullmatch(
         r"(numpy|scipy\.special)\.\w+", function
     )
-    if not (is_native and is_theirs):
+    if not (is_native and is_theirs and result.signature.is_plain) or "(" in result.op:
         return None
     imports = dict.fromkeys(["numpy", function.rpartition(".")[0]])
     unsigned, names = f"numpy.uint{4 * (len(patterns[0]) - 2)}", "xy"[: len(patterns)]

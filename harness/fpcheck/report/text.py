@@ -1,17 +1,20 @@
 """A result in words, for the terminal, assertion messages and JUnit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
+
+from msgspec import UNSET, UnsetType
 
 from fpcheck.analyses.properties.property import Property
 from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import text
 from fpcheck.formats.format import Format
-from fpcheck.formats.names import stored_format
+from fpcheck.formats.signature import Signature
 from fpcheck.results import model
 from fpcheck.results.model import ERROR_NOISE, AnyResult, Result, span_of
 from fpcheck.results.searched import without_search
-from fpcheck.spec.integer_division import OPEN_CASES
+from fpcheck.spec.integer_casts import CAST_CASES
+from fpcheck.spec.integer_division import DIVISION_CASES
 
 _SHOWN_RANGES = 3
 _SEVERITY = ("fail", "incomplete", "known", "pass")
@@ -54,25 +57,47 @@ def spelt_out(fmt: Format, bits: int) -> str:
     return " = ".join(dict.fromkeys([text.decimal(fmt, bits), *as_hex_float, fmt.hex(bits)]))
 
 
-def brief(fmt: Format, *patterns: str | None) -> str:
-    return ", ".join(
-        text.brief(fmt, int(pattern, 16)) if pattern else "nothing" for pattern in patterns
-    )
+def inputs(result: AnyResult, *patterns: str) -> str:
+    """One input in decimal and in bits, or the first argument of one."""
+    return _numbers(result.signature.arguments, patterns)
+
+
+def outputs(result: AnyResult, given: model.Output | None, column: int | UnsetType = 0) -> str:
+    """A stored output in decimal and in bits. `column` says which of two results a lone one is."""
+    patterns = [given] if isinstance(given, str) else given or []
+    return _numbers(result.signature.results[column or 0 :], patterns) if patterns else "nothing"
+
+
+def _numbers(formats: Sequence[Format], patterns: Sequence[str]) -> str:
+    return text.numbers_text(formats, [int(pattern, 16) for pattern in patterns])
+
+
+def which_result(entry: model.Named) -> str:
+    """The words for which of two results an entry is about; empty if there is only one."""
+    return "" if entry.column is UNSET else f" ({('first', 'second')[entry.column]} result)"
+
+
+def box(result: AnyResult, place: model.Bounded) -> str:
+    return text.box_text(result.signature, place.box)
+
+
+def complex_errors(result: Result) -> str:
+    errors = result.max_complex_ulp or {}
+    return f"{ulps(errors['norm'])} ULP of the modulus, and {ulps(errors['parts'])} in one part"
 
 
 def behaviours(result: Result) -> Iterator[tuple[str, str]]:
-    """What became of each property that was required, and of each open division."""
-    source, to = stored_format(result.dtype), stored_format(result.to)
+    """What became of each property that was required, and of each open case."""
     for name, found in result.properties.items():
-        extent = _extent(name, found, source)
+        extent = _extent(name, found, result.signature)
         excused = f" ({found.excused:,} excused)" * bool(found.excused)
         detail = f"{found.violations:,} violations{excused}{extent}"
         for first in found.examples[:1]:
-            detail += f", such as {brief(source, *first.input)}, which gives {brief(to, first.got)}"
+            where = inputs(result, *first.input)
+            detail += f", such as {where}, which gives {outputs(result, first.got)}"
             if first.other_input:
-                detail += (
-                    f" where {brief(source, *first.other_input)} gives {brief(to, first.other_got)}"
-                )
+                other = inputs(result, *first.other_input)
+                detail += f" where {other} gives {outputs(result, first.other_got)}"
         if found.comparisons == 0 and not found.violations:
             yield name, "not checked: these inputs gave nothing to compare"
         else:
@@ -80,26 +105,25 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
     for case, outcomes in result.open_cases.items():
         happened = ", ".join(f"{name} ({count:,})" for name, count in outcomes.items())
         yield (
-            OPEN_CASES[case],
+            (DIVISION_CASES | CAST_CASES)[case],
             f"{happened}; allowed: {', '.join(result.tolerance.open_cases[case]) or 'nothing'}",
         )
 
 
-def _extent(name: str, found: model.Property, source: Format) -> str:
+def _extent(name: str, found: model.Property, signature: Signature) -> str:
     """Over what a property was checked, if the result records that."""
     if found.comparisons is None:
         return ""
-    stretches = [text.box_text(source, (span_of(ends),)) for ends in found.spans or []]
+    stretches = [text.box_text(signature, (span_of(ends),)) for ends in found.spans or []]
     more = f" and {len(stretches) - _SHOWN_RANGES} more" * (len(stretches) > _SHOWN_RANGES)
     where = f" within {'; '.join(stretches[:_SHOWN_RANGES])}{more}" * bool(stretches)
     return f" {PROPERTIES.get(name, Property).counted.format(found.comparisons)}{where}"
 
 
 def incidents(result: AnyResult) -> Iterator[str]:
-    source = stored_format(result.dtype)
     for incident in result.incidents:
         target = incident.target or "the target"
-        during = incident.during and text.box_text(source, incident.during.box)
+        during = incident.during and box(result, incident.during)
         yield (
             f"{target} {incident.cause}{f', in a call on {during}' if during else ''}; "
             f"no one input is to blame{' (excused)' * incident.excused}"
@@ -168,13 +192,12 @@ def _passing_unmeasured(result: Result) -> int:
     """A lower limit on how many results pass though their error is not measured."""
     result = without_search(result)
     faults = result.counts.failed - result.faults["accuracy"]
-    return max(
-        result.counts.checked - sum(result.histogram.counts) - result.counts.flushed - faults, 0
-    )
+    results = result.counts.checked * len(result.signature.outputs)
+    return max(results - sum(result.histogram.counts) - result.counts.flushed - faults, 0)
 
 
 def details(result: Result) -> Iterator[tuple[str, str]]:
-    source, to, counts = stored_format(result.dtype), stored_format(result.to), result.counts
+    counts = result.counts
     if result.error:
         yield "error", result.error
         return
@@ -193,10 +216,11 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
         before = f"max {ulps(alone.max_ulp)} ULP and {alone.counts.failed:,} failed"
         yield "search", f"{counts.searched:,} more inputs; without them, {before}"
     if result.worst:
-        yield (
-            "worst input",
-            ", ".join(spelt_out(source, int(bits, 16)) for bits in result.worst[0].input),
-        )
+        patterns = [int(bits, 16) for bits in result.worst[0].input]
+        worst = text.numbers_text(result.signature.arguments, patterns, spelt_out)
+        yield "worst input", worst + which_result(result.worst[0])
+        if result.max_complex_ulp:
+            yield "max error", complex_errors(result)
         yield "abs. error", f"up to {result.max_abs_error:.4g}"
     if unmeasured := _passing_unmeasured(result):
         yield (
@@ -206,21 +230,22 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     yield "tolerance", result.tolerance.source
     for fault, count in result.faults.items():
         if first := next((f for f in result.failures if f.fault == fault), None):
-            expected = brief(to, first.expected) if first.expected else "an allowed outcome"
-            outcome = f"got {brief(to, first.got)}, expected {expected}"
-            yield fault, f"{count:,}, such as {brief(source, *first.input)}: {outcome}"
+            got, expected = (outputs(result, y, first.column) for y in (first.got, first.expected))
+            outcome = f"got {got}, expected {expected if first.expected else 'an allowed outcome'}"
+            where = inputs(result, *first.input) + which_result(first)
+            yield fault, f"{count:,}, such as {where}: {outcome}"
     yield from behaviours(result)
     ranges = [found for found in result.failing_ranges if not found.excused]
     for found in ranges[:_SHOWN_RANGES]:
-        yield "fails on", f"{text.box_text(source, found.box)}: {found.failed:,}"
+        yield "fails on", f"{box(result, found)}: {found.failed:,}"
     if len(ranges) > _SHOWN_RANGES:
         yield "", f"the report lists all {len(ranges)} ranges"
     for crash in [crash for crash in result.crashes if crash.proved][:_SHOWN_RANGES]:
-        yield "crashes on", f"{text.box_text(source, crash.box)}: {crash.cause}"
+        yield "crashes on", f"{box(result, crash)}: {crash.cause}"
     for incident in list(incidents(result))[:_SHOWN_RANGES]:
         yield "crash", incident
     if counts.failed and (widest := result.widest_passing):
-        yield "passes on", f"{brief(source, widest.low)} to {brief(source, widest.high)}"
+        yield "passes on", f"{inputs(result, widest.low)} to {inputs(result, widest.high)}"
     for issue in result.known_issues:
         verb = "clamped" if issue.action == "clamp" else "excused"
         yield verb, f"{issue.inputs:,}: {issue.reason} ({issue.where})"

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from fpcheck.errors import UsageError
 from fpcheck.formats import spans, text
-from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box, Span, Spans
 from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result
 from fpcheck.results.ranges import bounded
@@ -124,6 +123,8 @@ def _measures(old: Result, new: Result) -> Iterator[Change]:
         where = f" at {', '.join(new.worst[0].input)}" if new.worst else ""
         described = f"max ULP {old.max_ulp:.7g} -> {new.max_ulp:.7g}{where}"
         yield Change(kind="max" if new.max_ulp > old.max_ulp else "improvement", text=described)
+    if old.tolerance.complex_error != new.tolerance.complex_error:
+        raise UsageError(f"cannot compare {new.title}, because the two differ in --complex-error")
     counted = ("misrounded", "clamped", "unspecified", "flushed")
     pairs = {name: (getattr(old.counts, name), getattr(new.counts, name)) for name in counted}
     pairs |= {
@@ -154,11 +155,11 @@ def _properties(old: Result, new: Result) -> Iterator[Change]:
 
 
 def _places(old: Result, new: Result) -> Iterator[Change]:
-    fmt = stored_format(new.dtype)
+    signature = new.signature
 
     def listed(boxes: Sequence[Box]) -> str:
         more = f" and {len(boxes) - _SHOWN_PLACES} more" * (len(boxes) > _SHOWN_PLACES)
-        return "; ".join(text.box_text(fmt, box) for box in boxes[:_SHOWN_PLACES]) + more
+        return "; ".join(text.box_text(signature, box) for box in boxes[:_SHOWN_PLACES]) + more
 
     # Only a range's ends are sure to fail, so only they can show that it is new.
     def failed_before(corner: tuple[int, ...]) -> bool:
@@ -171,7 +172,7 @@ def _places(old: Result, new: Result) -> Iterator[Change]:
     changed = [index for index, (before, after) in digests if before != after]
     yield from _worse_regions(old, new, changed, listed)
     if boxes := _boxes_of(changed, new):
-        places = [Bounded(**bounded(fmt, box)) for box in boxes[:_STORED_PLACES]]
+        places = [Bounded(**bounded(signature, box)) for box in boxes[:_STORED_PLACES]]
         yield Change(kind="outputs", text=f"outputs changed within {listed(boxes)}", places=places)
 
 
@@ -203,7 +204,7 @@ def _boxes_of(changed: Sequence[int], result: Result) -> list[Box]:
         across = spans.union(spans.region(first + index % columns, shift) for index in indices)
         rows.setdefault(across, []).append(spans.region(regions.first + row, regions.shift))
     return sorted(
-        box
+        (*box, *map(spans.hull, axes[2:]))
         for across, down in rows.items()
         for box in product(*map(spans.intersection, (spans.union(down), across), axes))
     )

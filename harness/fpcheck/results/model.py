@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_orig
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import fields, replace
 
+from fpcheck.formats.names import stored_format
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Box, Span
 from fpcheck.results.subject import Subject
 
@@ -17,6 +19,7 @@ FORMAT = 1
 ERROR_NOISE = 1e-5  # Reported errors are good to this many ULP.
 
 Hex: TypeAlias = Annotated[str, Meta(pattern="^0x[0-9a-f]{2,16}$")]
+Output: TypeAlias = Hex | list[Hex]  # A list has the parts of a complex result, or two results.
 Ends: TypeAlias = tuple[Hex, Hex]
 Number: TypeAlias = int | float
 StoredSummary: TypeAlias = dict[
@@ -31,24 +34,28 @@ def span_of(ends: Ends) -> Span:
 
 
 class Bounded(Struct, kw_only=True):
-    """Inputs from `first` to `last`; for pairs, with second arguments between two ends."""
+    """Inputs from `first` to `last`, with any other arguments between two ends each."""
 
     first: Hex
     last: Hex
     second: Ends | None = None
+    further: list[Ends] | UnsetType = UNSET
 
     @property
     def box(self) -> Box:
-        return tuple(map(span_of, filter(None, ((self.first, self.last), self.second))))
+        ends = (self.first, self.last), self.second, *(self.further or ())
+        return tuple(map(span_of, filter(None, ends)))
 
 
 class Spanned(Struct, kw_only=True):
     spans: list[Ends]
     second_spans: list[Ends] = field(default_factory=list)
+    further_spans: list[list[Ends]] | UnsetType = UNSET
 
     @property
     def axes(self) -> Axes:
-        return tuple(tuple(map(span_of, ends)) for ends in (self.spans, self.second_spans) if ends)
+        each = self.spans, self.second_spans, *(self.further_spans or ())
+        return tuple(tuple(map(span_of, ends)) for ends in each if ends)
 
 
 class Counts(Struct, kw_only=True, omit_defaults=True):
@@ -64,17 +71,24 @@ class Counts(Struct, kw_only=True, omit_defaults=True):
     searched: int = 0  # Inputs tried beyond `inputs`. Only `failed` and `excused` count those too.
 
 
-class Worst(Struct, kw_only=True):
+class Named(Struct, kw_only=True):
+    """An input that a result names."""
+
     input: list[Hex]
-    got: Hex
-    expected: Hex | None
+    got: Output | None  # None where the target crashed.
+    expected: Output | None  # None where there is no one right answer.
+    column: int | UnsetType = UNSET  # Which of two results this is about.
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return *self.input, self.column or 0
+
+
+class Worst(Named, kw_only=True):
     ulp: float
 
 
-class Failure(Struct, kw_only=True):
-    input: list[Hex]
-    got: Hex | None
-    expected: Hex | None  # None where an integer division has no one right answer.
+class Failure(Named, kw_only=True):
     fault: str
     excused: bool
 
@@ -129,6 +143,7 @@ class ToleranceUsed(Struct, kw_only=True, omit_defaults=True):
     open_cases: dict[str, list[str]]  # The outcomes allowed.
     # Where only one kind of subnormal may be flushed. A bound's `allow_flush` allows both.
     flush_only: Literal["inputs", "results"] | None = None
+    complex_error: Literal["norm", "parts"] | None = None
 
 
 class Inputs(Spanned, kw_only=True):
@@ -269,12 +284,28 @@ class SampleAlone(Struct, kw_only=True):
     properties: dict[str, Property]
 
 
+def signature_fields(signature: Signature) -> dict[str, Any]:
+    """The fields that a result needs beside `dtype` and `to`, to know its signature."""
+    names, second = [fmt.name for fmt in signature.arguments], signature.second_result
+    return {
+        "arguments": names if len({*names}) > 1 else UNSET,
+        "second_to": second.name if second else UNSET,
+    }
+
+
 class _Answer(Struct):
     """What the results of `run` and of `diff` have in common, beside many of their fields."""
 
     @property
     def title(self: Any) -> str:
         return str(self.key.title)
+
+    @property
+    def signature(self: Any) -> Signature:
+        """Its formats, apart from their rounding mode."""
+        names = self.arguments or [self.dtype] * max(len(self.inputs.axes), 1)
+        second = stored_format(self.second_to) if self.second_to else None
+        return Signature((*map(stored_format, names),), stored_format(self.to), second)
 
     @property
     def shard_of(self: Any) -> tuple[int, int] | None:
@@ -327,6 +358,9 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
     baseline: Comparison | None
     incidents: list[Incident] = []
     sample_alone: SampleAlone | None = None
+    arguments: list[str] | UnsetType = UNSET  # Their formats, if those are not all `dtype`.
+    second_to: str | UnsetType = UNSET  # The format of a second result.
+    max_complex_ulp: dict[str, float] | None = None  # By "norm" and by "parts".
     error: str | None = None  # Why the check has no result, for one that stands in its place.
 
     @property
@@ -370,8 +404,8 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
 
 class Difference(Struct, kw_only=True):
     input: list[Hex]
-    first: Hex | None  # None where there is no result.
-    other: Hex | None
+    first: Output | None  # None where there is no result.
+    other: Output | None
     steps: int | None  # None where one side is NaN or has no result.
     nearer: str | None
 
@@ -409,6 +443,8 @@ class DiffResult(_Answer, kw_only=True):
     incidents: list[Incident] = []
     notes: list[str] = []
     op_spelling: str = ""  # As --op takes it.
+    arguments: list[str] | UnsetType = UNSET
+    second_to: str | UnsetType = UNSET
     date: str = ""
     seconds: float = 0.0
     identity: Identity = field(default_factory=lambda: blank_of(Identity))

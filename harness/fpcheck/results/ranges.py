@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 from numpy.typing import NDArray
 
 from fpcheck.formats import spans
@@ -36,15 +37,22 @@ class Cluster(NamedTuple):
         )
 
 
-def bounded(fmt: Format, box: Box) -> dict[str, Any]:
+def bounded(signature: Signature, box: Box) -> dict[str, Any]:
     """The fields of `model.Bounded`."""
-    (first, last), *second = ((fmt.hex(span.first), fmt.hex(span.last)) for span in box)
-    return {"first": first, "last": last, "second": second[0] if second else None}
+    (first, last), *others = zip(
+        *(signature.hex(ends) for ends in zip(*box, strict=True)), strict=True
+    )
+    return {
+        "first": first,
+        "last": last,
+        "second": (*others, None)[0],
+        "further": others[1:] or UNSET,
+    }
 
 
 def failing_range(signature: Signature, cluster: Cluster, excused: bool) -> FailingRange:
     return FailingRange(
-        **bounded(signature.source, cluster.box),
+        **bounded(signature, cluster.box),
         failed=cluster.failed,
         faults=[*cluster.faults],
         max_ulp=cluster.max_ulp if "accuracy" in cluster.faults else 0.0,
@@ -85,16 +93,19 @@ def fault_names(flags: int) -> tuple[str, ...]:
     return tuple(name for index, name in enumerate(FAULTS) if flags >> index & 1)
 
 
-def gather(fmt: Format, clusters: Sequence[Cluster], most: int) -> list[Cluster]:
+def gather(signature: Signature, clusters: Sequence[Cluster], most: int) -> list[Cluster]:
     """At most `most` ranges on each side of zero, or boxes in each quadrant."""
-    sides = _grouped(
-        clusters, lambda cluster: tuple(span.first & fmt.sign_bit for span in cluster.box)
-    )
+
+    def signs(cluster: Cluster) -> tuple[int, ...]:
+        formats = zip(cluster.box, signature.arguments, strict=False)
+        return tuple(span.first & fmt.sign_bit for span, fmt in formats)
+
+    sides = _grouped(clusters, signs)
     gather_side = _gather_boxes if clusters and len(clusters[0].box) > 1 else _gather_ranges
     return [cluster for side in sides for cluster in gather_side(side, most)]
 
 
-def joined_ranges(fmt: Format, clusters: Iterable[Cluster], most: int) -> list[Cluster]:
+def joined_ranges(signature: Signature, clusters: Iterable[Cluster], most: int) -> list[Cluster]:
     """`gather` for clusters that may overlap, as a sample's and a search's do."""
     apart: list[Cluster] = []
     for new in sorted(clusters):
@@ -102,7 +113,7 @@ def joined_ranges(fmt: Format, clusters: Iterable[Cluster], most: int) -> list[C
             apart.remove(near)
             new = near.join(new)
         apart.append(new)
-    return gather(fmt, apart, most)
+    return gather(signature, apart, most)
 
 
 def _overlap(a: Box, b: Box) -> bool:

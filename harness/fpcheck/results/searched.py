@@ -5,8 +5,6 @@ from itertools import groupby, islice
 
 from msgspec.structs import replace
 
-from fpcheck.formats.names import stored_format
-from fpcheck.formats.signature import Signature
 from fpcheck.kernels.records import EXAMPLES, FAULTS, WORST
 from fpcheck.results.model import FailingRange, Failure, IssueApplied, Property, Result, SampleAlone
 from fpcheck.results.ranges import MOST_RANGES, Cluster, failing_range, joined_ranges
@@ -16,7 +14,7 @@ from fpcheck.results.verdict import verdict_of
 def with_search(sample: Result, search: Result) -> Result:
     """The sample's result, with the faults and the errors that the search found too."""
     ours, theirs = sample.counts, search.counts
-    worst = {tuple(entry.input): entry for entry in (*search.worst, *sample.worst)}.values()
+    worst = {entry.key: entry for entry in (*search.worst, *sample.worst)}.values()
     result = replace(
         sample,
         sample_alone=SampleAlone(
@@ -31,7 +29,11 @@ def with_search(sample: Result, search: Result) -> Result:
         faults={name: count + search.faults[name] for name, count in sample.faults.items()},
         max_ulp=max(sample.max_ulp, search.max_ulp),
         max_abs_error=max(sample.max_abs_error, search.max_abs_error),
-        worst=sorted(worst, key=lambda entry: (-entry.ulp, entry.input))[:WORST],
+        worst=sorted(worst, key=lambda entry: (-entry.ulp, entry.key))[:WORST],
+        max_complex_ulp=sample.max_complex_ulp
+        and {
+            k: max(v, sample.max_complex_ulp[k]) for k, v in (search.max_complex_ulp or {}).items()
+        },
         failures=_first_failures(sample, search),
         failing_ranges=_joined_ranges(sample, sample.failing_ranges + search.failing_ranges),
         widest_passing=None,
@@ -58,7 +60,7 @@ def without_search(result: Result) -> Result:
 
 
 def _first_failures(*results: Result) -> list[Failure]:
-    found = {(f.excused, FAULTS.index(f.fault), *f.input): f for r in results for f in r.failures}
+    found = {(f.excused, FAULTS.index(f.fault), *f.key): f for r in results for f in r.failures}
     kept, seen = [], Counter[tuple[object, ...]]()
     for key in sorted(found):
         seen[key[:2]] += 1
@@ -67,12 +69,12 @@ def _first_failures(*results: Result) -> list[Failure]:
 
 
 def _joined_ranges(sample: Result, both: list[FailingRange]) -> list[FailingRange]:
-    fmt, found = stored_format(sample.dtype), []
+    signature, found = sample.signature, []
     for excused in False, True:
         ranges = (r for r in both if r.excused == excused)
         clusters = (Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges)
-        gathered = joined_ranges(fmt, clusters, MOST_RANGES // len(sample.inputs.axes))
-        found += [failing_range(Signature.of(fmt, fmt), each, excused) for each in gathered]
+        gathered = joined_ranges(signature, clusters, MOST_RANGES // len(sample.inputs.axes))
+        found += [failing_range(signature, each, excused) for each in gathered]
     return found
 
 

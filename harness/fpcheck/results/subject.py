@@ -24,7 +24,8 @@ class Subject(NamedTuple):
     @property
     def needs_to(self) -> bool:
         """Whether it takes --to to ask for this result's format."""
-        return self.to not in (self.dtype, "bool")
+        is_natural = self.dtype.startswith("complex") or (self.to == "int32" and self.op != "cast")
+        return not is_natural and self.to not in (self.dtype, "bool")
 
     @property
     def options(self) -> dict[str, str]:

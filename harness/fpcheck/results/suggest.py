@@ -7,7 +7,6 @@ from decimal import ROUND_CEILING, Context
 
 from fpcheck.errors import UsageError
 from fpcheck.formats import text
-from fpcheck.formats.names import stored_format
 from fpcheck.formats.spans import Box
 from fpcheck.results.model import FailingRange, Result
 from fpcheck.results.ranges import Cluster, gather
@@ -33,7 +32,7 @@ def suggest_entries(result: Result) -> Iterator[str]:
     # An unwritten result is a crash too, but there is nothing to keep the target from.
     clamped = ("crash",) if result.crashes else ()
     clusters = [c for c in unexcused_clusters(result.failing_ranges) if c.faults != clamped]
-    for cluster in gather(stored_format(result.dtype), clusters, _MOST_ENTRIES):
+    for cluster in gather(result.signature, clusters, _MOST_ENTRIES):
         faults = [name for name in cluster.faults if name not in ("accuracy", *clamped)]
         yield _entry(
             result,
@@ -63,12 +62,13 @@ def _target(result: Result) -> str:
 
 
 def _entry(result: Result, box: Box, reason: str, **excuses: object) -> str:
-    fmt = stored_format(result.dtype)
-    ends = [f"[{fmt.hex(first)}, {fmt.hex(last)}]" for first, last in box]
+    typed = [*zip(result.signature.arguments, box, strict=True)]
+    ends = [f"[{fmt.hex(first)}, {fmt.hex(last)}]" for fmt, (first, last) in typed]
     values = " by ".join(
-        f"{text.decimal(fmt, first)} to {text.decimal(fmt, last)}" for first, last in box
+        f"{text.decimal(fmt, first)} to {text.decimal(fmt, last)}" for fmt, (first, last) in typed
     )
-    ours = ":" not in result.invocation.op and any(op.name == result.op for op in all_ops())
+    family = result.op.partition("(")[0]
+    ours = ":" not in result.invocation.op and any(op.family == family for op in all_ops())
     target = _target(result)
     # JSON's strings are YAML's too.
     lines = {

@@ -20,7 +20,6 @@ from fpcheck.results import model, store
 from fpcheck.results.ranges import bounded
 from fpcheck.results.verdict import verdict_of
 from fpcheck.runs.check import Check, describe_inputs, spanned
-from fpcheck.spec.integer_division import OPEN_CASES
 from fpcheck.spec.tolerance import Tolerance
 from fpcheck.targets.target import Origin
 from fpcheck.workers.coordinator import State
@@ -42,6 +41,7 @@ def assemble(check: Check, state: State, seconds: float) -> Iterator[model.AnyRe
             model.blank(subject),
             **fields,
             inputs=describe_inputs(job.inputs),
+            **model.signature_fields(job.signature),
             sampled=job.inputs.kind == "sample",
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(seconds, 3),
@@ -108,7 +108,7 @@ def _troubles(check: Check, index: int, state: State) -> dict[str, list[Any]]:
 def _crash(job: Job, crash: CrashRange) -> model.Crash:
     box = tuple(map(spans.hull, zip(*crash.boxes(job.signature), strict=True)))
     cause = crash.cause[:_LONGEST_CAUSE]
-    return model.Crash(**bounded(job.signature.source, box), proved=len(crash.proved), cause=cause)
+    return model.Crash(**bounded(job.signature, box), proved=len(crash.proved), cause=cause)
 
 
 def _incidents(job: Job, incidents: Sequence[Incident]) -> list[model.Incident]:
@@ -119,7 +119,7 @@ def _incidents(job: Job, incidents: Sequence[Incident]) -> list[model.Incident]:
         if incident.batch is not None:
             x = job.inputs.batch(incident.batch).columns()
             is_harmless = is_harmless[job.rules.index_of(x)]
-            during = model.Bounded(**bounded(job.signature.source, columns.hull(x)))
+            during = model.Bounded(**bounded(job.signature, columns.hull(x)))
         excused, cause = bool(is_harmless.all()), incident.cause[:_LONGEST_CAUSE]
         found.setdefault(
             (excused, cause), model.Incident(cause=cause, during=during, excused=excused)
@@ -134,7 +134,8 @@ def _describe_tolerance(tolerance: Tolerance) -> model.ToleranceUsed:
         bounds=[model.BoundUsed(**dataclasses.asdict(bound)) for bound in tolerance.bounds],
         saturate=tolerance.saturate,
         signed_zeros=tolerance.signed_zeros,
-        open_cases=dict(zip(OPEN_CASES, map(list, tolerance.open_cases), strict=False)),
+        open_cases={case: [*allowed] for case, allowed in tolerance.open_cases.items()},
+        complex_error=tolerance.complex_error,
         flush_only=_FLUSH_ONLY.get((tolerance.flush_inputs, tolerance.flush_results)),
     )
 
@@ -152,10 +153,10 @@ def _describe_environment(origin: Origin) -> model.Environment:
 
 
 def _merge_info(job: Job) -> model.MergeInfo:
-    issues, fmt, arity = job.rules.all_issues, job.signature.source, job.signature.arity
+    issues, signature, arity = job.rules.all_issues, job.signature, job.signature.arity
     numbers = {issue: number for number, issue in enumerate(issues)}
     properties = [analysis for analysis in job.analyses if issubclass(analysis, Property)]
-    covered = {kind.name: kind.covered(job.reference.op, job.inputs) for kind in properties}
+    covered = {kind.name: kind.covered(job.definition, job.inputs) for kind in properties}
     left_out = spans.union(box[0] for box in job.rules.left_out.boxes) if arity == 1 else ()
     return model.MergeInfo(
         analyses=[analysis.name for analysis in job.analyses],
@@ -165,7 +166,7 @@ def _merge_info(job: Job) -> model.MergeInfo:
             model.IssueApplied(
                 where=issue.where,
                 action=issue.action,
-                **spanned(fmt, issue.axes(arity)),
+                **spanned(signature, issue.axes(signature)),
                 inputs=0,
                 reason=issue.reason,
                 link=issue.link,
@@ -175,6 +176,6 @@ def _merge_info(job: Job) -> model.MergeInfo:
         issues_of_rule=[[numbers[issue] for issue in here] for here in job.rules.issues],
         left_out=[(span.first, span.last) for span in left_out],
         property_spans={
-            name: spanned(fmt, (axis,))["spans"] for name, axis in covered.items() if axis
+            name: spanned(signature, (axis,))["spans"] for name, axis in covered.items() if axis
         },
     )

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from fpcheck.analyses.job import Job
 from fpcheck.formats.columns import Point
-from fpcheck.formats.format import Format
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Box
 from fpcheck.inputs.shards import Task, split_into_tasks
 from fpcheck.inputs.source import InputSource
@@ -17,7 +18,7 @@ from fpcheck.results import model
 from fpcheck.results.subject import Subject
 from fpcheck.results.unfinished import Notice
 from fpcheck.spec.user_code import source_files
-from fpcheck.storage import checksum
+from fpcheck.storage import checksum, checksum_of_text
 from fpcheck.targets.target import Origin, Request
 from fpcheck.workers.coordinator import FirstCall
 from fpcheck.workers.process import WorkerGroup
@@ -102,8 +103,15 @@ def identify(job: Job, op_identity: str, origins: Sequence[Origin]) -> Iterator[
             target=checksum([part for side in job.sides_of(index) for part in targets[side]]),
             tolerance=checksum([dataclasses.replace(job.rules.tolerance, source=""), properties]),
             known_issues=checksum(excuses),
-            inputs=checksum([describe_inputs(job.inputs), job.inputs.size]),
+            inputs=_inputs_identity(job.inputs),
         )
+
+
+def _inputs_identity(source: InputSource) -> str:
+    described = describe_inputs(source)
+    # Stored baselines have this of only the fields that are written.
+    written = (f"{k}={v!r}" for k, v in asdict(described).items() if v is not UNSET)
+    return checksum_of_text(f"[Inputs({', '.join(written)}), {source.size}]")
 
 
 def _target_identity(request: Request, origin: Origin) -> list[object]:
@@ -117,7 +125,7 @@ def _target_identity(request: Request, origin: Origin) -> list[object]:
 
 def describe_inputs(source: InputSource) -> model.Inputs:
     return model.Inputs(
-        **spanned(source.signature.source, source.axes),
+        **spanned(source.signature, source.axes),
         kind=source.kind,
         size=source.size,
         seed=source.seed,
@@ -125,7 +133,11 @@ def describe_inputs(source: InputSource) -> model.Inputs:
     )
 
 
-def spanned(fmt: Format, axes: Axes) -> dict[str, Any]:
+def spanned(signature: Signature, axes: Axes) -> dict[str, Any]:
     """The fields of `model.Spanned`."""
-    ends = ([(fmt.hex(span.first), fmt.hex(span.last)) for span in axis] for axis in axes)
-    return dict(zip(("spans", "second_spans"), ends, strict=False))
+    ends = [
+        [(fmt.hex(span.first), fmt.hex(span.last)) for span in axis]
+        for fmt, axis in zip(signature.arguments, axes, strict=False)
+    ]
+    first, second = (*ends, [])[:2]
+    return {"spans": first, "second_spans": second, "further_spans": ends[2:] or UNSET}

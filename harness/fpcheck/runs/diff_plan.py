@@ -72,10 +72,10 @@ class DiffPlanner(Planner):
             self.require_inputs(
                 rules, inputs, "no input would be compared: all are clamped by known issues"
             )
-            reference = self.reference(case) if case.op else None
+            references = self.references(case) if case.op else []
             job = Job(
                 op=case.spelling,
-                pieces=reference.pieces if reference else None,
+                pieces=tuple(reference.pieces for reference in references),
                 kernels=load_kernels(),
                 targets=sides[:-1],
                 against=first,
@@ -83,5 +83,5 @@ class DiffPlanner(Planner):
                 rules=rules,
                 analyses=(Difference,),
             )
-            identity = reference.identity if reference else ""
+            identity = "".join(reference.identity for reference in references)
             yield self.check(job, identity, [origins[side] for side in sides], group)

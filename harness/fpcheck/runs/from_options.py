@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from fpcheck.analyses.registry import PROPERTIES
-from fpcheck.errors import UsageError
+from fpcheck.errors import UsageError, unknown_name
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.options import DEFAULT_SHARDS, INPUTS, OPTIONS, SEARCH, TOLERANCE, names_in
@@ -16,7 +16,7 @@ from fpcheck.spec.known_issues import load_known_issues
 from fpcheck.spec.op import Op
 from fpcheck.spec.profiles import ToleranceChoice, load_profile
 from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
-from fpcheck.spec.tolerance import MEASURES, Bound
+from fpcheck.spec.tolerance import MEASURES, Bound, ComplexError
 from fpcheck.spec.yaml_file import names
 
 _MOST_RECORDED_INPUTS = 256
@@ -32,7 +32,9 @@ def make_settings(
             raise UsageError(f"--{option} names nothing")  # It must not pass for the default.
         return names(options[option] or [*default])
 
-    own_ops = tuple(op.name for spelling, op in resolve_ops(ops) if spelling != op.name)
+    own_ops = {op.name: op for spelling, op in resolve_ops(ops) if spelling != op.name}
+    if (complex_error := options["complex_error"]) not in get_args(ComplexError):
+        raise unknown_name("complex error", str(complex_error), get_args(ComplexError))
     measures = {name: options[name] for name in MEASURES if options[name] is not None}
     inputs, issues, required = options["inputs"], options["known_issues"], listed("require")
     properties = choose_from("property", [*PROPERTIES], required)
@@ -57,8 +59,9 @@ def make_settings(
         ),
         tolerance=ToleranceChoice(
             Bound(**measures) if measures else None,
-            load_profile(options["profile"], own_ops) if options["profile"] else None,
+            load_profile(options["profile"], (*own_ops,)) if options["profile"] else None,
             options["allow_flush"],
+            complex_error,
         ),
         issues=load_known_issues(issues, own_ops, PROPERTIES) if issues else (),
         shards=DEFAULT_SHARDS if options["shards"] is None else options["shards"],

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
 from fpcheck.errors import UnavailableError, UsageError
 from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature
-from fpcheck.formats.text import parse_input
+from fpcheck.formats.text import complex_parts, parse_input
 from fpcheck.spec.yaml_file import located
 
 # What programs write in place of a number, and which would otherwise pass for a comment.
@@ -24,7 +25,8 @@ _ERROR_VALUE = re.compile(
     re.VERBOSE,
 )
 _DECIMAL_COMMA = re.compile(r"[+\N{MINUS SIGN}-]?\d+,\d+([eE][+-]?\d+)?")
-_WANTED = {1: "one value", 2: "two values with a comma between them"}
+_WANTED = {1: "one value", 2: "two values with a comma between them", 3: "three values with commas"}
+_SPACED_SIGN = re.compile(r"\s*([+-])\s+")  # As in 1 + 2j.
 
 
 class _Row(NamedTuple):
@@ -34,6 +36,19 @@ class _Row(NamedTuple):
     @property
     def values(self) -> list[str]:
         return re.split(r"\s*,\s*|\s+", self.text)
+
+    def patterns(self, signature: Signature) -> list[int]:
+        """A pattern for each value. A complex number may be given whole, or as its two parts."""
+        values = self.values
+        if signature.source.is_complex:
+            values = self._replace(text=_SPACED_SIGN.sub(r"\1", self.text)).values
+            parts = [*map(complex_parts, values)]
+            if len(values) != signature.arity or any(parts):
+                values = [
+                    p for v, split in zip(values, parts, strict=True) for p in split or (v, "0")
+                ]
+        formats = chain(signature.arguments, repeat(signature.source))
+        return [*map(parse_input, formats, values)]
 
     def located(self) -> AbstractContextManager[None]:
         return located(self.where) if self.where else nullcontext()
@@ -82,7 +97,7 @@ def _points(rows: Sequence[_Row], signature: Signature) -> list[Point]:
     for row in rows:
         with row.located():
             _check_form(row)
-            patterns = [parse_input(signature.source, value) for value in row.values]
+            patterns = row.patterns(signature)
         if len(patterns) == signature.arity:
             points.append(tuple(patterns))
         else:
@@ -91,7 +106,7 @@ def _points(rows: Sequence[_Row], signature: Signature) -> list[Point]:
         return points
 
     first = misfits[0]
-    message = f"an input of this op is {_WANTED[signature.arity]}, not {first.text!r}"
+    message = f"an input of this op is {_WANTED[len(signature.inputs)]}, not {first.text!r}"
     with first.located():
         if signature.arity == 1 and all(_DECIMAL_COMMA.fullmatch(row.text) for row in misfits):
             raise UsageError(
@@ -99,4 +114,4 @@ def _points(rows: Sequence[_Row], signature: Signature) -> list[Point]:
             )
         # A list that is wholly for the other number of arguments only leaves this op out.
         counts = {len(row.values) for row in rows}
-        raise (UnavailableError if counts in ({1}, {2}) else UsageError)(message)
+        raise (UnavailableError if counts in ({1}, {2}, {3}) else UsageError)(message)

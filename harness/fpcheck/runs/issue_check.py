@@ -157,8 +157,8 @@ def _slack(issue: KnownIssue, results: Sequence[Result]) -> Iterator[str]:
         needed.append([spans.hull(part) for part in parts if part])
     if [*map(spans.size, needed)] != [*map(spans.size, issue.inputs)]:
         ends = (
-            " and ".join(f"[{issue.format.hex(a)}, {issue.format.hex(b)}]" for a, b in axis)
-            for axis in needed
+            " and ".join(f"[{fmt.hex(a)}, {fmt.hex(b)}]" for a, b in axis)
+            for fmt, axis in zip(results[0].signature.arguments, needed, strict=True)
         )
         yield f"bits {' by '.join(ends)} would do"
     faults = {fault for cluster in clusters for fault in cluster.faults}

@@ -12,8 +12,6 @@ from fpcheck.analyses.analysis import Scope, merge_summaries
 from fpcheck.analyses.registry import ANALYSES
 from fpcheck.analyses.summary import Summary, filled_from_lists
 from fpcheck.errors import UsageError
-from fpcheck.formats.names import stored_format
-from fpcheck.formats.signature import Signature
 from fpcheck.results import store, unfinished
 from fpcheck.results.identity import different_files, different_machines, different_settings
 from fpcheck.results.migrations import upgraded
@@ -102,7 +100,7 @@ def _check_fit(parts: Sequence[tuple[Path, AnyResult, Shard]]) -> None:
 
 def _merge(results: Sequence[Any]) -> Any:
     first, shards = results[0], [upgraded(result.shard, result.dtype) for result in results]
-    info, formats = shards[0].info, (stored_format(first.dtype), stored_format(first.to))
+    info = shards[0].info
     if unknown := set(info.analyses) - ANALYSES.keys():
         raise UsageError(
             f"{first.title} has {', '.join(sorted(unknown))}; upgrade fpcheck to merge it"
@@ -116,7 +114,7 @@ def _merge(results: Sequence[Any]) -> Any:
     summary = functools.reduce(
         functools.partial(merge_summaries, analyses), map(summary_of, shards)
     )
-    scope = Scope(Signature.of(*formats, len(first.inputs.axes)), info, first.inputs.size, False)
+    scope = Scope(first.signature, info, first.inputs.size, False)
     fields: dict[str, Any] = {}
     for analysis in analyses:
         fields |= analysis.confirmed_by_shards(summary[analysis.name], scope, [*results])

@@ -39,7 +39,7 @@ class RunPlanner(Planner):
             if not any(map(can_search, self.cases)):
                 raise UsageError(
                     "--search needs float32 or float64 inputs, and an op whose errors vary in "
-                    "size. An op of two arguments must have a formula for those inputs"
+                    "size. An op of several arguments must have a formula for those inputs"
                 )
         for name in set(self.settings.properties) - {"all"}:
             if not any(self._declares(case, name) for case in self.cases):
@@ -97,6 +97,8 @@ class RunPlanner(Planner):
     def _plan_check(self, case: Case, target: TargetName, layout: str) -> Check:
         assert case.op
         request, group = case.request(target, layout), WorkerGroup((target,), self.settings.timeout)
+        if case.result.is_complex and case.result.rounding != "nearest":
+            raise InexpressibleError("complex results are checked only when rounded to nearest")
         origin = self.describe(request, group)
         tolerance = self.settings.tolerance.resolve(
             case.op, case.result, origin.profile, case.source, origin.version
@@ -122,11 +124,11 @@ class RunPlanner(Planner):
             f"{op.name} on {target} would check no input: all are clamped by known issues, "
             "or lie outside the op's domain or the tolerance's range",
         )
-        reference = self.reference(case, tolerance.special)
+        references = self.references(case, tolerance.special)
         job = Job(
             op=case.spelling,
-            pieces=reference.pieces,
-            kernels=reference.kernels,
+            pieces=tuple(reference.pieces for reference in references),
+            kernels=references[0].kernels,
             targets=(request,),
             inputs=inputs,
             rules=rules,
@@ -134,8 +136,9 @@ class RunPlanner(Planner):
             fail_fast=self.settings.fail_fast,
             special=dict(tolerance.special),
         )
-        refuse_many_unfit_inputs(job)
-        check = self.check(job, reference.identity, [origin], group)
+        for part in job.parts:
+            refuse_many_unfit_inputs(part)
+        check = self.check(job, "".join(each.identity for each in references), [origin], group)
         if not (search := plan_search(self.settings, case, job, self.guide)):
             if self.settings.selection.search and inputs.kind != "range":
                 self.left_out.add(f"the search of {op.name} in {case.source.name}, which has none")

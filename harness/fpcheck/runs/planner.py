@@ -17,6 +17,7 @@ from fpcheck.errors import (
 )
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
+from fpcheck.formats.spans import Span
 from fpcheck.inputs.sample import Guide
 from fpcheck.inputs.source import InputSource
 from fpcheck.reference.base import Reference
@@ -28,6 +29,7 @@ from fpcheck.runs.probing import LeftOut, describe, dispatched_targets
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import SLOW_LAYOUTS
 from fpcheck.runs.settings import Case, Settings
+from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.known_issues import KnownIssue
 from fpcheck.targets.target import Origin, Request
 from fpcheck.workers import worker
@@ -58,7 +60,7 @@ class Planner(ABC):
     ) -> None:
         self.settings, self.executor, self._progress = settings, executor, progress
         self._makes_first_calls, self.left_out = makes_first_calls, LeftOut()
-        self._references: dict[tuple[object, ...], Reference] = {}
+        self._references: dict[tuple[object, ...], list[Reference]] = {}
         self._sources: dict[tuple[object, ...], InputSource] = {}
         self._latest: Request | None = None  # The one that is being planned.
         self.cases = []
@@ -110,26 +112,27 @@ class Planner(ABC):
 
     def guide(self, case: Case) -> Guide:
         op, source = case.op, case.source
-        if not op or op.arguments > 1 or source.is_integer or source.width < FLOAT32.width:
+        if not op or op.arity > 1 or source.is_integer or source.width < FLOAT32.width:
             return Guide()
-        table = self.reference(case)
-        assert isinstance(table, Table)
-        landmarks = [0, source.sign_bit, *load_landmarks(table, source)]
-        if not (self.has_judge and uses_pieces(op, source, case.result)):
-            return Guide(landmarks)
-        rest = spans.without(spans.everything(source), formula64_spans(op, source))
-        erratic = spans.intersection(table.erratic_doubles(), rest)
-        return Guide(landmarks, spans.without(rest, erratic), erratic)
+        landmarks, fitted, erratic = [0, source.sign_bit], list[Span](), list[Span]()
+        for table in (each for each in self.references(case) if isinstance(each, Table)):
+            landmarks += load_landmarks(table, source)
+            if self.has_judge and uses_pieces(table.op, source, case.result):
+                rest = spans.without(spans.everything(source), formula64_spans(table.op, source))
+                fitted += rest
+                erratic += spans.intersection(table.erratic_doubles(), rest)
+        return Guide(landmarks, spans.without(spans.union(fitted), erratic), spans.union(erratic))
 
-    def reference(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> Reference:
-        """The reference of a case's op, with a profile's `special` results in place of its own."""
+    def references(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> list[Reference]:
+        """A reference for each of an op's results, with a profile's `special` ones in place."""
         assert case.op
-        by_format = case.op.arguments > 1 or case.op.variant
+        by_format = not case.op.has_table or find_op(case.spelling or "").variant
         key = case.op.name, by_format and case.signature, *special
         if key not in self._references:
             op = case.op.with_special(dict(special))
             with self._progress.building(op.name) as on_progress:
-                self._references[key] = load_reference(op, case.source, on_progress)
+                loaded = (load_reference(p, case.source, on_progress) for p in op.parts or [op])
+                self._references[key] = [*loaded]
         return self._references[key]
 
     def issues(self, request: Request, origin: Origin) -> list[KnownIssue]:

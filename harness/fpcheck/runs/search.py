@@ -127,5 +127,5 @@ def _run(check: Check, probes: search.Probes, before: State, executor: Executor)
 def _failing_boxes(signature: Signature, *parts: Part) -> list[Box]:
     found = (c for part in parts for c in clusters_of(part["regions"]["failures"], signature.arity))
     alike = [cluster._replace(faults=()) for cluster in found]
-    most = _MOST_WIDENED // signature.arity**2
-    return [cluster.box for cluster in joined_ranges(signature.source, alike, most)]
+    most = max(_MOST_WIDENED // signature.arity**2, 1)
+    return [cluster.box for cluster in joined_ranges(signature, alike, most)]

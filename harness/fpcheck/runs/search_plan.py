@@ -9,16 +9,16 @@ from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Point
 from fpcheck.formats.format import FLOAT32
 from fpcheck.inputs import search
-from fpcheck.inputs.pair_sample import pair_sample
 from fpcheck.inputs.sample import Guide, dense_layers
 from fpcheck.inputs.source import InputSource
+from fpcheck.inputs.tuple_sample import sample_of_several
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.reference.load import has_estimates, has_estimates64
+from fpcheck.reference.load import is_quick
 from fpcheck.runs.check import SearchPlan
 from fpcheck.runs.selection import SLOW_LAYOUTS
 from fpcheck.runs.settings import Case, Settings
 
-_DEFAULT_SIZE = 1 << 25
+_DEFAULT_SIZE, _COMPLEX_SIZE = 1 << 25, 1 << 23
 _MOST_SEEDS = 128
 _PAIRS_TO_START_FROM = 1 << 14
 
@@ -28,7 +28,8 @@ def can_search(case: Case) -> bool:
     op, source = case.op, case.source
     if not op or op.kind in ("predicate", "integer division") or source.width < FLOAT32.width:
         return False
-    return has_estimates(op, source, case.result) or has_estimates64(op, source, case.result)
+    has_integers = any(part.integers for part in (op, *op.parts))
+    return not has_integers and is_quick(op, source, case.result)
 
 
 def plan_search(
@@ -39,7 +40,7 @@ def plan_search(
     size, is_list = selection.search, inputs.kind == "list"
     is_default = not (is_list or selection.sample or job.targets[0].layout in SLOW_LAYOUTS)
     if size is None and is_default and settings.shard is None:
-        size = _DEFAULT_SIZE
+        size = _COMPLEX_SIZE if case.result.is_complex else _DEFAULT_SIZE
     if not size or inputs.kind == "range" or not can_search(case):
         return None
     axes, guide = job.signature.everything if is_list else inputs.axes, guide_for(case)
@@ -47,7 +48,9 @@ def plan_search(
         layers = dense_layers(fmt, axes[0], selection.seed, guide)
         boxes = search.boxes_within(fmt, (span for layer in layers for span in layer.spans))
     else:
-        pairs = pair_sample(job.signature, axes, _PAIRS_TO_START_FROM, selection.seed, BATCH_SIZE)
+        pairs = sample_of_several(
+            job.signature, axes, _PAIRS_TO_START_FROM, selection.seed, BATCH_SIZE
+        )
         boxes = search.boxes_about(fmt, _in_mixed_order(pairs, search.MOST_SCORED), [0])
     quick = spans.without(axes[0], guide.erratic), *axes[1:]
     seeds = [*_in_mixed_order(inputs, _MOST_SEEDS)] if is_list else []

@@ -20,7 +20,7 @@ from fpcheck.targets.target import Request
 
 MAX_SHARDS = 1_000_000
 # Names that stand for whichever of these ops each target has, by their numbers of arguments.
-_GROUPS = {"all": (1, 2), "unary": (1,), "binary": (2,)}
+_GROUPS = {"all": (1, 2, 3), "unary": (1,), "binary": (2,), "ternary": (3,)}
 
 
 class Case(NamedTuple):
@@ -34,7 +34,9 @@ class Case(NamedTuple):
 
     @property
     def signature(self) -> Signature:
-        return Signature.of(self.source, self.result, self.op.arguments if self.op else 1)
+        if self.op:
+            return self.op.signature(self.source, self.result)
+        return Signature.of(self.source, self.result, 2 if self.source.is_complex else 1)
 
     def request(self, target: TargetName, layout: str = "contiguous") -> Request:
         op = self.spelling and find_op(self.spelling)
@@ -100,23 +102,35 @@ class Settings:
 
     def _cases_of(self, spelling: str | Op | None, op: Op | None, named: bool) -> Iterator[Case]:
         for source in self.formats:
-            results = [BOOL] if op and op.kind == "predicate" else self.to or [source]
+            natural = op.variant_for(source, source).result_format(source) if op else source
+            results = self.to if self.to and natural != BOOL else [natural]
             for result, rounding in product(results, self.roundings):
                 yield Case(spelling, op, named, source, result).rounding(rounding)
 
 
 def _misfit(case: Case) -> str | None:
     assert case.op
-    name, kind, source, result = case.op.name, case.op.kind, case.source, case.result
+    op, name, kind, source, result = case.op, case.op.name, case.op.kind, case.source, case.result
+    if source.is_complex and not op.takes_complex:
+        return f"{name} has no complex form"
+    if op.takes_complex and not source.is_complex:
+        return f"{name} is complex; give --dtype complex64 or complex128"
     if kind == "integer division":
         if source.is_integer and result.name == source.name:
             return None
         return f"{name} is for integers, and keeps their format; give a --dtype such as int16"
-    if source.is_integer or result.is_integer:
-        return f"{name} is not for integers; floor_divide, trunc_divide, remainder and fmod are"
+    if kind == "cast" and result.name == source.name:
+        return "cast needs --to, to name another format"
     if kind == "cast":
-        return "cast needs --to, to name another format" if result.name == source.name else None
-    if not (source.has_nan and result.has_nan):
+        is_real = not result.is_complex and (op.integers or not source.is_integer)
+        return None if is_real else "a cast is between real formats, of which one is of floats"
+    natural = op.result_format(source)
+    if source.is_integer or (result.is_integer and not natural.is_integer):
+        return f"{name} is not for integers; floor_divide, trunc_divide, remainder and fmod are"
+    can_cast = case.signature.is_plain and not (natural.is_integer or result.is_complex)
+    if result.name != natural.name and not can_cast:
+        return f"{name} of {source.name} gives {natural.name}, which --to cannot change"
+    if not (source.has_nan and (result.has_nan or result.is_integer)):
         return f"float6 and float4 have no NaN, so they are checked only in casts, not in {name}"
     return None
 

@@ -8,7 +8,7 @@ from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.spans import Box, Span
 
 # Each open case, with the way that a report writes it.
-OPEN_CASES = {"division_by_zero": "x / 0", "division_overflow": "MIN / -1"}
+DIVISION_CASES = {"division_by_zero": "x / 0", "division_overflow": "MIN / -1"}
 OUTCOMES = ("exception", "zero", "all_ones", "low_32_ones", "dividend", "other")
 # What processors and libraries are known to do on division by zero.
 USUAL_OUTCOMES = tuple(name for name in OUTCOMES if name != "other")

@@ -1,8 +1,9 @@
 """known_issues.yaml: the inputs that are kept from a target, and the failures that are excused."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -12,10 +13,12 @@ from fpcheck.errors import UsageError, unknown_name
 from fpcheck.formats import spans
 from fpcheck.formats.format import ROUNDINGS, Format, Rounding
 from fpcheck.formats.names import find_format
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Spans
 from fpcheck.formats.text import parse_bits, parse_float, parse_real
 from fpcheck.kernels.records import FAULTS
 from fpcheck.spec.catalogue import find_op, op_name
+from fpcheck.spec.op import Op
 from fpcheck.spec.target_name import LAYOUTS, TargetName, choose_from
 from fpcheck.spec.versions import has_version, parse_versions
 from fpcheck.spec.yaml_file import Section, names, read_yaml, required_names
@@ -79,21 +82,15 @@ class KnownIssue:
         covered = not self.target or self.target.covers(target, path)
         return covered and self.allows_version(version)
 
-    def check_arguments(self, count: int) -> None:
-        if len(self.inputs) not in (0, count):
-            form = (
-                "[low, high]"
-                if count == 1
-                else '[[low, high], [low, high]], with "*" for any value'
-            )
+    def axes(self, signature: Signature) -> Axes:
+        if len(self.inputs) not in (0, count := signature.arity):
+            form = ", ".join(count * ["[low, high]"])
+            form = f'[{form}], with "*" for any value' if count > 1 else form
+            each = "each part of its" if self.format.is_complex else "each of its"
             raise UsageError(
-                f"{self.inputs_where}: {self.op} takes a range for each of its arguments, "
-                f"as in {form}"
+                f"{self.inputs_where}: {self.op} takes a range for {each} arguments, as in {form}"
             )
-
-    def axes(self, count: int) -> Axes:
-        self.check_arguments(count)
-        return self.inputs or count * (spans.everything(self.format),)
+        return self.inputs or signature.everything
 
     def allows_version(self, version: str | None) -> bool:
         if self.versions is None:
@@ -102,7 +99,7 @@ class KnownIssue:
 
 
 def load_known_issues(
-    path: Path, user_ops: Collection[str] = (), properties: Collection[str] = ()
+    path: Path, user_ops: Mapping[str, Op] = {}, properties: Collection[str] = ()
 ) -> tuple[KnownIssue, ...]:
     """A file's entries. Beside the classes of fault, they may excuse the `properties`."""
     file = read_yaml(path)
@@ -121,7 +118,7 @@ def load_known_issues(
 def _issue(
     section: Section,
     parse_target: Callable[[str], TargetName],
-    user_ops: Collection[str],
+    user_ops: Mapping[str, Op],
     excusable: Collection[str],
 ) -> KnownIssue:
     entry = section.convert(_Entry)
@@ -146,8 +143,11 @@ def _issue(
         roundings = choose_from("rounding", ROUNDINGS, required_names("rounding", entry.rounding))
     action, max_ulp, faults = _excuses(section, entry, excusable)
     inputs_key = "range" if entry.bits is None else "bits"
+    with section.at("op"):  # A user's op that is not in this run is not known.
+        found = user_ops.get(op) or (None if ":" in entry.op else find_op(op))
+        signature = found.variant_for(fmt, to or fmt).signature(fmt, to or fmt) if found else None
     with section.at(inputs_key):
-        inputs = _inputs(entry, fmt, action)
+        inputs = _inputs(entry, signature.arguments if signature else (fmt,), action)
     issue = KnownIssue(
         where=f"{section.file}, entry {section.entry}",
         inputs_where=section.where(inputs_key),
@@ -165,8 +165,8 @@ def _issue(
         reason=entry.reason.strip(),
         link=entry.link,
     )
-    if op not in user_ops and ":" not in entry.op:
-        issue.check_arguments(find_op(op).arguments)
+    if signature and op not in user_ops:
+        issue.axes(signature)  # This checks how many there are.
     return issue
 
 
@@ -195,17 +195,19 @@ def _excuses(
     return action, max_ulp, faults
 
 
-def _inputs(entry: _Entry, fmt: Format, action: Action) -> Axes:
+def _inputs(entry: _Entry, formats: Sequence[Format], action: Action) -> Axes:
     if action == "broken":
         if entry.bits is not None or entry.range is not None:
             raise UsageError("`broken` covers the whole op, so it takes no range; try `expect`")
         return ()
     given = entry.bits or entry.range
-    if not given or len(given) != 2 or (entry.bits and entry.range):
+    single = all(isinstance(end, str) and end != "*" for end in given or ())
+    lengths = (2,) if single else (2, 3, 4)
+    if not given or len(given) not in lengths or (entry.bits and entry.range):
         comma = "; write decimals with a point" * (len(entry.range or ()) > 2)
         raise UsageError(f"give either `bits: [first, last]` or `range: [low, high]`{comma}")
 
-    def axis(ends: Any) -> Spans:
+    def axis(ends: Any, fmt: Format) -> Spans:
         if ends == "*":
             return spans.everything(fmt)
         if isinstance(ends, str):
@@ -216,5 +218,4 @@ def _inputs(entry: _Entry, fmt: Format, action: Action) -> Axes:
             raise UsageError(f"{fmt.name} has no value from {ends[0]} to {ends[1]}")
         return found
 
-    single = all(isinstance(end, str) and end != "*" for end in given)
-    return (axis(given),) if single else tuple(map(axis, given))
+    return tuple(map(axis, [given] if single else given, chain(formats, repeat(formats[0]))))

@@ -7,13 +7,14 @@ from functools import cache
 from typing import Any, Literal, TypeAlias
 
 from fpcheck.errors import UsageError
-from fpcheck.formats.format import Format
+from fpcheck.formats.format import BOOL, Format
+from fpcheck.formats.names import C_INT
+from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import parse_float
 from fpcheck.spec.call import Call
 from fpcheck.spec.limits import limit_at_infinity
 
 Expression: TypeAlias = Callable[..., Any]  # mpmath numbers in and out.
-SpecialResult: TypeAlias = float | Callable[[], Any]
 Interval: TypeAlias = tuple[float, float]
 
 ARGUMENT_NAMES = "xyz"
@@ -97,7 +98,8 @@ class Op:
         kind: A predicate gives true or false. A cast needs a result of another format. An integer
             division's expression takes and returns ints. A complex op's takes and returns complex
             numbers. That of an op from complex to real takes the real and the imaginary part.
-        integers: Which of "y", "z" and "result" are integers, as C's int.
+        integers: Which of "y", "z" and "result" are integers, as C's int. An integer result may
+            have a tuple of the allowed ones in `special`, or None if any is.
         argument_names: Other names for "x", "y" and "z", by which they can be fixed.
         derivative_of: The function of which this is the derivative, for torch's and JAX's autograd.
 
@@ -156,7 +158,7 @@ class Op:
             self.takes_complex or self.symmetry not in _SYMMETRIES.get(self.arity, ())
         ):
             misplaced.append("symmetry")
-        may_be_integers = ["result"] if self.arity == 1 else ARGUMENT_NAMES[1 : self.arguments]
+        may_be_integers = ("x", "result") if self.arity == 1 else ARGUMENT_NAMES[1 : self.arguments]
         if not {*self.integers} <= {*may_be_integers} or (self.integers and self.takes_complex):
             misplaced.append("integers")
         if self.derivative_of and self.arity > 1:
@@ -188,13 +190,17 @@ class Op:
         """How many real numbers an input has."""
         return self.arguments * (2 if self.takes_complex else 1)
 
+    @property
+    def has_table(self) -> bool:
+        return self.arity == 1 and not (self.integers or self.parts)
+
     def leaves_open(self, x: float) -> bool:
         """Whether an argument is among the `unspecified` values. A NaN counts as a quiet one."""
         values = (value for value in self.unspecified if not isinstance(value, str))
         return any(x == value or (x != x and value != value) for value in values)
 
     @property
-    def special_cases(self) -> list[tuple[float, SpecialResult]]:
+    def special_cases(self) -> list[tuple[float, Any]]:
         return [
             (_special_input(key), result)
             for key, result in ({} if callable(self.special) else self.special).items()
@@ -203,7 +209,8 @@ class Op:
     @property
     def lists_zero_signs(self) -> bool:
         """Whether only a call of `special` can tell if the sign of a pair's zero is demanded."""
-        return callable(self.special) and self.signed_zeros is None and self.kind != "predicate"
+        has_real_zero = self.kind not in ("predicate", "complex")
+        return callable(self.special) and self.signed_zeros is None and has_real_zero
 
     def demands_zero_sign(self, *pair: float) -> bool:
         """Whether a zero that is the result for this pair must have the right sign."""
@@ -225,12 +232,34 @@ class Op:
         # A formula64 has the op's own special results built in.
         return replace(self, special={**kept, **results}, formula64=None, formula64_range=None)
 
+    def variant_for(self, source: Format, result: Format) -> "Op":
+        return (self.variant and self.variant(source, result)) or self
+
     def between(self, source: Format, result: Format) -> "Op":
         """The op that holds for these formats, with its limits among its special cases."""
-        op = (self.variant and self.variant(source, result)) or self
-        if op.parts:
-            return replace(op, parts=[part.between(source, result) for part in op.parts])
-        return op._with_limits()
+        op = self.variant_for(source, result)
+        if not op.parts:
+            return op._with_limits()
+        first, second = (part.between(source, result) for part in op.parts)
+        # The rules, which the two share, demand a result at an infinity if both have one.
+        listed = [{x for x, _ in part.special_cases} for part in (first, second)]
+        special = dict.fromkeys({math.inf, -math.inf}.intersection(*listed), 0)
+        return replace(op, parts=[first, second], special=special)
+
+    def result_format(self, source: Format) -> Format:
+        """The format of its result, or of its first one, unless --to names another."""
+        if self.parts:
+            return self.parts[0].result_format(source)
+        if "result" in self.integers:
+            return replace(C_INT, rounding=source.rounding)
+        return {"predicate": BOOL, "complex to real": source.part}.get(self.kind, source)
+
+    def signature(self, source: Format, result: Format) -> Signature:
+        names = [*ARGUMENT_NAMES, ""][: self.arity]
+        formats = (C_INT if name != "x" and name in self.integers else source for name in names)
+        rounded = replace(source, rounding=result.rounding)
+        second = self.parts[1].result_format(rounded) if self.parts else None
+        return Signature((*formats,), result, second)
 
     def _with_limits(self) -> "Op":
         """This op with its limits at the infinities as special cases.

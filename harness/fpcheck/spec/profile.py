@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Format
-from fpcheck.spec.integer_division import OUTCOMES, USUAL_OUTCOMES
+from fpcheck.spec.integer_casts import CAST_CASES, CAST_OUTCOMES
+from fpcheck.spec.integer_division import DIVISION_CASES, OUTCOMES, USUAL_OUTCOMES
 from fpcheck.spec.op import Op
 from fpcheck.spec.tolerance import Bound, Tolerance
 from fpcheck.spec.versions import has_release
@@ -34,14 +35,17 @@ class Profile:
     signed_zeros: bool = True
     division_by_zero: tuple[str, ...] = USUAL_OUTCOMES
     division_overflow: tuple[str, ...] = OUTCOMES
+    cast_overflow: tuple[str, ...] = CAST_OUTCOMES
+    cast_nan: tuple[str, ...] = CAST_OUTCOMES
     special: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # By op, then input.
     finite_only: Collection[str] = ()  # The ops that it leaves open at the infinities and NaN.
     # The releases that its "bounds", "flush" or "saturate" describe, where that is not all.
     versions: Mapping[str, str] = field(default_factory=dict)
 
-    @property
-    def open_cases(self) -> tuple[tuple[str, ...], ...]:
-        return self.division_by_zero, self.division_overflow
+    def open_cases(self, op: Op) -> dict[str, tuple[str, ...]]:
+        """The outcomes that are allowed where an op with integer results has no right one."""
+        cases = {"integer division": DIVISION_CASES, "cast": CAST_CASES}.get(op.kind, {})
+        return {name: getattr(self, name) for name in cases}
 
     def for_release(self, version: str) -> "Profile":
         """This profile without the parts that do not describe a version of its library."""
@@ -63,8 +67,9 @@ class Profile:
                 entries.append(entry)
                 if entry.bound.range is None:
                     break
-        if not entries:
-            return None
+        if not entries:  # Two results that have the same bounds alone have them together too.
+            first, *others = [self.tolerance(part, result) for part in op.parts] or [None]
+            return first if others == [first] else None
         sources = "; ".join(dict.fromkeys(entry.source for entry in entries))
         bounds = tuple(entry.bound for entry in entries)
         return Tolerance(bounds, f"{self.name}: {sources}")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
-from functools import cache
+from functools import cache, partial
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from fpcheck.formats.format import FLOAT64, ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.formats.text import parse_float, parse_real
 from fpcheck.spec.catalogue import USER_PREFIX, all_ops, op_name, profile_files
+from fpcheck.spec.integer_casts import CAST_OUTCOMES
 from fpcheck.spec.integer_division import OUTCOMES
 from fpcheck.spec.profile import Entry, Profile
 from fpcheck.spec.target_name import choose_from
@@ -54,6 +55,8 @@ class _ProfileFile(msgspec.Struct):
     saturate: str | list[str] | None = None
     division_by_zero: str | list[str] | None = None
     division_overflow: str | list[str] | None = None
+    cast_overflow: str | list[str] | None = None
+    cast_nan: str | list[str] | None = None
     special: dict[str, dict[str, str]] | None = None
     finite_only: str | list[str] | None = None
 
@@ -109,6 +112,8 @@ def _policies(section: Section, typed: _ProfileFile, user_ops: Collection[str]) 
         "signed_zeros": ("signed_zeros", parse_bool),
         "division_by_zero": ("division_by_zero", _outcomes),
         "division_overflow": ("division_overflow", _outcomes),
+        "cast_overflow": ("cast_overflow", partial(_outcomes, known=CAST_OUTCOMES)),
+        "cast_nan": ("cast_nan", partial(_outcomes, known=CAST_OUTCOMES)),
         "finite_only": ("finite_only", lambda ops: [op_name(op, user_ops) for op in names(ops)]),
     }
     found = {}
@@ -131,9 +136,9 @@ def _dtypes(policy: str | list[str]) -> list[str]:
         raise UsageError(f"expected true, false or a list of formats: {error}") from None
 
 
-def _outcomes(listed: str | list[str]) -> tuple[str, ...]:
+def _outcomes(listed: str | list[str], known: tuple[str, ...] = OUTCOMES) -> tuple[str, ...]:
     spellings = [{"0": "zero", "-1": "all_ones"}.get(name, name) for name in names(listed)]
-    return tuple(choose_from("outcome", OUTCOMES, [name.replace("-", "_") for name in spellings]))
+    return tuple(choose_from("outcome", known, [name.replace("-", "_") for name in spellings]))
 
 
 def _special_results(section: Section, user_ops: Collection[str]) -> dict[str, dict[str, float]]:

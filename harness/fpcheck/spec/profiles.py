@@ -7,7 +7,7 @@ from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.spec.op import Op
 from fpcheck.spec.profile import Profile
 from fpcheck.spec.profile_file import load_profile
-from fpcheck.spec.tolerance import Bound, Tolerance
+from fpcheck.spec.tolerance import Bound, ComplexError, Tolerance
 
 __all__ = ["Profile", "ToleranceChoice", "load_profile"]
 
@@ -22,6 +22,7 @@ class ToleranceChoice:
     bound: Bound | None = None
     profile: Profile | None = None
     allow_flush: bool = False
+    complex_error: ComplexError = "norm"
 
     def resolve(
         self,
@@ -45,9 +46,11 @@ class ToleranceChoice:
                 preface = f"{whole.name}'s bounds are for versions {described}, not {version}, so "
         policies = profile or _NO_POLICIES
         if result.is_integer:
-            origin = f"; open cases by {profile.name}" if profile else ""
-            outcomes = policies.open_cases
-            return Tolerance(_EXACT, f"integers are compared exactly{origin}", open_cases=outcomes)
+            outcomes = policies.open_cases(op)
+            origin = f"; open cases by {profile.name}" if profile and outcomes else ""
+            exact = Tolerance(_EXACT, f"integers are compared exactly{origin}", open_cases=outcomes)
+            flushes = not source.is_integer and (self.allow_flush or policies.flushes(source))
+            return exact.allowing_flush(inputs=flushes, results=False)
         if op.kind == "predicate":
             exact = Tolerance(_EXACT, "a predicate is compared exactly")
             exact = policies.with_special_inputs(exact, op)
@@ -61,7 +64,8 @@ class ToleranceChoice:
             )
         chosen = Tolerance((self.bound,), "as given in the options") if self.bound else published
         tolerance = policies.with_policies(chosen or _fallback(op, result), op, source, result)
-        tolerance = replace(tolerance, source=preface + tolerance.source)
+        measure = self.complex_error if result.is_complex else None
+        tolerance = replace(tolerance, source=preface + tolerance.source, complex_error=measure)
         return tolerance.allowing_flush() if self.allow_flush else tolerance
 
 

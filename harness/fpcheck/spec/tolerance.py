@@ -1,10 +1,13 @@
 """How far a result may be from the exact value."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
 
 from fpcheck.errors import UsageError
 
+ComplexError: TypeAlias = Literal["norm", "parts"]
 MEASURES = "ulp", "steps", "atol", "rtol"
 
 
@@ -69,8 +72,9 @@ class Tolerance:
     source: str
     saturate: bool = False
     signed_zeros: bool = True
-    # For each of `integer_division.OPEN_CASES`, the outcomes that are allowed.
-    open_cases: tuple[tuple[str, ...], ...] = ()
+    # The outcomes that are allowed in each open case of an integer division or a cast.
+    open_cases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    complex_error: ComplexError | None = None  # What it holds for, if the results are complex.
     # These hold for every input. A bound's `allow_flush` allows both, within that bound's range.
     flush_inputs: bool = False  # Whether a subnormal argument may be taken for zero.
     flush_results: bool = False  # Whether a subnormal result may be given as zero.
@@ -90,4 +94,7 @@ class Tolerance:
         return bound.allow_flush or self.flush_inputs, bound.allow_flush or self.flush_results
 
     def __str__(self) -> str:
-        return "exact" if self.open_cases else "; ".join(map(str, self.bounds))
+        text = "; ".join(map(str, self.bounds))
+        if self.complex_error and text.endswith("ULP"):
+            text += " of the modulus" if self.complex_error == "norm" else " in each part"
+        return "exact" if self.open_cases else text

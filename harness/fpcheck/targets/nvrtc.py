@@ -9,6 +9,7 @@ from fpcheck.targets.gpu import require
 
 # NVRTC comes with no math.h, float.h or stdint.h, so these stand in for them.
 STANDARD_HEADERS = Path(__file__).with_name("cuda_headers")
+_FIRST_WITH_CACHE = 12, 9
 
 
 class Compiled(NamedTuple):
@@ -33,6 +34,11 @@ def compile_source(source: str, name: str, flags: Sequence[str]) -> Compiled:
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
             raise NvrtcError(f"NVRTC failed with {status.name}")
         return results[0] if results else None
+
+    # With a driver, NVRTC caches its output, and it has answered --use_fast_math with the code
+    # that it had compiled without that flag.
+    if tuple(nvrtc.nvrtcVersion()[1:]) >= _FIRST_WITH_CACHE:
+        options.append(b"--no-cache")
 
     def output(kind: str) -> bytes:
         buffer = bytes(checked(*getattr(nvrtc, f"nvrtcGet{kind}Size")(program)))

@@ -44,6 +44,8 @@ def suits_gpu(job: Job) -> bool:
     """Whether the GPU's kernels can do all that a job asks."""
     if len(job.analyses) > 1 or not issubclass(job.analyses[0], Accuracy):
         return False
+    if not job.signature.is_plain:
+        return False
     whole_rows = job.signature.arity == 1 or job.signature.source.width <= 16
     is_plain = job.targets[0].layout == "contiguous" and not job.reference.op.lists_zero_signs
     return judges_in_tiles(job) and whole_rows and is_plain

@@ -45,8 +45,8 @@ def check_spelling(request: Request, point: Point) -> None:
     load_target(request).runner.check_spelling(point)
 
 
-def apply(job: Job, point: Point) -> int:
-    """The target's result for one input. It is a TargetError if there is none."""
+def apply(job: Job, point: Point) -> Point:
+    """The target's result for one input, column by column. It is a TargetError if there is none."""
     x = [*map(aligned_copy, job.signature.columns(_COPIES * [point]))]
     target = load_target(job.targets[0])
     heartbeat.OURS.calling(heartbeat.NOWHERE)
@@ -55,7 +55,7 @@ def apply(job: Job, point: Point) -> int:
         raise TargetRaised("raised an exception")
     if outputs.crashed is not None and outputs.crashed[0]:
         raise TargetError("left its output unwritten")
-    return int(outputs.bits[0])
+    return tuple(int(bits[0]) for bits in outputs.columns)
 
 
 @lru_cache(1)

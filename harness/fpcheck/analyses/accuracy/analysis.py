@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from fpcheck.analyses.accuracy import confirm, findings
+from fpcheck.analyses.accuracy.complex_judge import ComplexJudge
+from fpcheck.analyses.accuracy.integer_judge import IntegerJudge
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.analysis import Analysis, Scope, Sweep
 from fpcheck.analyses.job import Job
@@ -23,11 +25,12 @@ from fpcheck.targets.guard import Outputs
 
 class Accuracy(Analysis):
     name = "accuracy"
-    judge_class: ClassVar[type[Judge]] = Judge
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
-        self.judge = self.judge_class(self.job, self.part)
+        # Two results have a judge each. Both add to one part, so they count each input twice.
+        self.judges = [self.judge_for(job)(job, self.part) for job in self.job.parts]
+        self.judge = self.judges[0]
         self._faults = self.part["totals"]["faults"]
 
     @classmethod
@@ -47,23 +50,31 @@ class Accuracy(Analysis):
         return []
 
     @classmethod
-    def examiner(cls, job: Job) -> Judge:
-        """A judge whose tallies are thrown away, for `Judge.examine`."""
-        return cls.judge_class(job, cls.empty(*job.summary_size))
+    def judge_for(cls, job: Job) -> type[Judge]:
+        result = job.signature.result
+        return ComplexJudge if result.is_complex else IntegerJudge if result.is_integer else Judge
+
+    @classmethod
+    def examiners(cls, job: Job) -> list[Judge]:
+        """A judge for each result, whose tallies are thrown away, for `Judge.examine`."""
+        return [cls.judge_for(each)(each, cls.empty(*job.summary_size)) for each in job.parts]
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
-        results = self._worst_of_shapes(batch, outputs) if outputs.by_shape else outputs.bits
-        if outputs.crashed is None and outputs.skipped is None:
-            self.judge.judge_batch(batch, results)  # Its rules count what is left out.
-            return
-        missing: Any = columns.either(outputs.crashed, outputs.skipped)
-        self.judge.judge_scattered(batch.columns(np.flatnonzero(~missing)), results[~missing])
-        if outputs.crashed is not None:
-            self.judge.judge_crashes(batch.columns(np.flatnonzero(outputs.crashed)))
+        given = [self._worst_of_shapes(batch, outputs)] if outputs.by_shape else outputs.columns
+        if len(given) > len(self.judges):
+            given = [np.stack(given, axis=1)]
+        missing = columns.either(outputs.crashed, outputs.skipped)
+        for judge, results in zip(self.judges, given, strict=True):
+            if missing is None:
+                judge.judge_batch(batch, results)  # Its rules count what is left out.
+                continue
+            judge.judge_scattered(batch.columns(np.flatnonzero(~missing)), results[~missing])
+            if outputs.crashed is not None:
+                judge.judge_crashes(batch.columns(np.flatnonzero(outputs.crashed)))
 
     @cached_property
     def _examiner(self) -> Judge:
-        return self.examiner(self.job)
+        return self.examiners(self.job)[0]
 
     def _worst_of_shapes(self, batch: Batch, outputs: Outputs) -> Bits:
         """The results that count. Where the shapes of broadcast disagree, that is the worst."""
@@ -71,7 +82,7 @@ class Accuracy(Analysis):
         @cache
         def badness(place: int, result: int) -> tuple[bool, bool, bool, float]:
             point = columns.point_at(batch.columns(np.array([place])), 0)
-            case = self._examiner.examine(point, result)[0]
+            case = self._examiner.examine(point, (result,))[0]
             outcome = int(case["outcome"])
             failed = bool(outcome & records.ANY_FAULT)
             unexcused = failed and not outcome & records.EXCUSED
@@ -87,17 +98,20 @@ class Accuracy(Analysis):
 
     def reset(self) -> None:
         super().reset()
-        self.judge.reset()
+        for judge in self.judges:
+            judge.reset()
 
     def finish(self) -> None:
-        self.judge.finish()
+        for judge in self.judges:
+            judge.finish()
 
     def suspicion(self) -> object:
-        return self._faults.tobytes(), self.judge.suspect_count
+        return self._faults.tobytes(), [judge.suspect_count for judge in self.judges]
 
     def memory(self) -> Iterator[memoryview]:
         yield from super().memory()
-        yield from self.judge.pending_memory()
+        for judge in self.judges:
+            yield from judge.pending_memory()
 
     @classmethod
     def has_failure(cls, part: Part) -> bool:
@@ -105,7 +119,7 @@ class Accuracy(Analysis):
 
     @classmethod
     def confirmed(cls, job: Job, part: Part) -> dict[str, Any]:
-        return confirm.named_inputs(cls.examiner(job), part)
+        return confirm.named_inputs(cls.examiners(job), part)
 
     @classmethod
     def confirmed_by_shards(cls, part: Part, scope: Scope, shards: list[Result]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
@@ -15,14 +16,14 @@ from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature
 from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULT_CLASSES, FAULTS, RESOLUTION
 from fpcheck.reference.doubles.formula import Formula64
-from fpcheck.reference.load import formula64_spans
+from fpcheck.reference.load import formula64_spans, uses_formula_on_columns
 from fpcheck.results.model import ERROR_NOISE, Failure, Result, Worst
 
 _SPOT_CHECKS = 8
 
 
 class Examined(NamedTuple):
-    expected: int | None
+    expected: Point | None
     error: float
     outcome: int
 
@@ -32,70 +33,90 @@ class Examined(NamedTuple):
         return FAULTS[flags.bit_length() - 1] if flags else None
 
 
-def examine(judge: Judge, point: Point, result: int | None) -> Examined:
+def examine(judge: Judge, point: Point, result: Point | None) -> Examined:
     """mpmath's verdict on one result."""
     case, expected = judge.examine(point, result)
     error = float(np.rint(case["error"] * RESOLUTION) / RESOLUTION)
     return Examined(expected, error, int(case["outcome"]))
 
 
-def named_inputs(judge: Judge, part: Part) -> dict[str, Any]:
-    """A result's `worst` and `failures`. It is an AuditError if mpmath disagrees with the sweep."""
-    job, signature = judge.job, judge.job.signature
-    worst = [*_named(signature, part["worst"])]
-    failures = [
-        (row, *entry)
-        for row in range(2 * FAULT_CLASSES)
-        for entry in _named(signature, part["examples"][row])
-    ]
-    results = {entry[-2]: entry[-1] for entry in worst} | {e[-2]: e[-1] for e in failures}
-    found = {point: examine(judge, point, got) for point, got in results.items()}
-    _audit_estimates(job, list(found))
+class _Named(NamedTuple):
+    """An entry of a ranking."""
 
-    def shown(point: Point) -> dict[str, Any]:
-        expected = found[point].expected
-        expected_hex = None if expected is None else signature.result.hex(expected)
-        return {"input": signature.hex(point), "expected": expected_hex}
+    point: Point
+    column: int
+    got: Point  # A pattern for each part of the result.
+
+
+def named_inputs(judges: Sequence[Judge], part: Part) -> dict[str, Any]:
+    """A result's `worst` and `failures`. It is an AuditError if mpmath disagrees with the sweep.
+
+    There is a judge for each of the op's results.
+    """
+    signatures = [judge.job.signature for judge in judges]
+    worst = [*_named(signatures, part["worst"])]
+    failures = [
+        (row, entry)
+        for row in range(2 * FAULT_CLASSES)
+        for _, entry in _named(signatures, part["examples"][row])
+    ]
+    found = {e: examine(judges[e.column], e.point, e.got) for _, e in (*worst, *failures)}
+    for judge in judges:
+        _audit_estimates(judge.job, [*{entry.point: None for entry in found}])
+
+    def shown(entry: _Named, has_result: bool = True) -> dict[str, Any]:
+        signature, expected = signatures[entry.column], found[entry].expected
+        return {
+            "input": signature.hex(entry.point),
+            "got": signature.result_hex(entry.got) if has_result else None,
+            "expected": expected and signature.result_hex(expected),
+            "column": entry.column if judges[1:] else UNSET,
+        }
 
     named_worst, named_failures = [], []
-    for error, point, got in worst:
-        if abs(found[point].error - error) > max(ERROR_NOISE, error * 1e-9):
-            raise mismatch(job, point, f"an error of {error}", str(found[point].error))
-        named_worst.append(
-            Worst(**shown(point), got=signature.result.hex(got), ulp=found[point].error)
-        )
-    for row, _, point, got in failures:
-        fault, excused, exact = FAULTS[row % FAULT_CLASSES], row >= FAULT_CLASSES, found[point]
+    for error, entry in worst:
+        job, exact = judges[entry.column].job, found[entry]
+        if abs(exact.error - error) > max(ERROR_NOISE, error * 1e-9):
+            raise mismatch(job, entry.point, f"an error of {error}", str(exact.error))
+        named_worst.append(Worst(**shown(entry), ulp=exact.error))
+    for row, entry in failures:
+        job, exact = judges[entry.column].job, found[entry]
+        fault, excused = FAULTS[row % FAULT_CLASSES], row >= FAULT_CLASSES
         if fault != "crash" and (exact.fault, bool(exact.outcome & EXCUSED)) != (fault, excused):
-            raise mismatch(job, point, f"a fault of class {fault}", exact.fault or "none")
-        got_hex = None if fault == "crash" else signature.result.hex(got)
-        named_failures.append(Failure(**shown(point), got=got_hex, fault=fault, excused=excused))
+            raise mismatch(job, entry.point, f"a fault of class {fault}", exact.fault or "none")
+        shown_entry = shown(entry, has_result=fault != "crash")
+        named_failures.append(Failure(**shown_entry, fault=fault, excused=excused))
     return {"worst": _ranked(named_worst), "failures": named_failures}
 
 
 def named_by_shards(signature: Signature, part: Part, shards: Sequence[Result]) -> dict[str, Any]:
     """The same for a merged part. Whatever that names, one of the shards named and confirmed."""
-    worst = {tuple(entry.input): entry for shard in shards for entry in shard.worst}
-    failures = {tuple(entry.input): entry for shard in shards for entry in shard.failures}
+    worst = {entry.key: entry for shard in shards for entry in shard.worst}
+    failures = {entry.key: entry for shard in shards for entry in shard.failures}
 
-    def inputs_of(ranking: Records) -> list[tuple[str, ...]]:
-        return [tuple(signature.hex(patterns)) for patterns in entries(ranking)["input"]]
+    def keys_of(ranking: Records) -> list[tuple[Any, ...]]:
+        named = entries(ranking)[["input", "column"]].tolist()
+        return [(*signature.hex(patterns), column) for patterns, column in named]
 
     return {
-        "worst": _ranked(worst[x] for x in inputs_of(part["worst"])),
-        "failures": [failures[x] for x in inputs_of(part["examples"])],
+        "worst": _ranked(worst[key] for key in keys_of(part["worst"])),
+        "failures": [failures[key] for key in keys_of(part["examples"])],
     }
 
 
-def _named(signature: Signature, ranking: Records) -> Iterator[tuple[float, Point, int]]:
-    """Each entry's rank, input and result."""
+def _named(signatures: Sequence[Signature], ranking: Records) -> Iterator[tuple[float, _Named]]:
+    """Each entry, with its rank."""
     named = entries(ranking)
-    results = map(signature.result.narrow, named["result"].tolist())
-    return zip(named["rank"].tolist(), points_of(signature, named), results, strict=True)
+    fields = named[["rank", "column", "result", "imaginary"]].tolist()
+    for point, (rank, column, *got) in zip(points_of(signatures[0], named), fields, strict=True):
+        parts = (
+            fmt.narrow(bits) for fmt, bits in zip(signatures[column].results, got, strict=False)
+        )
+        yield rank, _Named(point, column, (*parts,))
 
 
 def _ranked(worst: Iterable[Worst]) -> list[Worst]:
-    return sorted(worst, key=lambda entry: (-entry.ulp, entry.input))
+    return sorted(worst, key=lambda entry: (-entry.ulp, entry.key))
 
 
 def _audit_estimates(job: Job, reported: list[Point]) -> None:
@@ -106,7 +127,7 @@ def _audit_estimates(job: Job, reported: list[Point]) -> None:
         for _ in range(_SPOT_CHECKS)
     )
     x = signature.columns([*reported, *spots])
-    if job.uses_estimates:
+    if job.uses_estimates or uses_formula_on_columns(job.definition, signature.source):
         job.reference.audit(*signature.widen(x))
     elif job.uses_estimates64:  # Each piece was audited as it was fitted.
         special = [(signature.source.round(key),) for key, _ in job.reference.op.special_cases]

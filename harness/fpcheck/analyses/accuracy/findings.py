@@ -1,8 +1,11 @@
 """The fields of a result that follow from the judge's tallies."""
 
 import sys
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from fpcheck.analyses.analysis import Scope
 from fpcheck.analyses.summary import Part, Records
@@ -26,25 +29,43 @@ def with_findings(part: Part, scope: Scope, result: model.Result) -> model.Resul
     totals, regions, rule_counts = part["totals"], part["regions"], part["rule_counts"]
     counts = _counts(part, scope)
     is_whole = not (scope.is_shard or counts.skipped)
-    by_rule = (rule_counts["left_out"] + rule_counts["excused"]).tolist()
+    by_rule = (_inputs(scope, rule_counts["left_out"]) + rule_counts["excused"]).tolist()
+    errors = {"norm": float(totals["max_norm_error"]), "parts": float(totals["max_parts_error"])}
     return replace(
         result,
         counts=counts,
         exhaustive=scope.info.every_input and is_whole,
         max_ulp=result.worst[0].ulp if result.worst else 0.0,
+        max_complex_ulp=errors if scope.signature.result.is_complex else None,
         max_abs_error=min(float(totals["max_absolute_error"]), sys.float_info.max),
         faults=dict(zip(FAULTS, totals["faults"].tolist(), strict=True)),
         failing_ranges=_failing_ranges(scope.signature, regions, result.crashes),
         widest_passing=_widest_passing(regions, scope, result) if is_whole else None,
         known_issues=scope.info.counting(result.known_issues, by_rule),
         histogram=model.Histogram(edges=[*HISTOGRAM_EDGES], counts=totals["histogram"].tolist()),
-        regions=_regions(scope.info, regions),
+        regions=_regions(scope, regions),
     )
 
 
+def open_outcomes(
+    part: Part, cases: Iterable[str], outcomes: Sequence[str]
+) -> dict[str, dict[str, int]]:
+    """A result's `open_cases`, from the counts in a part's `open_outcomes`."""
+    return {
+        case: {name: count for name, count in zip(outcomes, row, strict=True) if count}
+        for case, row in zip(cases, part["open_outcomes"].tolist(), strict=True)
+        if any(row)
+    }
+
+
+def _inputs(scope: Scope, counts: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Counts of inputs, from those to which the judge of each result has added."""
+    return counts // np.uint64(len(scope.signature.outputs))
+
+
 def _counts(part: Part, scope: Scope) -> model.Counts:
-    left_out = part["rule_counts"]["left_out"].tolist()
-    checked = int(part["regions"]["checked"].sum())
+    left_out = _inputs(scope, part["rule_counts"]["left_out"]).tolist()
+    checked = int(_inputs(scope, part["regions"]["checked"]).sum())
     by_rule = zip(left_out, scope.info.issues_of_rule, strict=True)
     clamped = sum(count for count, issues in by_rule if issues)
     return model.Counts(
@@ -67,7 +88,7 @@ def _failing_ranges(
     for field in "failures", "excused":
         clusters = clusters_of(regions[field], signature.arity, regions["max_error"])
         most = MOST_RANGES // signature.arity
-        gathered = gather(signature.source, join_within(clusters, crashing), most)
+        gathered = gather(signature, join_within(clusters, crashing), most)
         found += [failing_range(signature, cluster, field == "excused") for cluster in gathered]
     return found
 
@@ -84,13 +105,13 @@ def _widest_passing(regions: Records, scope: Scope, result: model.Result) -> mod
     return ends and model.Interval(low=fmt.hex(ends[0]), high=fmt.hex(ends[1]))
 
 
-def _regions(info: model.MergeInfo, regions: Records) -> model.Regions:
-    (shift, first, _), *others = info.cuts
+def _regions(scope: Scope, regions: Records) -> model.Regions:
+    (shift, first, _), *others = scope.info.cuts
     return model.Regions(
         shift=shift,
         first=first,
         second=others[0] if others else None,
-        checked=regions["checked"].tolist(),
+        checked=_inputs(scope, regions["checked"]).tolist(),
         misrounded=regions["misrounded"].tolist(),
         failed=(regions["failures"]["count"] + regions["excused"]["count"]).tolist(),
         max_ulp=[float(f"{error:.10g}") for error in regions["max_error"].tolist()],

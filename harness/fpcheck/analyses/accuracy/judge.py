@@ -16,7 +16,7 @@ from fpcheck.formats.columns import Columns, Places, Point
 from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.inputs.batch import Batch, ConsecutiveBatch
 from fpcheck.inputs.source import Cut
-from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, MAX_ARGUMENTS, TILE, X, Y
+from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, PAIR, TILE, X, Y
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import format_params
 from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
@@ -42,13 +42,13 @@ class Judge:
 
     def __init__(self, job: Job, part: Part) -> None:
         self.job, self._reference, self._kernels = job, job.reference, job.kernels
-        self._signature, self.part = job.signature, part
+        self._signature, self.part, self._rules = job.signature, part, self.rule_records(job)
         self._uses_estimates, self._in_tiles = job.uses_estimates, judges_in_tiles(job)
         self._judged_exactly = 0
         self._unfit = unfit_spans(job.reference.pieces)
         source, result = job.signature.source, job.signature.result
         # The undecided are settled once there is a batch of them, and one more must still fit.
-        self._undecided = np.empty((2 * BATCH_SIZE, MAX_ARGUMENTS + 1), np.uint32)
+        self._undecided = np.empty((2 * BATCH_SIZE, PAIR + 1), np.uint32)
         self._wide_results = np.empty(BATCH_SIZE, np.uint32)
         self._inexact = np.empty(3 * BATCH_SIZE * job.rules.records["exact"].max(), EXAMPLE)
         self._ramp = np.arange(-TILE / 2, TILE)
@@ -61,11 +61,13 @@ class Judge:
         self._suspect_count, self.shortcut_counts = work["suspect_count"], work["shortcut_counts"]
         work["takes_shortcuts"] = self.takes_shortcuts
         work["params"] = self.params = format_params(job.reference, source, result)
-        work["rows"], work["columns"] = (*job.inputs.cuts, Cut())[:MAX_ARGUMENTS]
+        work["params"]["column"] = job.column or 0
+        work["params"]["by_norm"] = job.rules.tolerance.complex_error == "norm"
+        work["rows"], work["columns"] = (*job.inputs.cuts, Cut())[:PAIR]
         work["counting"][:TILE] = np.arange(TILE)
         self._point_at(
             ramp=self._ramp,
-            rules=job.rules.records,
+            rules=self._rules,
             undecided=self._undecided,
             inexact=self._inexact,
             misses=work["coarse_error" if result.rounding == "nearest" else "coarse_miss"],
@@ -77,6 +79,11 @@ class Judge:
             self._point_at(input_values=self.input_values)
         self._estimates64, self._uses_estimates64 = Estimates64(job, work), job.uses_estimates64
         self.reset()
+
+    @classmethod
+    def rule_records(cls, job: Job) -> Records:
+        """The job's rules, as this kind of judge applies them."""
+        return job.rules.records
 
     def _point_at(self, **arrays: NDArray[np.generic]) -> None:
         for name, array in arrays.items():
@@ -167,20 +174,20 @@ class Judge:
         self._settle_close_calls(x, results)
 
     def judge_crashes(self, x: Columns) -> None:
-        self.judge_cases(*cases.crashed_cases(x))
+        self.judge_cases(*cases.crashed_cases(x, self._signature.result.is_complex))
 
-    def examine(self, point: Point, result: int | None) -> tuple[np.void, int | None]:
+    def examine(self, point: Point, result: Point | None) -> tuple[np.void, Point | None]:
         """One `records.CASE` by mpmath alone, and the right result if there is just one.
 
-        A result of None says that the target raised an exception.
+        A result has a pattern for each part. None says that the target raised an exception.
         """
         fmt, x = self._signature.result, self._signature.columns([point])
-        found, truths = self.exact_cases(x, fmt.widen(np.array([result or 0], fmt.unsigned)), True)
+        given = np.array([result or (0,) * len(self._signature.results)], fmt.unsigned)
+        found, truths = self.exact_cases(x, given if fmt.is_complex else fmt.widen(given[0]), True)
         found["outcome"] = CRASH if result is None else 0
         signed_zeros = not cases.has_open_zero_sign(self.job, x, found)[0]
-        return self.judge_cases(found, truths, signed_zeros)[0], fmt.round(
-            truths["expected"].item()
-        )
+        expected = map(fmt.round, truths["expected"].ravel()[: given.size].tolist())
+        return self.judge_cases(found, truths, signed_zeros)[0], (*expected,)
 
     def exact_cases(self, x: Columns, wide_results: Bits, thorough: bool) -> cases.Cases:
         return cases.exact_cases(self.job, x, wide_results, thorough)
@@ -188,7 +195,7 @@ class Judge:
     def judge_cases(self, found: Records, truths: Records, signed_zeros: bool = True) -> Records:
         """Classify and tally cases. Without `signed_zeros`, either zero will do."""
         order = self._tile_order([*found["input"].T[: self._signature.arity]])
-        found, truths, rules = found[order], truths[order], self.job.rules.records
+        found, truths, rules = found[order], truths[order], self._rules
         if not signed_zeros:
             rules = rules.copy()
             rules["signed_zeros"] = False
@@ -196,7 +203,7 @@ class Judge:
         self._kernels["judge_cases"](
             self._work_at, found.ctypes.data, truths.ctypes.data, len(found)
         )
-        self._point_at(rules=self.job.rules.records)
+        self._point_at(rules=self._rules)
         return found
 
     def _judge_by_estimates(
@@ -235,7 +242,7 @@ class Judge:
 
     def _column_of(self, y: Bits) -> NDArray[np.uint16]:
         column = self.job.inputs.cuts[Y].region_of(y)
-        if len(starts := self.job.rules.boxes.column_starts) > 1:
+        if len(starts := self.job.rules.boxes.starts[Y]) > 1:
             column += starts.searchsorted(y, "right").astype(np.uint16)
         return column
 
@@ -246,7 +253,7 @@ class Judge:
         return [bits[order].astype(fmt.unsigned) for bits, fmt in formats], results[order]
 
     def _settle_close_calls(self, x: Columns, results: Bits) -> None:
-        is_wide_pair = self._signature.arguments == (FLOAT32, FLOAT32)
+        is_wide_pair = [fmt.part for fmt in self._signature.arguments] == [FLOAT32, FLOAT32]
         if is_wide_pair and self._reference.op.formula64 and len(results) >= _WORTH_COMPILING:
             x, results = self._judge_by_estimates64(x, results)
         foreseen = np.zeros(len(results), bool)

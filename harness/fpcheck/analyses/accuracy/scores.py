@@ -25,9 +25,11 @@ class ScoredAccuracy(Accuracy):
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
         assert isinstance(self.job.inputs, Probes)
-        self.judge.take_tops()
+        for judge in self.judges:
+            judge.take_tops()
         super().add(batch, outputs)
-        sum_of_tops, top, close_calls = self.judge.take_tops()
+        tops = [judge.take_tops() for judge in self.judges]
+        sum_of_tops, top, close_calls = map(sum, zip(*tops, strict=True))
         if (place := self.job.inputs.place_of(batch.index)) >= 0:
             entry = self.part["scores"][place]
             # A tile's largest error is a steady measure, and a batch's tells more of rare ones.

@@ -25,7 +25,9 @@ class Exact(Property):
 
     @classmethod
     def applies(cls, op: Op, inputs: InputSource) -> bool:
-        return op.kind in ("function", "cast")  # No other can be misrounded.
+        signature = inputs.signature
+        is_one_float = not (signature.result.is_integer or signature.second_result)
+        return is_one_float and op.kind in ("function", "cast", "complex to real")
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
         self._take_from_judge()
@@ -48,9 +50,9 @@ class Exact(Property):
 
     @classmethod
     def confirmed(cls, job: Job, part: Part) -> dict[str, Any]:
-        witnesses, judge = entries(part["witnesses"]), Accuracy.examiner(job)
+        witnesses, judge = entries(part["witnesses"]), Accuracy.examiners(job)[0]
         points = points_of(job.signature, witnesses)
         for point, got in zip(points, witnesses["result"].tolist(), strict=True):
-            if not examine(judge, point, got).outcome & INEXACT:
+            if not examine(judge, point, (got,)).outcome & INEXACT:
                 raise mismatch(job, point, "a representable value", "none")
         return {}

@@ -48,7 +48,8 @@ class Monotonic(Property):
 
     @classmethod
     def applies(cls, op: Op, inputs: InputSource) -> bool:
-        return bool(cls.covered(op, inputs))
+        # Integers that are right are monotonic too, and the open cases among them need not be.
+        return not op.integers and bool(cls.covered(op, inputs))
 
     @classmethod
     def covered(cls, op: Op, inputs: InputSource) -> Spans:

@@ -23,6 +23,7 @@ from fpcheck.targets.guard import Outputs
 
 # An input at which a property is violated, with the one whose result it was held against.
 _WITNESS = np.dtype([*EXAMPLE.descr, ("other_input", *PATTERNS), ("other_result", "u8")])
+_REPORTED = ["input", "result", "other_input", "other_result"]
 
 
 class Property(Analysis):
@@ -140,7 +141,7 @@ class Property(Analysis):
                     excused=bool(row),
                 )
                 for row, witnesses in enumerate(part["witnesses"])
-                for _, x, got, other, other_got in entries(witnesses).tolist()
+                for x, got, other, other_got in entries(witnesses)[_REPORTED].tolist()
             ],
         )
         return replace(

@@ -7,8 +7,9 @@ gives zero where the exact value is subnormal.
 import math
 from typing import NamedTuple
 
-from fpcheck.kernels.compiler import Record, inline
+from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import Truth
+from fpcheck.kernels.memory import address_of, local_copy
 from fpcheck.kernels.records import FLUSH, ZERO_SIGN
 from fpcheck.kernels.rules.compare import matches
 from fpcheck.kernels.scalars import choose, f32, same_sign
@@ -35,6 +36,19 @@ def is_subnormal(x: float, params: Record) -> bool:
 def flushed_argument(x: float, params: Record) -> float:
     """An argument as a flushing target takes it: a subnormal becomes the zero of its sign."""
     return float(x * choose(is_subnormal(x, params), 0.0, 1.0))
+
+
+@kernel
+def point_at_flushed_arguments(work: Record, call: Record) -> None:
+    """Make a formula's call take the tile's arguments as a flushing target does."""
+    params = local_copy(work.params)
+    for i in range(work.count):
+        work.flushed_x[i] = flushed_argument(work.x[i], params)
+        work.flushed_y[i] = flushed_argument(work.y[i], params)
+        work.flushed_z[i] = flushed_argument(work.z[i], params)
+        work.flushed_w[i] = flushed_argument(work.w[i], params)
+    call.x_at, call.y_at = address_of(work.flushed_x), address_of(work.flushed_y)
+    call.z_at, call.w_at = address_of(work.flushed_z), address_of(work.flushed_w)
 
 
 @inline

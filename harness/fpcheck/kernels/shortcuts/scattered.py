@@ -142,5 +142,5 @@ def _may_flush_inputs(work: Record) -> bool:
     """Whether an argument may be subnormal. Magnitudes of x rise, so the first is the least."""
     params, found = local_copy(work.params), i32(0)
     for i in range(work.count if params.paired else 0):
-        found = i32(found | flushing.is_subnormal(work.y[i], params))
+        found = i32(found | flushing.is_possible_for_pair(work.y[i], work.z[i], params))
     return bool(found) | flushing.is_zero_or_subnormal(work.x[0], params)

@@ -26,7 +26,7 @@ from fpcheck.kernels.tally.coarse import (
 from fpcheck.kernels.tally.examples import offer_worst
 
 # The digest's terms for a result's high half and for y have these factors, to tell them apart.
-_HIGH_HALF_WEIGHT = 3
+_HIGH_HALF_WEIGHT, _IMAGINARY_WEIGHT = 3, 7
 Y_WEIGHT = 4
 
 
@@ -135,6 +135,11 @@ def tally_misrounded(work: Record, misrounded: int, marks_at: int, threshold: in
         if work.params.wide:
             of_high_halves = _digest(work.count, work.x_bits, high_at, marks_at, threshold)
             region.digest += _HIGH_HALF_WEIGHT * of_high_halves
+        if work.params.complex:
+            count, im = work.count, work.imaginaries
+            of_low = _digest(count, work.x_bits, im.low_at, marks_at, threshold)
+            of_high = _digest(count, work.x_bits, im.high_at, marks_at, threshold)
+            region.digest += _IMAGINARY_WEIGHT * (of_low + _HIGH_HALF_WEIGHT * of_high)
         if work.params.paired:
             region.digest += Y_WEIGHT * _digest(
                 work.count, work.y_bits, low_at, marks_at, threshold

@@ -1,9 +1,9 @@
 """The single inputs that a summary names: the worst, the first to fail, and the undecided."""
 
 from fpcheck.kernels.compiler import Record, inline, kernel
-from fpcheck.kernels.memory import address_of, example_at, undecided_at, words_at
-from fpcheck.kernels.records import RESOLUTION, WORST, X, Y
-from fpcheck.kernels.scalars import choose, larger, smaller, u64
+from fpcheck.kernels.memory import address_of, column_at, example_at, undecided_at, words_at
+from fpcheck.kernels.records import MAX_ARGUMENTS, RESOLUTION, WORST
+from fpcheck.kernels.scalars import larger, smaller, u64
 from fpcheck.kernels.tally.coarse import coarse, next_above, rounded
 
 
@@ -15,20 +15,29 @@ def pattern(column: Record, i: int) -> int:
     return bits
 
 
+@inline
+def argument(work: Record, place: int, i: int) -> int:
+    """The pattern of one argument of the tile's input `i`."""
+    return pattern(column_at(address_of(work.x_bits), place), i)
+
+
 @kernel
 def comes_before(work: Record, i: int, example: Record) -> bool:
-    """Whether the tile's input `i` precedes an example's, in order of x and then of y."""
-    x_bits, y_bits = pattern(work.x_bits, i), pattern(work.y_bits, i)
-    same_x = x_bits == example.input[X]
-    return bool(choose(same_x, y_bits < example.input[Y], x_bits < example.input[X]))
+    """Whether the tile's input `i` precedes an example's. Of two results, the first precedes."""
+    for place in range(work.params.arity):
+        if argument(work, place, i) != example.input[place]:
+            return bool(argument(work, place, i) < example.input[place])
+    return bool(work.params.column < example.column)
 
 
 @kernel
 def describe(example: Record, rank: float, work: Record, i: int) -> None:
     """Make an example name the tile's input `i` and its result."""
-    example.rank = rank
-    example.input[X], example.input[Y] = pattern(work.x_bits, i), pattern(work.y_bits, i)
+    example.rank, example.column = rank, work.params.column
+    for place in range(MAX_ARGUMENTS):
+        example.input[place] = argument(work, place, i) if place < work.params.arity else u64(0)
     example.result = pattern(work.results, i)
+    example.imaginary = pattern(work.imaginaries, i) if work.params.complex else u64(0)
 
 
 @kernel
@@ -41,7 +50,9 @@ def offer(ranking_at: int, length: int, rank: float, work: Record, i: int) -> No
         if place + 1 < length:
             below = example_at(ranking_at, place + 1)
             below.rank, below.result = entry.rank, entry.result
-            below.input[X], below.input[Y] = entry.input[X], entry.input[Y]
+            below.imaginary, below.column = entry.imaginary, entry.column
+            for each in range(MAX_ARGUMENTS):
+                below.input[each] = entry.input[each]
         describe(entry, rank, work, i)
 
 

@@ -3,11 +3,11 @@
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, kernel
 from fpcheck.kernels.memory import address_of, example_at, region_at, rule_counts_at, totals_at
-from fpcheck.kernels.records import ANY_FAULT, EXAMPLES, EXCUSED, FAULT_CLASSES, MISROUNDED, X, Y
+from fpcheck.kernels.records import ANY_FAULT, EXAMPLES, EXCUSED, FAULT_CLASSES, MISROUNDED, X
 from fpcheck.kernels.scalars import choose, i32, larger, smaller, u64, widen
 from fpcheck.kernels.tally.coarse import coarse, next_above
 from fpcheck.kernels.tally.errors import error_mark, tally_errors, tally_misrounded
-from fpcheck.kernels.tally.examples import comes_before, describe, offer, pattern, set_aside
+from fpcheck.kernels.tally.examples import argument, comes_before, describe, offer, set_aside
 
 _NO_MINIMUM = 0x7FFFFFFF  # The largest int32, which changes no minimum.
 
@@ -94,12 +94,13 @@ def _tally_failures(work: Record, failures: Record, excused: int) -> int:
     if count == 0:
         return 0
     if failures.count == 0:
-        failures.first[X] = failures.last[X] = pattern(work.x_bits, first)
-        failures.first[Y] = failures.last[Y] = pattern(work.y_bits, first)
+        for place in range(work.params.arity):
+            failures.first[place] = failures.last[place] = argument(work, place, first)
     _widen_ranges(failures, work, first)
     _widen_ranges(failures, work, last)
     # Where x varies too, the extremes of y may lie anywhere between the first and the last failure.
-    if work.params.paired and pattern(work.x_bits, first) != pattern(work.x_bits, last):
+    x_varies = argument(work, X, first) != argument(work, X, last)
+    if work.params.arity > records.PAIR or (work.params.paired and x_varies):
         for i in range(first, last):
             if work.outcome[i] & ANY_FAULT and work.outcome[i] & EXCUSED == excused:
                 _widen_ranges(failures, work, i)
@@ -123,8 +124,6 @@ def _tally_failures(work: Record, failures: Record, excused: int) -> int:
 @kernel
 def _widen_ranges(failures: Record, work: Record, i: int) -> None:
     """Widen the failures' range of each argument to hold the tile's input `i`."""
-    x_bits, y_bits = pattern(work.x_bits, i), pattern(work.y_bits, i)
-    failures.first[X] = smaller(failures.first[X], x_bits)
-    failures.last[X] = larger(failures.last[X], x_bits)
-    failures.first[Y] = smaller(failures.first[Y], y_bits)
-    failures.last[Y] = larger(failures.last[Y], y_bits)
+    for place in range(work.params.arity):
+        failures.first[place] = smaller(failures.first[place], argument(work, place, i))
+        failures.last[place] = larger(failures.last[place], argument(work, place, i))

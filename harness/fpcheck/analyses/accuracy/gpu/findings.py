@@ -16,9 +16,9 @@ from fpcheck.formats import columns
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span
 from fpcheck.inputs.batch import ConsecutiveBatch
-from fpcheck.kernels.records import BATCH_SIZE, FAULT_CLASSES, MAX_ARGUMENTS, X
+from fpcheck.kernels.records import BATCH_SIZE, FAULT_CLASSES, PAIR, X
 
-_STRIP = MAX_ARGUMENTS + 1  # An undecided input's row has its patterns, its result and its strip.
+_STRIP = PAIR + 1  # An undecided input's row has its patterns, its result and its strip.
 
 
 class Findings:
@@ -59,7 +59,7 @@ class Findings:
         tallied, self._tallied = self._tallied, []
         for strips, undecided in tallied:
             self._add_tallies(strips)
-            rising = undecided[columns.rising_order([*undecided.T[:MAX_ARGUMENTS]])]
+            rising = undecided[columns.rising_order([*undecided.T[:PAIR]])]
             for start in range(0, len(rising), BATCH_SIZE):
                 *x, results, _ = rising[start : start + BATCH_SIZE].T
                 self._judge.judge_widened(x[: self._job.signature.arity], results)

@@ -14,6 +14,7 @@ from fpcheck.inputs.source import Cut
 from fpcheck.kernels.records import (
     BATCH_SIZE,
     FORMULA,
+    PAIR,
     POLYNOMIAL,
     SHORTEST_TILE,
     STRIP,
@@ -47,7 +48,7 @@ def task_axes(job: Job, task: Task) -> Axes:
 
 def within_rule(axes: Axes, rule: np.void) -> Axes:
     box = map(Span, rule["first"].tolist(), rule["last"].tolist())
-    return tuple(spans.intersection([span], axis) for span, axis in zip(box, axes, strict=True))
+    return tuple(spans.intersection([span], axis) for span, axis in zip(box, axes, strict=False))
 
 
 def cut_strips(job: Job, axes: Axes) -> Records:
@@ -59,7 +60,7 @@ def cut_strips(job: Job, axes: Axes) -> Records:
     cuts = *job.inputs.cuts, Cut()
     width = 1 << cuts[Y].shift
     height = min(BATCH_SIZE // width, 1 << cuts[X].shift)
-    rule_top, rule_left = rules["first"].T.astype(np.int64)
+    rule_top, rule_left = rules["first"].T[:PAIR].astype(np.int64)
     rule_right = rules["last"][:, Y].astype(np.int64)
     tops, bottoms = _cut_axis(axes[0], height, rule_top, pieces["first"].astype(np.int64))
     lefts, rights = _cut_axis(axes[1], width)
@@ -86,7 +87,7 @@ def cut_strips(job: Job, axes: Axes) -> Records:
         strips["kind"] = kind = pieces["kind"][piece]
         strips["formula"] = np.where(kind == FORMULA, pieces["formula"][piece], -1)
     for field in "failures", "excused":
-        strips["region"][field]["first"] = np.iinfo(np.uint64).max
+        strips["region"][field]["first"][:, :PAIR] = np.iinfo(np.uint64).max
     return strips
 
 
