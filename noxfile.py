@@ -55,6 +55,7 @@ def bench(session: nox.Session) -> None:
         "catalogue",
         "features",
         "doubles",
+        "shapes",
         "targets",
         "scaling",
         "gpu_instructions",

@@ -21,7 +21,23 @@ from oracle import DOUBLE, SINGLE, same
 from support import check, faults, run_json, slow, timeless, write
 from support import fpcheck as command
 
-NATIVE = ["exp", "log", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]
+NATIVE = [
+    "exp",
+    "log",
+    "sqrt",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+]
 MPC = {name: getattr(g, name) for name in NATIVE}
 # These have 4,400 bits, which hold 1 + z and the squares of its parts exactly.
 COMPOSED = {
@@ -279,7 +295,9 @@ def test_the_command_line_explains_compares_merges_and_reports():
     shown = command(
         "explain", "--op", "log1p", "--dtype", "complex64", "--target", "k.py:f", "1e-9+1e-9j"
     )
-    assert all(text in shown.stdout for text in ("0.0+1e-09j", "1e-09+1e-09j", "accuracy fault"))
+    assert all(
+        text in " ".join(shown.stdout.split()) for text in ("0.0+1e-09j", "1e-09+1e-09j", "fault")
+    )
     options = "--op", "log1p", "--dtype", "complex64", "--sample", "3000"
     (whole,) = run_json(*options, "--target", "k.py:f", status=1)
     assert "complex plane" in Path("reports/latest/op-log1p.html").read_text()

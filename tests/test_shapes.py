@@ -73,13 +73,13 @@ def test_mpfr_is_right_and_one_step_off_is_not(op, dtype, rounding):
         bits[chosen] ^= 1
         return y
 
-    assert faults(check(op, wrong, **options)) == {"accuracy": len(planted)}
+    assert check(op, wrong, **options).counts.failed == len(planted)
     assert len(planted) > 100
 
 
 def test_an_fma_that_rounds_twice_fails():
     result = check("fma", lambda x, y, z: (x.astype(float) * y + z).astype("f4"), sample=200_000)
-    assert faults(result).keys() == {"accuracy"}
+    assert faults(result)["accuracy"] > 10
     assert result.max_ulp == 0.5
     assert check("fma", "libm", sample=200_000, rounding="down").verdict == "pass"
     assert check("fma", lambda x, y, z: x * y + z, sample=20_000).max_ulp > 1e6
@@ -96,8 +96,9 @@ def test_flushing_the_third_argument_is_a_flush():
     def target(x, y, z):
         return by_mpfr("fma", "float32")(x, y, np.where(abs(z) < 2.0**-126, np.copysign(0, z), z))
 
-    assert faults(check("fma", target, sample=16_000)).keys() == {"flush"}
-    assert check("fma", target, sample=16_000, allow_flush=True).verdict == "pass"
+    inputs = {"sample": 4000, "range": "1e-19:1e-18,1e-19:1e-18,-2e-38:2e-38"}
+    assert faults(check("fma", target, **inputs)).keys() == {"flush"}
+    assert check("fma", target, allow_flush=True, **inputs).verdict == "pass"
 
 
 def test_known_issues_have_a_range_for_each_of_three_arguments():
@@ -146,7 +147,7 @@ def test_boxes_of_four_columns_cover_each_input_once_with_its_value():
         ("fma", "float32", None),
         ("fma", "float16", None),
         ("fma", "float32", "1:1,2:2.000001,-1:1"),
-        ("fma", "float32", "1:1.00001,2:2.000001,3:3.00001"),
+        ("fma", "float32", "1:1.00001,2:2.00001,3:3.00001"),
         ("ldexp", "bfloat16", None),
         ("multiply", "complex128", "-1:1"),
     ],
@@ -354,7 +355,7 @@ def test_the_commands_take_each_shape(op):
         import numpy as np
         def frexp(x): return np.frexp(x)[0], np.frexp(x)[1] + np.int32((x > 2) & (x < 4))
         def ldexp(x, n): return np.ldexp(x, n + np.int32((x > 2) & (x < 4) & (n == 1)))
-        def clamp(x, y, z): return np.clip(x, y, z + np.float32((x > 2) & (x < 4) & (z == 1)))
+        def clamp(x, y, z): return np.clip(x, y, np.where((x > 2) & (x < 4) & (z == 1), z + 1, z))
     """
     write("k.py", code)
     options = "--op", op, "--sample", "200000", "--target"

@@ -23,6 +23,8 @@ Formula: TypeAlias = Callable[[float, float], Parts]
 # The relative error of a part. The longest formula, tanh's, has four sines of 20 u each, and four
 # hyperbolic factors of under 40 u. Each exponential adds 3 |x| u, and tanh's have 8 times that.
 _ERROR, _GROWTH = 256 * ROUNDOFF, 16 * ROUNDOFF
+_LOG_ERROR = 16 * ROUNDOFF  # Of a real logarithm: its own 8 u, and 3 for each unit in its argument.
+_LONG_ERROR = 2.0**-96  # Of five steps in double-double.
 _BEYOND_RANGE = 400.0  # Times any float32 that is not zero, exp of this is out of range.
 _FLAT = 80.0  # From here on, tanh is 1 + 0i to within 2^-228.
 _atan2_formula = op_named("atan2", powers.OPS).formula
@@ -98,7 +100,10 @@ def expm1(x: float, y: float) -> Parts:
 
 def log(x: float, y: float) -> Parts:
     total = x * x + y * y
-    return _parts(0.5 * _log1p(_beyond_unit_circle(x, y), total), _atan2(y, x), 0 < total < inf)
+    real = 0.5 * _log1p(_beyond_unit_circle(x, y), total)
+    # The bound is tight, because the logarithm of a float beside 1 is all but a tie.
+    bound = abs(real) * _LOG_ERROR if 0 < total < inf else inf
+    return (real, 0.0, bound), _parts(0.0, _atan2(y, x), True)[1]
 
 
 def log1p(x: float, y: float) -> Parts:
@@ -108,9 +113,23 @@ def log1p(x: float, y: float) -> Parts:
     return _parts(0.5 * _log1p(excess, total), _atan2(y, 1 + x), 0 < total < inf)
 
 
+def _long_root(a: dd.DoubleDouble) -> dd.DoubleDouble:
+    root = np.sqrt(a[0])
+    return root, (dd.fma(-root, root, a[0]) + a[1]) / (2 * root)
+
+
 def sqrt(x: float, y: float) -> Parts:
-    real, imaginary = _root(x, y)
-    return _parts(real, imaginary, _are_finite(x, y))
+    """The root in double-double, as that of a float just under a power of 4 is all but a tie."""
+    high, low = dd.add(_long_root(dd.two_sum(x * x, y * y)), (abs(x), 0.0))
+    larger = _long_root((0.5 * high, 0.5 * low))
+    smaller, sign = dd.divide((0.5 * abs(y), 0.0), larger), copysign(1.0, y)
+    real, imaginary = (smaller, larger) if x < 0 else (larger, smaller)
+    bound = real[0] * _LONG_ERROR if 0 < abs(x) + abs(y) < inf else inf
+    return (real[0], real[1], bound), (
+        sign * imaginary[0],
+        sign * imaginary[1],
+        imaginary[0] * _LONG_ERROR,
+    )
 
 
 def sinh(x: float, y: float) -> Parts:

@@ -37,7 +37,10 @@ def _expm1(z: Any) -> Any:
 def _log_beside(z: Any, one: int) -> Any:
     """log(one + z), where `one` is 0 or 1."""
     x = _exact_sum(z.real, one)
-    return mp.mpc(mp.log(_exact_sum(_square(x), _square(z.imag))) / 2, mp.atan2(z.imag, x))
+    total = _exact_sum(_square(x), _square(z.imag))
+    # Each argument is rounded first. mpmath 1.3 takes a longer one just above 1/4 to be near 1.
+    doubled = mp.log1p(total - 1) if 0.5 < total < 2 else mp.log(+total)
+    return mp.mpc(doubled / 2, mp.atan2(z.imag, x))
 
 
 def _tanh(z: Any) -> Any:

@@ -6,12 +6,21 @@ only arithmetic that IEEE 754 defines, so a sample is the same on every machine.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
 
 from fpcheck.formats.format import Doubles, Format
 from fpcheck.formats.signature import Signature
+from fpcheck.kernels.records import BATCH_SIZE
+
+
+@cache
+def _fractions() -> Doubles:
+    """Random numbers from 1 to 2. Taking a stretch of these is far quicker than drawing anew."""
+    bits = np.random.PCG64(0).random_raw(3 * BATCH_SIZE)
+    return np.asarray(bits >> np.uint64(12) | np.uint64(1023 << 52)).view(np.float64)
 
 
 class Dice:
@@ -23,8 +32,8 @@ class Dice:
 
     def fractions(self) -> Doubles:
         """A number from 1 to 2 for each input."""
-        bits = self._noise.random_raw(self._shape)
-        return np.asarray(bits >> np.uint64(12) | np.uint64(1023 << 52)).view(np.float64)
+        start = self._noise.random_raw() % BATCH_SIZE
+        return _fractions()[start:][: math.prod(self._shape)].reshape(self._shape)
 
     def whole(self, low: int, high: int) -> Doubles:
         """A whole number for each run, from `low` to `high`."""
@@ -127,6 +136,16 @@ _LAST_PARTS: list[Recipe] = [
 ]
 
 
+def _last_part(recipe: Recipe) -> Recipe:
+    """A recipe that leaves no divisor at zero, flushed or not. The edge values have enough such."""
+
+    def nonzero(dice: Dice, a: Doubles, b: Doubles, c: Doubles) -> Doubles:
+        is_tiny = np.abs(c).min(axis=1, keepdims=True) < dice.fmt.smallest_normal
+        return np.where(is_tiny, ordinary(dice), recipe(dice, a, b, c))
+
+    return nonzero
+
+
 def _short(dice: Dice, *_: Doubles) -> Doubles:
     """A number of a few bits, whose product with another is often a tie."""
     return np.floor(8 * dice.fractions()) * dice.powers(-8, 4)
@@ -180,5 +199,5 @@ def recipes_for(signature: Signature, place: int) -> Sequence[Recipe]:
     if signature.arguments[place].is_integer:
         return _EXPONENTS
     if signature.source.is_complex:
-        return (_IMAGINARY_PARTS, _ANY_PARTS, _LAST_PARTS)[place - 1]
+        return (_IMAGINARY_PARTS, _ANY_PARTS, [*map(_last_part, _LAST_PARTS)])[place - 1]
     return (_SECOND_OF_THREE, _THIRD_OF_THREE)[place - 1]

@@ -38,17 +38,19 @@ def sample_of_several(
     edges = [_edges(each, axis, signature.arity) for each, axis in zip(formats, axes, strict=True)]
     x_rest, y_rest = map(_other_numbers, formats[:2], axes, edges)
 
-    def sample(place: int, axis: Spans, count: int) -> InputSource:
+    def sample(place: int, axis: Spans, count: int, singles: Iterable[int] = ()) -> InputSource:
         landmarks = complex_landmarks(fmt) if fmt.is_complex else [1.0]
         guide = Guide([formats[place].round(s * x) for x in landmarks for s in (1, -1)])
         guide = Guide() if formats[place].is_integer else guide
-        return guided_sample(formats[place], axis, count, 2 * seed + place, (), guide, batch_size)
+        return guided_sample(
+            formats[place], axis, count, 2 * seed + place, singles, guide, batch_size
+        )
 
     def of_first(count: int) -> Signature:
         return Signature(formats[:count], signature.result)
 
     parts: list[InputSource] = []
-    if spans.size(x_rest) >= _ROOM * size:
+    if spans.size(x_rest) >= size:
         parts.append(Listed(signature, [*product(*(e.tolist() for e in edges))], batch_size))
         finite = edges[0][np.isfinite(fmt.decode(edges[0]))]
         if y_rest and len(finite) and (each := size // len(finite) // _EDGE_SHARE):
@@ -59,9 +61,12 @@ def sample_of_several(
         parts.append(pair_sample(of_first(2), axes[:2], size, seed, batch_size))
     else:  # The first columns have so few values that all their combinations are taken.
         few = max(k for k in range(1, len(axes)) if k == 1 or _count(axes[:k]) < _ROOM * size)
-        down = Enumerated(of_first(few), axes[:few], batch_size).all_columns()
-        across = sample(few, axes[few], max(size // len(down[0]), 1))
-        parts.append(Table(of_first(few + 1), axes[: few + 1], down, across))
+        down = Enumerated(of_first(few), axes[:few], batch_size)
+        if few > 1 and down.size * len(edges[few]) > size:
+            parts.append(down)
+        else:
+            across = sample(few, axes[few], size // down.size, edges[few].tolist())
+            parts.append(Table(of_first(few + 1), axes[: few + 1], down.all_columns(), across))
     run = min(size // _FEWEST_RUNS + 1, _LONGEST_RUN)
     completed = (_Completed(signature, axes, part, (seed, k), run) for k, part in enumerate(parts))
     return Joined(signature, axes, seed, *completed)

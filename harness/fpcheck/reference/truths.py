@@ -16,6 +16,8 @@ def format_params(reference: Reference, source: Format, result: Format) -> NDArr
     params = np.zeros((), FORMAT_PARAMS)
     params["precision"], params["epsilon"] = result.precision, 2.0 ** (1 - result.precision)
     params["smallest_normal"], params["flush_limit"] = 2.0**result.emin, result.smallest_normal
+    if result.is_complex:  # A part may be too near the least normal float to tell on which side.
+        params["flush_limit"] *= 1 - 2.0**-30
     params["largest"], params["half_limit"] = result.largest, float(result.limit / 2)
     params["top_binade"] = 2.0 ** (math.frexp(result.largest)[1] - 1)
     params["overflow_result"] = result.value(result.round(math.inf))

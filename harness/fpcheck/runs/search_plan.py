@@ -53,6 +53,10 @@ def plan_search(
         )
         boxes = search.boxes_about(fmt, _in_mixed_order(pairs, search.MOST_SCORED), [0])
     quick = spans.without(axes[0], guide.erratic), *axes[1:]
+    if case.result.is_complex:  # Zeros, infinities and NaNs go to mpmath, and subnormals may.
+        ends = fmt.smallest_normal, fmt.largest
+        normal = (*spans.inside(fmt, *ends), *spans.inside(fmt, -ends[1], -ends[0]))
+        quick = tuple(spans.intersection(axis, normal) for axis in axes)
     seeds = [*_in_mixed_order(inputs, _MOST_SEEDS)] if is_list else []
     return SearchPlan(size, selection.seed, axes, quick, search.allowed_boxes(boxes, quick), seeds)
 

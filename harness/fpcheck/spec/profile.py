@@ -60,10 +60,10 @@ class Profile:
     def tolerance(self, op: Op, result: Format) -> Tolerance | None:
         """The bounds for an op's results in one format, if there are any."""
         entries: list[Entry] = []
+        # The bounds of abs for float32 are not those of a complex64's modulus.
+        dtype = f"complex{2 * result.width}" if op.takes_complex else result.name
         for entry in self.entries:
-            if any(
-                entry.is_for(name, result.name, result.rounding) for name in (op.name, op.family)
-            ):
+            if any(entry.is_for(name, dtype, result.rounding) for name in (op.name, op.family)):
                 entries.append(entry)
                 if entry.bound.range is None:
                     break

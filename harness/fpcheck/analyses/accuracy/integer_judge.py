@@ -105,7 +105,8 @@ class IntegerJudge(Judge):
         distances = _difference(got, whole)
         if self.job.definition.kind != "cast":
             for special, _ in self.job.definition.special_cases:
-                chosen = _are(values, special)
+                if not (chosen := _are(values, special)).any():
+                    continue
                 gaps = [
                     abs(_difference(got[chosen], n)) for n in self._integers.allowed(special) or ()
                 ]
