@@ -27,7 +27,7 @@ from support import (
     stepped,
 )
 
-NUMERIC = [op.name for op in all_ops() if op.kind == "function" and op.arguments == 1]
+NUMERIC = [op.name for op in all_ops() if op.kind == "function" and op.has_table]
 COMMON = [2**-149, 2**-126, 2**-24, 0.5, 1, 2, 8, 2**23, 2**24, 3.4028235e38]
 # Zeros, poles, and the thresholds of overflow and underflow.
 LANDMARKS = {
@@ -185,7 +185,11 @@ def test_aliases(spelling, name):
     assert find_op(spelling).name == name
 
 
-DIRECTED = [op for op in (*all_ops(), *map(find_op, WITH_PARAMETERS)) if op.rising or op.falling]
+DIRECTED = [
+    op
+    for op in (*all_ops(), *map(find_op, WITH_PARAMETERS))
+    if op.has_table and (op.rising or op.falling)
+]
 TURNING = ["silu", "mish", "gelu", "gelu_tanh", "gelu_grad", "silu_grad", "i1e"]
 
 

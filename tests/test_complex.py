@@ -296,7 +296,8 @@ def test_the_command_line_explains_compares_merges_and_reports():
         "explain", "--op", "log1p", "--dtype", "complex64", "--target", "k.py:f", "1e-9+1e-9j"
     )
     assert all(
-        text in " ".join(shown.stdout.split()) for text in ("0.0+1e-09j", "1e-09+1e-09j", "fault")
+        text in " ".join(shown.stdout.split())
+        for text in ("log1p(1e-09+1e-09j", "in one part", "fault")
     )
     options = "--op", "log1p", "--dtype", "complex64", "--sample", "3000"
     (whole,) = run_json(*options, "--target", "k.py:f", status=1)

@@ -86,9 +86,7 @@ def test_cupys_own_function_is_judged_as_on_the_host(op, cupy):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "op", [op.name for op in all_ops() if op.arguments == 1 and op.kind != "cast"]
-)
+@pytest.mark.parametrize("op", [op.name for op in all_ops() if op.has_table and op.kind != "cast"])
 def test_every_op_of_cupys_is_judged_as_on_the_host(op):
     options = {"within": WITHIN, "ulp": 1.0, "allow_flush": True}
     try:
@@ -178,4 +176,4 @@ def test_every_formula_assembles_for_sm_90():
     for op in all_ops():
         for formula in [op.formula, *(getattr(e, "evaluate", None) for e in op.estimates)]:
             if formula and op.name != "nextafter":  # Only its variants are compiled.
-                assert b"formula" in assembled(formula_code(formula, op.arguments, "gpu"))
+                assert b"formula" in assembled(formula_code(formula, op.arity, "gpu"))

@@ -108,7 +108,7 @@ def test_the_nearer_side_is_mpfrs(op, fmt):
     usable = (a != b) & np.isfinite(fmt.decode(b))
     with np.errstate(all="ignore"):
         side = CloserResult(load_reference(find_op(op)), Signature.of(fmt, fmt)).side(
-            [x.view(fmt.unsigned)], a, b
+            [x.view(fmt.unsigned)], [a], [b]
         )
     for i in np.flatnonzero(usable):
         first, other = (

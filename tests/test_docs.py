@@ -22,7 +22,7 @@ from support import ROOT, check, write
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-LONG_PAGES = {"architecture", "builds", "ops", "pairs", "reports"}
+LONG_PAGES = {"architecture", "builds", "complex", "ops", "pairs", "reports", "shapes"}
 
 
 def blocks(page):

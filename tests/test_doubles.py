@@ -116,7 +116,7 @@ def test_counts_and_errors_are_mpfrs(op, close_calls, any_target_rounds, monkeyp
 
 
 @pytest.mark.parametrize(
-    "op", [slow(op.name) for op in all_ops() if op.arguments == 1 and op.kind == "function"]
+    "op", [slow(op.name) for op in all_ops() if op.has_table and op.kind == "function"]
 )
 def test_every_op(op, close_calls, any_target_rounds, monkeypatch):
     monkeypatch.setattr(oracle, "PRECISION", 700 if op in oracle.NATIVE else 4400)

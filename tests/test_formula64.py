@@ -247,7 +247,9 @@ def compiled(name):
 
 def test_every_formula_has_an_oracle():
     of_floats = {op.name for op in OPS if op.formula64 and op.kind != "integer division"}
-    assert of_floats == {*ORACLES, *ON_FLOATS}
+    # test_shapes.py and test_complex.py hold those of other shapes to their oracles.
+    other_shapes = {"fma", "ldexp", "ilogb", "angle", "lerp", "clamp"}
+    assert of_floats == {*ORACLES, *ON_FLOATS, *other_shapes}
     assert all(op.formula64 for op in OPS if op.arguments == 2)
 
 

@@ -21,7 +21,11 @@ from fpcheck.spec.catalogue import all_ops, find_op
 from pair_oracle import COMPARISONS, right_result
 from support import check, faults, fpcheck, pair_lookup, run_json, slow, timeless, write
 
-OPS = [op.name for op in all_ops() if op.arguments == 2 and op.kind != "integer division"]
+OPS = [
+    op.name
+    for op in all_ops()
+    if op.arguments == 2 and op.kind != "integer division" and not op.integers
+]
 HALF = FORMATS["float16"]
 
 

@@ -54,6 +54,8 @@ FLOAT_OPS = [
     op.name
     for op in all_ops()
     if op.formula64
+    and op.arguments < 3
+    and not (op.integers or op.name == "angle")
     and op.kind in ("function", "predicate")
     and hasattr(np, NAMES.get(op.name, op.name))
 ]

@@ -121,7 +121,7 @@ def test_a_limit_is_not_an_exact_value_and_exact_ones_come_in_bulk():
     assert violations(result) == {"exact": 2048}
 
 
-DECLARING = [op.name for op in all_ops() if op.arguments == 1 and op.kind == "function"]
+DECLARING = [op.name for op in all_ops() if op.has_table and op.kind == "function"]
 
 
 @pytest.mark.parametrize("name", [*map(by_build_time, DECLARING + WITH_PARAMETERS)])

@@ -62,13 +62,13 @@ def test_every_pair_gets_the_rule_that_a_search_finds(monkeypatch, seed, crowded
     if seed == 3:
         text += f"- {{op: hypot, dtype: {BYTE.name}, target: '*', reason: r, action: broken}}"
         boxes.append((Span(0, 255), Span(0, 255)))
-    issues = load_known_issues(write("issues.yaml", text), (), ["symmetric"])
+    issues = load_known_issues(write("issues.yaml", text), {}, ["symmetric"])
     rules = resolve_rules(find_op("hypot"), PAIRS, TOLERANCE, issues)
     found, numbers = rules.at([X, Y]), rules.index_of([X, Y])
 
     # The kernels walk from rule to rule, so the boxes must tile the pairs in order.
     records = rules.records
-    assert within(zip(found["first"].T, found["last"].T, strict=True)).all()
+    assert within(zip(found["first"].T[:2], found["last"].T[:2], strict=True)).all()
     sizes = (records["last"] - records["first"] + 1).prod(axis=1)
     assert (np.bincount(numbers) == sizes).all()
     corners = records["first"].tolist()

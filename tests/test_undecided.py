@@ -59,7 +59,8 @@ def test_it_does_not_say_what_a_flushed_argument_gives(y, anchor, formula, how):
 def test_it_does_not_say_which_of_two_results_is_nearer(y, anchor):
     *x, right, wrong = np.array([[4], [y], [4 * y + 3], [anchor]], np.float32).view(np.uint32)
     reference = load_reference(affine(unsure_at_zero))
-    assert CloserResult(reference, Signature.of(FLOAT32, FLOAT32, len(x))).side(x, right, wrong) > 0
+    closer = CloserResult(reference, Signature.of(FLOAT32, FLOAT32, len(x)))
+    assert closer.side(x, [right], [wrong]) > 0
 
 
 def unsure_half(x):

@@ -107,7 +107,7 @@ def test_a_diff_asks_mpmath_for_a_few_inputs_and_stops_at_many():
         right = chirp(bits.view(np.float32))
         a, b = right.view(np.uint32), stepped(right, 2).view(np.uint32)
         return CloserResult(load_reference(CHIRP), Signature.of(FLOAT32, FLOAT32)).side(
-            [bits], a, b
+            [bits], [a], [b]
         )
 
     assert (nearer(200) > 0).all()

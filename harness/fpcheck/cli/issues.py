@@ -17,6 +17,7 @@ from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.issue_check import Review, review
 from fpcheck.runs.probing import describe
 from fpcheck.runs.settings import Case, resolve_ops
+from fpcheck.spec.catalogue import all_ops
 from fpcheck.spec.known_issues import DEFAULT_FILE
 from fpcheck.workers.executors import Executor
 from fpcheck.workers.process import WorkerGroup
@@ -43,7 +44,10 @@ def check_command(options: Mapping[str, Any], executor: Executor) -> int:
             options["op"] and issue.op not in spellings
         ):
             continue
-        if op := spellings.get(issue.op):
+        # An op with values, such as pow(y=2.5), is in no list but can be found by its name.
+        family, has_values, _ = issue.op.partition("(")
+        is_ours = has_values and any(op.family == family for op in all_ops())
+        if op := spellings.get(issue.op, issue.op if is_ours else None):
             only = named_target or issue.target
             reviews.append(review(issue, op, only, settings, executor, TerminalProgress()))
         else:

@@ -26,7 +26,8 @@ def fingerprint(op: Op) -> list[str] | None:
     """
     probes = [(x, 3.0, 2.0)[: op.arity] for size in _PROBES for x in (size, -size)]
     # The values come first, so that any cache of the expression's is filled alike every time.
-    values = [] if op.rational or op.kind == "complex" else _value_texts(op, probes)
+    is_one_real = not (op.parts or op.kind == "complex")
+    values = _value_texts(op, probes) if is_one_real and not op.rational else []
     # The variant is left out, because one that applies has already taken the op's place.
     described = describe(replace(op, variant=None, factory=None))
     return described and [mpmath.__version__, *values, *described]

@@ -40,6 +40,7 @@ class ComplexJudge(Judge):
             return np.array([truth_of(part, fmt) for part in parts], truths.dtype).reshape(-1, 2)
 
         truths[:, :2] = truths[:, 2:] = truths_at(values, got)
-        wanted = (found["flushable"] != 0) & (got != truths["expected"][:, :2]).any(axis=1)
+        is_other = got.view(np.uint64) != truths["expected"][:, :2].view(np.uint64)
+        wanted = (found["flushable"] != 0) & is_other.any(axis=1)
         truths[wanted, 2:] = truths_at(flushed[:, wanted], got[wanted])
         return found, truths
