@@ -287,6 +287,14 @@
   max_ulp: 1.0e+10  # The default search finds 1.1e+09.
   reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
 
+- op: floor_divide
+  target: numpy
+  versions: ">=2.5"
+  range: ["*", "*"]
+  action: expect
+  max_ulp: 2.5  # The default search finds 2.
+  reason: np.floor_divide rounds x - fmod(x, y) and then its quotient by y, so a large result is a step or two off.
+
 # The same libraries in float64, by the default sample and search with NumPy 2.5.5 and SciPy 1.18.1.
 # No search finds the very largest error, so each bound has room, and each range is a plain one.
 
@@ -712,8 +720,17 @@
   max_ulp: 1.0e+13
   reason: np.logaddexp cancels where exp(x) + exp(y) is near 1.
 
-# CuPy. Each fault is confirmed in its source. The ranges were found on the tests' emulator, and not
-# on a GPU. Where a GPU's approximate instructions could move an end or an error, the entry has room.
+- op: floor_divide
+  target: numpy
+  versions: ">=2.5"
+  dtype: float64
+  range: ["*", "*"]
+  action: expect
+  max_ulp: 2.5
+  reason: np.floor_divide rounds x - fmod(x, y) and then its quotient by y, so a large result is a step or two off.
+
+# CuPy. Each fault is confirmed in its source. The ranges were found on the tests' emulator.
+# Where a GPU's approximate instructions could move an end or an error, the entry has room.
 
 - op: lgamma
   target: cupy
@@ -835,3 +852,20 @@
   max_ulp: 1.0e+45  # The default search finds 1.8e+44.
   faults: [nan, overflow, zero_sign]
   reason: cupy.remainder is x - floor(x / y) * y, whose quotient is rounded and may overflow or be flushed.
+
+- op: floor_divide
+  target: cupy
+  versions: ">=14.2"
+  range: ["*", "*"]
+  action: expect
+  max_ulp: 1.68e+07
+  reason: cupy.floor_divide is floor(x / y), whose quotient is rounded and may be flushed.
+
+- op: clamp
+  target: cupy
+  versions: ">=14.2"
+  range: ["*", "*", "*"]
+  action: expect
+  max_ulp: 1.68e+07
+  faults: [nan]
+  reason: cupy.clip only compares, so it ignores a bound that is NaN, and takes subnormals for zeros.

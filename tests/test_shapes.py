@@ -14,6 +14,7 @@ import pytest
 
 import fpcheck
 from fpcheck.analyses.accuracy.judge import Judge
+from fpcheck.cli.summary import left_out_text
 from fpcheck.errors import UsageError
 from fpcheck.formats import columns, spans
 from fpcheck.formats.names import find_format
@@ -399,6 +400,20 @@ def test_the_commands_take_each_shape(op):
         *options, f"k.py:{op}", "--known-issues", "issues.yaml", "--baseline", "base", status=1
     )
     assert worse["baseline"]["status"] == "regressed"
+
+
+def test_the_ops_that_a_target_lacks_are_listed_together():
+    reasons = [f"numpy has no {op} for float32" for op in ("fma", "lerp")]
+    reasons += ["libm has no lerp for float32", "numpy has no bound for exp in float16"]
+    assert left_out_text(reasons) == (
+        "Left out: numpy has no fma, lerp for float32; libm has no lerp for float32; "
+        "numpy has no bound for exp in float16."
+    )
+
+
+def test_scipys_polygamma_is_not_run_since_it_would_never_end():
+    refusal = command("run", "--op", "polygamma", "--dtype", "float64", status=2).stderr
+    assert "numpy has no polygamma" in refusal
 
 
 def test_an_op_that_one_library_lacks_is_left_out_for_it():

@@ -14,6 +14,7 @@ from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import accuracy_of
 from fpcheck.cli.settings import settings_of
+from fpcheck.cli.summary import left_out_text
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.errors import TargetError, TargetRaised
 from fpcheck.formats import spans
@@ -71,7 +72,7 @@ def explain_command(options: Mapping[str, Any], inputs: list[str], executor: Exe
             console.print(f"{job.definition.name}({arguments})", style="bold")
             console.print(table)
     if plan.left_out:
-        console.print(f"\nLeft out: {'; '.join(plan.left_out)}.", style="dim", soft_wrap=True)
+        console.print(f"\n{left_out_text(plan.left_out)}", style="dim", soft_wrap=True)
 
 
 def _rule(job: Job, point: Point) -> np.void:

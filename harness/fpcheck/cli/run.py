@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fpcheck.cli.settings import settings_of
-from fpcheck.cli.summary import exit_status, show_results
+from fpcheck.cli.summary import exit_status, left_out_text, show_results
 from fpcheck.cli.terminal import TerminalProgress, make_console
 from fpcheck.errors import FpcheckError, Interrupted, UsageError, WriteError
 from fpcheck.options import DEFAULT_TIMEOUT
@@ -93,7 +93,7 @@ def _sweep(
     results = [result for outcome in outcomes if isinstance(outcome, list) for result in outcome]
     errors = [outcome for outcome in outcomes if isinstance(outcome, FpcheckError)]
     if plan.left_out:
-        remarks.append(f"Left out: {'; '.join(plan.left_out)}.")
+        remarks.append(left_out_text(plan.left_out))
     if unrun := len(plan.checks) - len(outcomes):
         remarks.append(f"Stopped at the first failure; checks not run: {unrun}.")
     for error in errors:

@@ -1,5 +1,6 @@
 """Results for the terminal: a table, then the details of each."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from rich.text import Text
@@ -13,6 +14,17 @@ from fpcheck.results.suggest import suggest_clamps
 
 _SHOWN_CLAMPS = 8
 _STYLES = {"pass": "bold green", "known": "bold yellow"}
+
+
+def left_out_text(reasons: Iterable[str]) -> str:
+    """The reasons as one sentence, in which the ops that a target lacks are listed together."""
+    ops: dict[tuple[str, str], list[str]] = {}
+    for reason in reasons:
+        lack = re.fullmatch(r"(.+ has no )(\S+)( for \w+(?: to \w+)?)", reason)
+        before, op, after = lack.groups() if lack else (reason, "", "")
+        ops.setdefault((before, after), []).append(op)
+    clauses = (before + ", ".join(names) + after for (before, after), names in ops.items())
+    return f"Left out: {'; '.join(clauses)}."
 
 
 def show_results(results: Sequence[AnyResult], as_json: bool, left_out: Sequence[str] = ()) -> None:

@@ -24,10 +24,13 @@ def fingerprint(op: Op) -> list[str] | None:
 
     It is None if the code reaches something that cannot be described, such as a file.
     """
+    if op.parts:  # Each result is judged by its own op.
+        first, second = map(fingerprint, op.parts)
+        shared = describe(replace(op, variant=None, factory=None, exact=abs, parts=()))
+        return shared and first and second and [*shared, *first, *second]
     probes = [(x, 3.0, 2.0)[: op.arity] for size in _PROBES for x in (size, -size)]
     # The values come first, so that any cache of the expression's is filled alike every time.
-    is_one_real = not (op.parts or op.kind == "complex")
-    values = _value_texts(op, probes) if is_one_real and not op.rational else []
+    values = [] if op.kind == "complex" or op.rational else _value_texts(op, probes)
     # The variant is left out, because one that applies has already taken the op's place.
     described = describe(replace(op, variant=None, factory=None))
     return described and [mpmath.__version__, *values, *described]

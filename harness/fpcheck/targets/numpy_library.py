@@ -16,6 +16,8 @@ from fpcheck.targets.target import Arrays, Function, Origin, Request, in_place
 
 # NumPy's names for the AVX2 and AVX-512 paths have changed between releases.
 _PATH_NAMES = {"X86_V3": "avx2", "X86_V4": "avx512", "AVX512_SKX": "avx512"}
+# Its time grows with -x, to half a second for one input at -1e7, so no default run would end.
+_NEVER_ENDS = "scipy.special.polygamma"
 
 
 class NumpyArrays(Arrays):
@@ -40,7 +42,8 @@ class NumpyArrays(Arrays):
         ones = [np.ones(1, fmt.dtype) for fmt in request.working_inputs]
         for name, function in () if request.call.is_derivative else request.candidates(_modules()):
             try:
-                if not request.is_right_output(request.bound(function)(*ones)):
+                returned = request.bound(function)(*ones)
+                if name == _NEVER_ENDS or not request.is_right_output(returned):
                     continue
             except TypeError:
                 continue
