@@ -59,26 +59,30 @@ def test_the_commands_run(page):
 def findings():
     for section in (ROOT / "docs/findings.md").read_text().split("\n## ")[1:]:
         library, version = section.split()[:2]
-        for right, command in re.findall(
-            r"\|([^|]*)\| `(fpcheck [^`]*)` \|$", section, re.MULTILINE
+        for mark, right, command in re.findall(
+            r"^\| (†?).*\|([^|]*)\| `(fpcheck [^`]*)` \|$", section, re.MULTILINE
         ):
-            yield pytest.param(library.lower(), version, right.strip(), command, id=command[8:])
+            seen = library.lower(), version, bool(mark)
+            yield pytest.param(*seen, right.strip(), command, id=command[8:])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("library", "version", "right", "command"), list(findings()))
-def test_each_finding_shows_where_it_was_seen(library, version, right, command):
+@pytest.mark.parametrize(("library", "version", "on_intel", "right", "command"), list(findings()))
+def test_each_finding_shows_where_it_was_seen(library, version, on_intel, right, command):
     installed = platform.libc_ver()[1] if library == "glibc" else metadata.version(library)
-    if installed.partition("+")[0] != version or not host_processor()[0].startswith("znver"):
-        pytest.skip(f"it was seen with {library} {version} on an AMD processor")
-    if cpu_features("avx512f") and library != "glibc":
-        pytest.skip("it was seen without AVX-512")
+    if installed.partition("+")[0] != version or on_intel == host_processor()[0].startswith(
+        "znver"
+    ):
+        pytest.skip(f"it was seen with {library} {version} on {'Intel' if on_intel else 'AMD'}")
+    if bool(cpu_features("avx512f")) != on_intel and library != "glibc":
+        pytest.skip(f"it was seen {'with' if on_intel else 'without'} AVX-512")
     done = shell(command)
     assert done.returncode == (" explain " not in command), done.stdout + done.stderr
     if right.startswith("Either"):  # No fault, but the libraries disagree.
         assert len(set(re.findall(r"^(?:numpy|torch) +(\S+)", done.stdout, re.MULTILINE))) == 2
     elif " explain " in command:
-        assert done.stdout.count(" fault") == done.stdout.count("exact"), done.stdout
+        inputs = re.findall(r"^exact(?! imaginary)", done.stdout, re.MULTILINE)
+        assert done.stdout.count(" fault") == len(inputs) > 0, done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

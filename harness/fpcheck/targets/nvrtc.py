@@ -35,8 +35,8 @@ def compile_source(source: str, name: str, flags: Sequence[str]) -> Compiled:
             raise NvrtcError(f"NVRTC failed with {status.name}")
         return results[0] if results else None
 
-    # With a driver, NVRTC caches its output, and it has answered --use_fast_math with the code
-    # that it had compiled without that flag.
+    # With a driver, NVRTC caches its output. That is the likely reason why, on a GPU,
+    # --use_fast_math has given code that did not flush, just after a compilation without it.
     if tuple(nvrtc.nvrtcVersion()[1:]) >= _FIRST_WITH_CACHE:
         options.append(b"--no-cache")
 
