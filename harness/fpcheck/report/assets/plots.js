@@ -133,12 +133,12 @@ function drawLine(element, plot) {
   });
 }
 
-function drawHeatMap(element, series, largest) {
+function drawHeatMap(element, series, largest, [across, up]) {
   const logarithmic = largest > 50;
   const drawn = (error) => (logarithmic && error !== null ? Math.log10(Math.max(error, 0.1)) : error);
   const range = ([low, high]) => (low === high ? low : `${low} to ${high}`);
   const label = (error, column, row) =>
-    `x ${range(series.x[column])}, y ${range(series.y[row])}<br>${error === null ? "not checked" : `${error} ULP, ${series.failed[row][column].toLocaleString("en")} failed`}`;
+    `${across} ${range(series.x[column])}, ${up} ${range(series.y[row])}<br>${error === null ? "not checked" : `${error} ULP, ${series.failed[row][column].toLocaleString("en")} failed`}`;
   const failing = series.failed.flatMap((counts, y) => counts.flatMap((count, x) => (count ? [{ x, y }] : [])));
   const traces = [
     {
@@ -161,7 +161,7 @@ function drawHeatMap(element, series, largest) {
     const ticks = { tickvals: places.map((index) => index - 0.5), ticktext: labels(digits) };
     return { ...ticks, title: { text }, range: [-0.5, bands.length - 0.5], showgrid: false, zeroline: false };
   };
-  Plotly.newPlot(element, traces, layout({ showlegend: false, xaxis: axis(series.x, "x"), yaxis: axis(series.y, "y") }), { ...CONFIG, displayModeBar: false });
+  Plotly.newPlot(element, traces, layout({ showlegend: false, xaxis: axis(series.x, across), yaxis: axis(series.y, up) }), { ...CONFIG, displayModeBar: false });
 }
 
 function drawHistogram(element, plot) {
@@ -184,7 +184,7 @@ function draw() {
     const section = document.querySelectorAll("section.plots")[index];
     if (plot.paired) {
       const largest = Math.max(0.5, ...plot.series.flatMap((series) => series.errors.flat()));
-      section.querySelectorAll(".heat.plot").forEach((element, i) => drawHeatMap(element, plot.series[i], largest));
+      section.querySelectorAll(".heat.plot").forEach((element, i) => drawHeatMap(element, plot.series[i], largest, plot.names));
     } else {
       drawLine(section.querySelector(".line.plot"), plot);
     }
