@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -109,8 +110,8 @@ def test_all_means_whatever_the_target_and_profile_have():
     )
     ops = {result["op"] for result in json.loads(done.stdout)["results"]}
     assert {"exp", "sin"} <= ops
-    assert "libm has no gelu" in done.stderr
-    assert "cuda-fast has no bound for erf" in done.stderr
+    assert re.search(r"libm has no [^;]*\bgelu, ", done.stderr)
+    assert re.search(r"cuda-fast has no bound for [^;]*\berf, ", done.stderr)
 
 
 def test_fail_fast_skips_the_later_checks():

@@ -17,10 +17,10 @@ _STYLES = {"pass": "bold green", "known": "bold yellow"}
 
 
 def left_out_text(reasons: Iterable[str]) -> str:
-    """The reasons as one sentence, in which the ops that a target lacks are listed together."""
+    """The reasons as one sentence, in which ops that are left out alike are listed together."""
     ops: dict[tuple[str, str], list[str]] = {}
     for reason in reasons:
-        lack = re.fullmatch(r"(.+ has no )(\S+)( for \w+(?: to \w+)?)", reason)
+        lack = re.fullmatch(r"(.+? has no (?:bound for )?)(\S+)( (?:for|in) .+)", reason)
         before, op, after = lack.groups() if lack else (reason, "", "")
         ops.setdefault((before, after), []).append(op)
     clauses = (before + ", ".join(names) + after for (before, after), names in ops.items())
