@@ -183,6 +183,15 @@ def run_json(*arguments, status=0, **options):
     return json.loads(output, parse_constant=refuse)["results"]
 
 
+def run_in_two_shards(*arguments, status):
+    """The merged result of a run's two shards, without its times or its identity."""
+    for shard in "01":
+        fpcheck("run", *arguments, "--shards", 2, "--shard", shard, "--out", "s", status=(0, 1))
+    done = fpcheck("merge", "s", "--json", "--out", "m", status=status)
+    (merged,) = json.loads(done.stdout)["results"]
+    return timeless(merged) | {"identity": 0}
+
+
 def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():

@@ -18,7 +18,7 @@ from fpcheck.reference.load import load_reference
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import find_op
 from oracle import DOUBLE, SINGLE, same
-from support import check, faults, run_json, slow, timeless, write
+from support import check, faults, run_in_two_shards, run_json, slow, timeless, write
 from support import fpcheck as command
 
 NATIVE = [
@@ -302,22 +302,8 @@ def test_the_command_line_explains_compares_merges_and_reports():
     options = "--op", "log1p", "--dtype", "complex64", "--sample", "3000"
     (whole,) = run_json(*options, "--target", "k.py:f", status=1)
     assert "complex plane" in Path("reports/latest/op-log1p.html").read_text()
-    for shard in "01":
-        command(
-            "run",
-            *options,
-            "--target",
-            "k.py:f",
-            "--shards",
-            "2",
-            "--shard",
-            shard,
-            "--out",
-            "s",
-            status=(0, 1),
-        )
-    (merged,) = json.loads(command("merge", "s", "--json", status=1).stdout)["results"]
-    assert timeless(merged) | {"identity": 0} == timeless(whole) | {"identity": 0}
+    merged = run_in_two_shards(*options, "--target", "k.py:f", status=1)
+    assert merged == timeless(whole) | {"identity": 0}
     write(
         "good.py",
         "from scipy.special import log1p\ndef f(z): return log1p(z.astype(complex)).astype(z.dtype)",

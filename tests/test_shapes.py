@@ -23,7 +23,17 @@ from fpcheck.inputs.partition import BoxIndex, cut
 from fpcheck.runs.selection import Selection
 from fpcheck.spec.catalogue import find_op
 from oracle import BY_NAME
-from support import check, faults, rounded, run_json, slow, stepped, timeless, write
+from support import (
+    check,
+    faults,
+    rounded,
+    run_in_two_shards,
+    run_json,
+    slow,
+    stepped,
+    timeless,
+    write,
+)
 from support import fpcheck as command
 
 
@@ -373,23 +383,8 @@ def test_the_commands_take_each_shape(op):
         ]
         == "known"
     )
-    for shard in "01":
-        command(
-            "run",
-            *options,
-            f"k.py:{op}",
-            "--shards",
-            "2",
-            "--shard",
-            shard,
-            "--out",
-            "s",
-            status=(0, 1),
-        )
-    (merged,) = json.loads(command("merge", "s", "--json", "--out", "m", status=1).stdout)[
-        "results"
-    ]
-    assert timeless(merged) | {"identity": 0} == timeless(whole) | {"identity": 0}
+    merged = run_in_two_shards(*options, f"k.py:{op}", status=1)
+    assert merged == timeless(whole) | {"identity": 0}
     (diff,) = json.loads(
         command("diff", *options, f"numpy,k.py:{op}", "--json", "--out", "d", status=1).stdout
     )["results"]

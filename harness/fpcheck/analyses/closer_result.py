@@ -13,7 +13,7 @@ from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.signature import Signature
 from fpcheck.reference.base import Reference
 from fpcheck.reference.integer_results import IntegerReference
-from fpcheck.reference.load import has_estimates, uses_formula_on_columns
+from fpcheck.reference.load import can_estimate
 from fpcheck.reference.unfit import FEW_INPUTS, unfit_error, unfit_spans
 from fpcheck.spec.integer_casts import fits
 
@@ -36,9 +36,7 @@ class CloserResult:
             nearer = np.abs(fmt.decode(b[0]) - whole) - np.abs(fmt.decode(a[0]) - whole)
             return np.where(fits(fmt, whole), nearer, 0)
         side, close = np.zeros(len(x[0])), np.ones(len(x[0]), bool)
-        if has_estimates(reference.op, source, fmt) or uses_formula_on_columns(
-            reference.op, source
-        ):
+        if can_estimate(reference.op, source, fmt):
             side, close = self._side_by_estimates(x, a, b)
         if open_boxes := reference.open_inputs(source):
             is_open = spans.in_boxes(x, open_boxes)

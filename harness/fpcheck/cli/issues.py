@@ -17,7 +17,7 @@ from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.issue_check import Review, review
 from fpcheck.runs.probing import describe
 from fpcheck.runs.settings import Case, resolve_ops
-from fpcheck.spec.catalogue import all_ops
+from fpcheck.spec.catalogue import in_catalogue
 from fpcheck.spec.known_issues import DEFAULT_FILE
 from fpcheck.workers.executors import Executor
 from fpcheck.workers.process import WorkerGroup
@@ -45,8 +45,7 @@ def check_command(options: Mapping[str, Any], executor: Executor) -> int:
         ):
             continue
         # An op with values, such as pow(y=2.5), is in no list but can be found by its name.
-        family, has_values, _ = issue.op.partition("(")
-        is_ours = has_values and any(op.family == family for op in all_ops())
+        is_ours = "(" in issue.op and in_catalogue(issue.op)
         if op := spellings.get(issue.op, issue.op if is_ours else None):
             only = named_target or issue.target
             reviews.append(review(issue, op, only, settings, executor, TerminalProgress()))

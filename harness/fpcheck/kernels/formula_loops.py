@@ -20,12 +20,12 @@ from fpcheck.kernels.memory import (
     strip_at,
 )
 from fpcheck.kernels.patterns import input_value
+from fpcheck.kernels.records import ESTIMATED
 from fpcheck.kernels.scalars import bits_of_double, f64, i64, larger, smaller, u64
 
 Formula: TypeAlias = Callable[..., Any]
 _STAGED = 256
-_FIELDS = "anchor", "remainder", "bound", "exponent", "im_anchor", "im_remainder", "im_bound"
-_staging_area = local_zeros(np.dtype([(name, "f8", _STAGED) for name in _FIELDS], align=True))
+_staging_area = local_zeros(np.dtype([(name, "f8", _STAGED) for name in ESTIMATED], align=True))
 
 
 def loop(formula: Formula, arguments: int, kind: str) -> Callable[..., None]:

@@ -176,6 +176,8 @@ FORMULA_CALL = _record(
 # `units` is the rounded integer; it is NaN for NaN and infinite from the format's limit on.
 # `offset` is short enough to add exactly, so a tiny `tail` still decides a tie.
 OFFSET_BITS = 20
+# What a formula may write, in the order of a FORMULA_CALL's arrays.
+ESTIMATED = "anchor", "remainder", "bound", "exponent", "im_anchor", "im_remainder", "im_bound"
 TRUTH_FIELDS = ("expected", "units", "offset", "tail", "ulp", "slack")
 TRUTH = _record(**dict.fromkeys(TRUTH_FIELDS, "f8"))
 

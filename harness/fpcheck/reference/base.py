@@ -14,19 +14,18 @@ from numpy.typing import NDArray
 from fpcheck.errors import UsageError
 from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.spans import Box
-from fpcheck.kernels.records import FORMULA_CALL, MAX_ARGUMENTS, WORKSPACE
+from fpcheck.kernels.records import ESTIMATED, FORMULA_CALL, MAX_ARGUMENTS, WORKSPACE
 from fpcheck.native.library import CompileError, Kernels, formula_code, linked
 from fpcheck.spec.op import Formula, Op
 
-_ESTIMATED = "anchor", "remainder", "bound", "exponent", "im_anchor", "im_remainder", "im_bound"
 _FormulaLoop = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 def apply_loop(address: int, *x: Doubles, results: Doubles | None = None) -> Doubles:
-    """The rows of `_ESTIMATED` that a compiled formula gives. It leaves some of them at 0."""
+    """The rows of `ESTIMATED` that a compiled formula gives. It leaves some of them at 0."""
     given = [np.ascontiguousarray(column) for column in (*x, *[x[0]] * (MAX_ARGUMENTS - len(x)))]
     given.append(given[0] if results is None else np.ascontiguousarray(results))
-    found = np.zeros((len(_ESTIMATED), len(x[0])))
+    found = np.zeros((len(ESTIMATED), len(x[0])))
     call = np.array(tuple(column.ctypes.data for column in (*given, *found)), FORMULA_CALL)
     _FormulaLoop(int(address))(call.ctypes.data, len(x[0]))
     return found.T
@@ -113,6 +112,6 @@ class Reference(ABC):
         work = np.zeros((), WORKSPACE)
         work["pieces_at"], work["piece_count"] = self.pieces.ctypes.data, len(self.pieces)
         work["formulas_at"], work["rotation_piece"] = self.formula_addresses.ctypes.data, -1
-        arrays = "x", "y", "z", "w", "got", *_ESTIMATED
+        arrays = "x", "y", "z", "w", "got", *ESTIMATED
         work["call"] = tuple(work[name].ctypes.data for name in arrays)
         return work

@@ -76,6 +76,11 @@ def uses_formula_on_columns(op: Op, source: Format) -> bool:
     return op.formula is not None and source.width <= FLOAT32.width and not _is_real_pair(op)
 
 
+def can_estimate(op: Op, source: Format, result: Format) -> bool:
+    """Whether `Reference.estimate` serves these formats."""
+    return has_estimates(op, source, result) or uses_formula_on_columns(op, source)
+
+
 def _is_real_pair(op: Op) -> bool:
     return op.arity == 2 and op.kind != "complex" and not op.integers
 
@@ -176,7 +181,7 @@ def _build(op: Op, source: Format, on_progress: Callable[[float], None]) -> Refe
     if not op.has_table:
         pairs = reference_from(op, np.empty(0, PIECE), load_kernels())
         assert isinstance(pairs, PairReference)
-        if has_estimates(op, source, source) or uses_formula_on_columns(op, source):
+        if can_estimate(op, source, source):
             pairs.audit(*op.signature(source, source).widen(pairs.landmarks(source)))
         elif "result" in op.integers and op.formula64:
             pairs.audit(*pairs.landmarks(FLOAT64))

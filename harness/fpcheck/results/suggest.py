@@ -10,7 +10,7 @@ from fpcheck.formats import text
 from fpcheck.formats.spans import Box
 from fpcheck.results.model import FailingRange, Result
 from fpcheck.results.ranges import Cluster, gather
-from fpcheck.spec.catalogue import USER_PREFIX, all_ops
+from fpcheck.spec.catalogue import USER_PREFIX, in_catalogue
 from fpcheck.spec.target_name import LABEL_PREFIX, LIBRARIES, TargetName
 
 _MOST_ENTRIES = 3  # On each side of zero.
@@ -67,8 +67,7 @@ def _entry(result: Result, box: Box, reason: str, **excuses: object) -> str:
     values = " by ".join(
         f"{text.decimal(fmt, first)} to {text.decimal(fmt, last)}" for fmt, (first, last) in typed
     )
-    family = result.op.partition("(")[0]
-    ours = ":" not in result.invocation.op and any(op.family == family for op in all_ops())
+    ours = ":" not in result.invocation.op and in_catalogue(result.op)
     target = _target(result)
     # JSON's strings are YAML's too.
     lines = {

@@ -42,6 +42,12 @@ def _ops_by_name() -> dict[str, Op]:
     return {f"{name}f": op for name, op in names.items()} | names
 
 
+def in_catalogue(name: str) -> bool:
+    """Whether a result's name for an op, with any values, is that of one of fpcheck's own."""
+    family = name.partition("(")[0]
+    return any(op.family == family for op in all_ops())
+
+
 def find_op(spelling: str | Op) -> Op:
     """The op with this name or alias, or the one that `file.py:name` defines.
 

@@ -88,8 +88,7 @@ def _has_c_types(request: Request) -> bool:
 def _scalar(request: Request, function: Any, origin: Origin) -> Function:
     """Wrap a scalar C function in a compiled loop."""
     address, outputs = _address(function), request.signature.outputs
-    parameters = [(request.source, value) for _, value in request.call.parameters]
-    loop = scalar_loop([*request.c_arguments, *parameters], outputs, request.c_returns)
+    loop = scalar_loop(request.scalar_arguments, outputs, request.c_returns)
     buffers = [np.empty(BATCH_SIZE, fmt.dtype) for fmt in outputs]
     buffers_at = [buffer.ctypes.data for buffer in buffers]
 

@@ -50,10 +50,9 @@ def _wrapper(request: Request) -> str:
     arrays = [f"const {_TYPES[fmt.name]} *x{k}" for k, fmt in enumerate(inputs)]
     arrays += [f"{_TYPES[fmt.name]} *out{k}" for k, fmt in enumerate(outputs)]
     free = (f"x{k}[i]" for k in range(len(inputs)))
-    parameters = [(request.source, value) for _, value in request.call.parameters]
     passed = [
         next(free) if isinstance(each, Format) else _constant(*each)
-        for each in (*request.c_arguments, *parameters)
+        for each in request.scalar_arguments
     ]
     passed += [f"out{k} + i" for k in range(request.c_returns, len(outputs))]
     body = f"{request.target.symbol}({', '.join(passed)})"

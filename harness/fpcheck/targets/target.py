@@ -80,6 +80,11 @@ class Request:
         return Call(fixed=tuple(fixed)).with_fixed(self.signature.inputs)
 
     @property
+    def scalar_arguments(self) -> list[Format | tuple[Format, float]]:
+        """A scalar C or CUDA function's arguments, which end with the op's parameters."""
+        return [*self.c_arguments, *((self.source, value) for _, value in self.call.parameters)]
+
+    @property
     def c_returns(self) -> bool:
         """Whether a scalar C function returns its first result. sincos has pointers for both."""
         return not (self.signature.second_result and self.function_name.startswith("sincos"))

@@ -16,7 +16,7 @@ from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature
 from fpcheck.kernels.records import ANY_FAULT, EXCUSED, FAULT_CLASSES, FAULTS, RESOLUTION
 from fpcheck.reference.doubles.formula import Formula64
-from fpcheck.reference.load import formula64_spans, uses_formula_on_columns
+from fpcheck.reference.load import can_estimate, formula64_spans
 from fpcheck.results.model import ERROR_NOISE, Failure, Result, Worst
 
 _SPOT_CHECKS = 8
@@ -127,7 +127,7 @@ def _audit_estimates(job: Job, reported: list[Point]) -> None:
         for _ in range(_SPOT_CHECKS)
     )
     x = signature.columns([*reported, *spots])
-    if job.uses_estimates or uses_formula_on_columns(job.definition, signature.source):
+    if can_estimate(job.definition, signature.source, signature.result):
         job.reference.audit(*signature.widen(x))
     elif job.uses_estimates64:  # Each piece was audited as it was fitted.
         special = [(signature.source.round(key),) for key, _ in job.reference.op.special_cases]
