@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from fpcheck.analyses.job import Job
 from fpcheck.cli.settings import settings_of
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.options import with_defaults
 from fpcheck.processes.environment import THIS_PROCESS, child_environment
 from fpcheck.runs.plan import make_plan

@@ -22,7 +22,7 @@ import pytest
 from packaging.version import Version
 
 import gpu_emulator
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.targets import gpu
 
 # `real_gpu` may name these libraries. Each program succeeds if its library can use the GPU.

@@ -10,7 +10,7 @@ import pytest
 from mpmath import sqrt
 
 from fpcheck import Formula, Op, Wave
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.build import build_pieces
 from fpcheck.reference.load import load_reference

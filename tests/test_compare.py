@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.results import store
 from fpcheck.results.compare import as_baseline, compare, counts_as_regression
 from support import ROOT, bits_of, check, fpcheck, run_json, stepped, write

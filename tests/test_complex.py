@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import fpcheck
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import find_format
 from fpcheck.reference.load import load_reference
 from fpcheck.runs.selection import Selection

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import find_format
 from fpcheck.formats.signature import Signature
 from fpcheck.spec.target_name import TargetName

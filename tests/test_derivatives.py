@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import oracle
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.reference.exact import exact_value
 from fpcheck.spec.catalogue import all_ops, find_op
 from support import WITH_PARAMETERS, check, faults, rounded, slow

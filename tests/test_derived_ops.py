@@ -5,7 +5,7 @@ import pytest
 
 import oracle
 from fpcheck.analyses.accuracy.judge import Judge
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op
 from pair_oracle import right_result

@@ -9,7 +9,7 @@ import pytest
 
 import gpu_emulator
 from fpcheck import Formula, Op
-from fpcheck.errors import HarnessError, UsageError
+from fpcheck.exceptions import HarnessError, UsageError
 from fpcheck.native.library import device_code, formula_code
 from fpcheck.spec.catalogue import all_ops, find_op
 from fpcheck.targets.gpu import Gpu

@@ -5,7 +5,7 @@ import pytest
 
 from fpcheck.analyses.accuracy.gpu.findings import Findings
 from fpcheck.analyses.accuracy.gpu.judge import DeviceJudge
-from fpcheck.errors import HarnessError, TargetError
+from fpcheck.exceptions import HarnessError, TargetError
 from fpcheck.inputs import shards
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.targets.gpu import Gpu

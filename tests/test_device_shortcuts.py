@@ -8,7 +8,7 @@ import pytest
 
 from fpcheck.analyses.accuracy.gpu import findings as gpu_findings
 from fpcheck.analyses.accuracy.gpu.judge import DeviceJudge
-from fpcheck.errors import HarnessError
+from fpcheck.exceptions import HarnessError
 from fpcheck.kernels.records import FORMULA, MODULATED, POLYNOMIAL, SINUSOID, TANGENT, TILE
 from fpcheck.native.library import device_code
 from fpcheck.reference.load import load_reference

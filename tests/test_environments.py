@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.spec.target_name import TargetName
 from support import check, fpcheck, run_json, write
 

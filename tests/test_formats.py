@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oracle
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans, text
 from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import oracle
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats.columns import sorted_distinct
 from fpcheck.formats.format import FLOAT64
 from fpcheck.formats.names import find_format

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import fpcheck
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.signature import Signature
 from fpcheck.spec.target_name import TargetName

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from support import check, compile_c, faults, fpcheck, run_json, write
 
 TYPES = [f"{sign}int{width}" for sign in ("", "u") for width in (8, 16, 32, 64)]

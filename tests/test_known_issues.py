@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.spec.known_issues import load_known_issues
 from support import ROOT, bits_of, check, faults, fpcheck, rounded, run_json, stepped, write
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.inputs.edges import edge_values
 from fpcheck.spec.target_name import LAYOUTS

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fpcheck import Op
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.spec.catalogue import all_ops
 from support import check, faults

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fpcheck as api
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from support import check, compile_c, fpcheck, run_json, slow, write
 
 pytestmark = pytest.mark.needs("cc")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fpcheck as api
-from fpcheck.errors import TargetKilled
+from fpcheck.exceptions import TargetKilled
 from fpcheck.inputs import shards
 from fpcheck.results import store
 from fpcheck.results.compare import compare

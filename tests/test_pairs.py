@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import fpcheck as api
 import oracle
 from fpcheck import Op
-from fpcheck.errors import AuditError, UsageError
+from fpcheck.exceptions import AuditError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.signature import Signature

@@ -5,7 +5,7 @@ import pytest
 
 from fpcheck import Op
 from fpcheck.analyses.accuracy.judge import Judge
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.spec.catalogue import all_ops
 from support import check, faults, slow

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import oracle
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE

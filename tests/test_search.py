@@ -11,7 +11,7 @@ import pytest
 
 import fpcheck as api
 from fpcheck.analyses.accuracy.judge import Judge
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import FLOAT64
 from fpcheck.results.compare import compare
 from support import check, faults, fpcheck, run_json, slow, timeless, wait_for, write

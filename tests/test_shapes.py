@@ -15,7 +15,7 @@ import pytest
 import fpcheck
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.cli.summary import left_out_text
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import columns, spans
 from fpcheck.formats.names import find_format
 from fpcheck.formats.spans import Span

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from support import check, compile_c, faults, rounded, run_json, write
 
 exp = rounded(np.exp)

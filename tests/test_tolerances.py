@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op, profile_files
 from fpcheck.spec.profiles import ToleranceChoice, load_profile

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fpcheck
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import parse_input

@@ -8,7 +8,7 @@ import oracle
 from fpcheck import Op, Wave
 from fpcheck.analyses.accuracy import judge
 from fpcheck.analyses.closer_result import CloserResult
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.signature import Signature
 from fpcheck.reference.build import build_pieces

@@ -9,7 +9,7 @@ import pytest
 import scipy.special
 
 from fpcheck import Formula, Op, Wave
-from fpcheck.errors import AuditError, HarnessError, UsageError
+from fpcheck.exceptions import AuditError, HarnessError, UsageError
 from fpcheck.native.library import load_kernels
 from fpcheck.reference.fingerprint import fingerprint
 from fpcheck.reference.load import load_reference

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fpcheck.errors import FpcheckError, HarnessError, UsageError
+from fpcheck.exceptions import FpcheckError, HarnessError, UsageError
 
 if TYPE_CHECKING:
     from fpcheck.api import CheckResult, assert_conforms, check

@@ -1,6 +1,7 @@
 """fpcheck from Python: `check` and `assert_conforms`."""
 
 import os
+import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias, Unpack, cast
 import msgspec
 import numpy as np
 
-from fpcheck.errors import FpcheckError, UsageError, unknown_name
+from fpcheck.exceptions import FpcheckError, UsageError, unknown_name
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.fp_mode import default_mode
@@ -152,10 +153,12 @@ def _validated(op: object, options: Options) -> Options:
 def _target_name(target: TargetLike, options: Options, mode: bytes) -> TargetName:
     arrays = options.get("arrays", "numpy")
     if isinstance(target, str):
-        flags = tuple(options.get("nvrtc_flags", ()))
-        return replace(
-            TargetName.parse(target, arrays=arrays, nvrtc_flags=flags), label=options.get("name")
+        nvrtc_flags, cflags = (
+            tuple(shlex.split(flags) if isinstance(flags, str) else flags)
+            for flags in (options.get("nvrtc_flags", ()), options.get("cflags", ()))
         )
+        parsed = TargetName.parse(target, arrays=arrays, nvrtc_flags=nvrtc_flags, cflags=cflags)
+        return replace(parsed, label=options.get("name"))
     if not callable(target):
         raise UsageError(f"the target must be a function or a name, not a {type(target).__name__}")
     symbol = getattr(target, "__name__", type(target).__name__)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 
 _C = ctypes.PyDLL(None)  # These calls are too short to be worth releasing the GIL.
 _get_mode, _set_mode = _C.fegetenv, _C.fesetenv

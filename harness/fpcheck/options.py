@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 PathLike: TypeAlias = str | os.PathLike[str]
 DEFAULT_SHARDS, DEFAULT_TIMEOUT = 48, 120.0
+COMPILER_FLAGS = ("nvrtc_flags", "cflags")  # Lists in Python; one quoted string as options.
 
 
 class Count(int):
@@ -64,6 +65,9 @@ class Options(TypedDict, total=False):
     ]
     nvrtc_flags: Annotated[
         Sequence[str], Option(TARGET, str, "FLAGS", "The flags for a .cu target.", "")
+    ]
+    cflags: Annotated[
+        Sequence[str], Option(TARGET, str, "FLAGS", "The compiler's flags for a .c target.", "")
     ]
     dtype: Annotated[Any, _names(MANNER, "DTYPE", "The input's format; float32 by default.")]
     to: Annotated[Any, _names(MANNER, "DTYPE", "The result's format, where it differs.")]
@@ -141,7 +145,12 @@ class Options(TypedDict, total=False):
     ]
     require: Annotated[
         str | Sequence[str],
-        _names(RUN, "PROPERTY", "Also demand monotonic, symmetric, bounded, exact or all."),
+        _names(
+            RUN,
+            "PROPERTY",
+            "Also demand monotonic, symmetric, bounded or exact, or all of these four; "
+            "and C's flags, errno or quiet.",
+        ),
     ]
     known_issues: Annotated[
         PathLike | None,

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-from fpcheck.errors import UsageError, WriteError
+from fpcheck.exceptions import UsageError, WriteError
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 MOST_CACHED_BYTES = 512 << 20

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.columns import Columns, Mask, point_at
 from fpcheck.formats.format import Bits, Doubles, Format, Real

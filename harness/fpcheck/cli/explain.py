@@ -16,7 +16,7 @@ from fpcheck.analyses.registry import accuracy_of
 from fpcheck.cli.settings import settings_of
 from fpcheck.cli.summary import left_out_text
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
-from fpcheck.errors import TargetError, TargetRaised
+from fpcheck.exceptions import TargetError, TargetRaised
 from fpcheck.formats import spans
 from fpcheck.formats.columns import Point
 from fpcheck.formats.format import Format, Real

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fpcheck.cli.settings import settings_of
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
-from fpcheck.errors import UnavailableError
+from fpcheck.exceptions import UnavailableError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.results.suggest import suggest_entries
 from fpcheck.results.unfinished import load_answers

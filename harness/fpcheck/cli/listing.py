@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fpcheck.cli.terminal import make_console, make_table
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.names import FORMATS
 from fpcheck.runs.probing import describe, paths_of

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fpcheck.cli import options as o
-from fpcheck.errors import FpcheckError, Interrupted
+from fpcheck.exceptions import FpcheckError, Interrupted
 from fpcheck.options import with_defaults
 
 if TYPE_CHECKING:

@@ -67,7 +67,8 @@ Targets = Annotated[
         "target",
         "TARGET",
         "numpy, libm, cupy, torch, jax, torch-cuda, jax-cuda, lib.so:symbol, lib.so:symbol[], "
-        "file.py:function, module:function or kernel.cu:function. numpy[avx2] names a SIMD path, "
+        "file.c:function, file.py:function, module:function or kernel.cu:function. "
+        "{op} in a name makes it a whole library. numpy[avx2] names a SIMD path, "
         "and numpy@path/to/python another environment. "
         "By default numpy, and cupy if a GPU works.",
     ),

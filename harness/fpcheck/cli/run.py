@@ -10,7 +10,7 @@ from typing import Any
 from fpcheck.cli.settings import settings_of
 from fpcheck.cli.summary import exit_status, left_out_text, show_results
 from fpcheck.cli.terminal import TerminalProgress, make_console
-from fpcheck.errors import FpcheckError, Interrupted, UsageError, WriteError
+from fpcheck.exceptions import FpcheckError, Interrupted, UsageError, WriteError
 from fpcheck.options import DEFAULT_TIMEOUT
 from fpcheck.processes.system import time_limit
 from fpcheck.report.html import update_report

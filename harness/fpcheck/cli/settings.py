@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.text import parse_float
-from fpcheck.options import OPTIONS, TOLERANCE, names_in
+from fpcheck.options import COMPILER_FLAGS, OPTIONS, TOLERANCE, names_in
 from fpcheck.runs.from_options import make_settings
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.known_issues import DEFAULT_FILE
-from fpcheck.spec.target_name import TargetName
+from fpcheck.spec.target_name import TargetName, split_targets
 from fpcheck.spec.user_code import place_of, source_files
 from fpcheck.spec.yaml_file import located, names
 
@@ -33,15 +33,19 @@ def settings_of(typed: Mapping[str, Any], heeds_bazel: bool = False) -> Settings
         raise UsageError("--shard needs --shards, to say how many there are")
     if typed["shard"] is None and heeds_bazel and "TEST_TOTAL_SHARDS" in os.environ:
         options["shard"], options["shards"] = _bazel_shard()
-    try:
-        flags = tuple(shlex.split(typed["nvrtc_flags"]))
-    except ValueError as error:
-        raise UsageError(f"--nvrtc-flags: {error}") from None
+    flags = {name: _words(name, typed[name]) for name in COMPILER_FLAGS}
     targets = [
-        TargetName.parse(name, arrays=typed["arrays"], nvrtc_flags=flags)
-        for name in names(typed["target"] or ["numpy"])
+        TargetName.parse(name, arrays=typed["arrays"], **flags)
+        for name in split_targets(typed["target"] or ["numpy"])
     ]
     return make_settings(names(typed["op"] or []), targets, options)
+
+
+def _words(option: str, text: str) -> Any:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise UsageError(f"--{option.replace('_', '-')}: {error}") from None
 
 
 def _bazel_shard() -> tuple[int, int]:
@@ -68,7 +72,7 @@ def _issues_file(options: Mapping[str, Any]) -> Path | None:
 
 def user_files(options: Mapping[str, Any]) -> dict[str, bytes]:
     """The files of the user's own ops and targets, which a cluster's nodes lack."""
-    targets = (TargetName.parse(name) for name in names(options["target"] or []))
+    targets = (TargetName.parse(name) for name in split_targets(options["target"] or []))
     places = [target.place for target in targets if target.kind != "library"]
     places += [place_of(spelling) for spelling in names(options["op"] or []) if ":" in spelling]
     return {path: content for place in places for path, content in source_files(place).items()}

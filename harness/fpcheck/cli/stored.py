@@ -9,7 +9,7 @@ from rich.text import Text
 
 from fpcheck.cli.summary import exit_status, show_results
 from fpcheck.cli.terminal import make_console
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.report import ci
 from fpcheck.report.html import update_report, write_report
 from fpcheck.results import store

@@ -1,6 +1,6 @@
 """The formats that fpcheck knows, by name."""
 
-from fpcheck.errors import unknown_name
+from fpcheck.exceptions import unknown_name
 from fpcheck.formats.complexes import Complex
 from fpcheck.formats.format import BOOL, FLOAT32, FLOAT64, Format, Specials
 from fpcheck.formats.integers import Integers

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Format, Real
 from fpcheck.formats.signature import Signature

@@ -16,7 +16,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 from fpcheck.code_fingerprint import describe
-from fpcheck.errors import HarnessError
+from fpcheck.exceptions import HarnessError
 from fpcheck.kernels.records import ENTRY_POINTS
 from fpcheck.native.machine import processor, target_machine
 from fpcheck.storage import CacheEntry, checksum, source_of

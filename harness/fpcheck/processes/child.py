@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fpcheck.errors import (
+from fpcheck.exceptions import (
     DeviceFault,
     FpcheckError,
     OutOfMemory,

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import Bits, Doubles, Format, Real
 from fpcheck.formats.spans import Box
 from fpcheck.kernels.records import ESTIMATED, FORMULA_CALL, MAX_ARGUMENTS, WORKSPACE

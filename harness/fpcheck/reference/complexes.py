@@ -8,7 +8,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.errors import AuditError, HarnessError, UsageError
+from fpcheck.exceptions import AuditError, HarnessError, UsageError
 from fpcheck.formats.format import FLOAT32, FLOAT64, Bits, Real
 from fpcheck.kernels.records import ESTIMATE
 from fpcheck.reference.base import apply_loop

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import mpmath
 
-from fpcheck.errors import HarnessError, UsageError
+from fpcheck.exceptions import HarnessError, UsageError
 from fpcheck.formats.format import Real
 from fpcheck.spec.budget import TooMuchWork, modest_sizes
 from fpcheck.spec.op import Expression, Op, same_input

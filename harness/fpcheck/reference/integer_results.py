@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats.format import FLOAT64, Bits, Doubles, Real
 from fpcheck.reference.base import apply_loop
 from fpcheck.reference.doubles.formula import Formula64

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, Bits, Doubles, Format, Real
 from fpcheck.formats.spans import Span

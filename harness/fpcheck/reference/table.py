@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.errors import AuditError, UsageError
+from fpcheck.exceptions import AuditError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Bits, Real
 from fpcheck.formats.spans import Span, Spans

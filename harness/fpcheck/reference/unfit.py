@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.spans import Span, Spans

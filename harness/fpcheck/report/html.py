@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.text import brief
 from fpcheck.processes.system import folder_lock
 from fpcheck.report import diff_text, reproduce, text

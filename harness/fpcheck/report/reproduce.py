@@ -13,7 +13,7 @@ from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Span
 from fpcheck.kernels.records import BATCH_SIZE
-from fpcheck.options import DEFAULT_TIMEOUT, INPUTS, SEARCH, TOLERANCE, names_in
+from fpcheck.options import COMPILER_FLAGS, DEFAULT_TIMEOUT, INPUTS, SEARCH, TOLERANCE, names_in
 from fpcheck.report import text
 from fpcheck.results.model import Bounded, Result
 
@@ -121,7 +121,7 @@ def _options(result: Result) -> dict[str, Any]:
     return {
         **result.key.options,
         **({"arrays": how.arrays} if takes_other_arrays else {}),
-        **({"nvrtc_flags": how.nvrtc_flags} if how.nvrtc_flags else {}),
+        **{name: flags for name in COMPILER_FLAGS if (flags := getattr(how, name))},
         **(_inferred_options(result) if how.options is None else how.options),
     }
 
@@ -159,7 +159,7 @@ def _command(name: str, result: Result, options: dict[str, Any], *rest: str) -> 
     words = ["fpcheck", name, "--op", how.op, "--target", how.target]
     for keyword, value in options.items():
         option = f"--{keyword.replace('_', '-')}"
-        if keyword == "nvrtc_flags":
+        if keyword in COMPILER_FLAGS:
             words.append(f"{option}={shlex.join(value)}")
         else:
             words += [option] if value is True else [option, str(value)]

@@ -95,6 +95,7 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
         for first in found.examples[:1]:
             where = inputs(result, *first.input)
             detail += f", such as {where}, which gives {outputs(result, first.got)}"
+            detail += f" and {first.detail}" * bool(first.detail)
             if first.other_input:
                 other = inputs(result, *first.other_input)
                 detail += f" where {other} gives {outputs(result, first.other_got)}"

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans, text
 from fpcheck.formats.spans import Box, Span, Spans
 from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result
@@ -217,6 +217,8 @@ def _context(old: Result, new: Result) -> Iterator[Change]:
         for name in before.versions | after.versions
         if name not in ("mpmath", "fpcheck")
     }
+    for name in before.settings | after.settings:
+        pairs[name] = before.settings.get(name), after.settings.get(name)
     pairs["CPU features"] = " ".join(before.cpu_features), " ".join(after.cpu_features)
     pairs["SIMD path"] = before.dispatch, after.dispatch
     pairs["GPU"] = (before.gpu, after.gpu)

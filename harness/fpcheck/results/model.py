@@ -100,12 +100,13 @@ class FailingRange(Bounded, kw_only=True):
     excused: bool
 
 
-class Witness(Struct, kw_only=True):
+class Witness(Struct, kw_only=True, omit_defaults=True):
     input: list[Hex]
     got: Hex
     other_input: list[Hex] | None  # Its neighbour or its mirror image.
     other_got: Hex | None
     excused: bool
+    detail: str = ""  # What is wrong, where the result does not show it: "raises overflow".
 
 
 class Property(Struct, kw_only=True, omit_defaults=True):
@@ -218,6 +219,7 @@ class Invocation(Struct, kw_only=True, omit_defaults=True):
     target: str | None  # As --target takes it, unless it was a function.
     arrays: str
     nvrtc_flags: list[str]
+    cflags: list[str] = []
     # The keywords of `fpcheck.check` that chose its inputs, tolerance and known issues.
     options: Keywords | None = None
 
@@ -271,6 +273,7 @@ class Environment(Struct, kw_only=True):
     cpu_features: list[str]
     dispatch: str | None = None
     gpu: str | None
+    settings: dict[str, str] = {}  # Those that change its library's numerics, such as XLA_FLAGS.
 
 
 class SampleAlone(Struct, kw_only=True):

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import stored_format
 from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Result
 from fpcheck.results.subject import Subject

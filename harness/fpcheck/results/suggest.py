@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats import text
 from fpcheck.formats.spans import Box
 from fpcheck.results.model import FailingRange, Result

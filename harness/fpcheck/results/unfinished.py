@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from fpcheck.errors import UsageError, WriteError
+from fpcheck.exceptions import UsageError, WriteError
 from fpcheck.results import model, store
 from fpcheck.results.model import FORMAT, AnyResult, Result
 from fpcheck.results.subject import Subject

@@ -80,6 +80,7 @@ def _run_fields(check: Check) -> dict[str, Any]:
             target=None if target.kind == "callable" else target.spelling,
             arrays=target.arrays,
             nvrtc_flags=list(target.nvrtc_flags),
+            cflags=list(target.cflags),
             options=check.keywords,
         ),
     }

@@ -8,7 +8,7 @@ import msgspec
 
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import filled_from_lists, to_lists
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.spans import Box
 from fpcheck.inputs.crash_ranges import CrashRanges, Incident
 from fpcheck.results import store

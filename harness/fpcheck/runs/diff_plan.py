@@ -6,7 +6,7 @@ from itertools import groupby, product
 from fpcheck.analyses.difference import Difference
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.rules import clamping_rules
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.native.library import load_kernels
 from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, subject_of

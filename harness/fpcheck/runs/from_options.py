@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from fpcheck.analyses.registry import PROPERTIES
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.names import find_format
 from fpcheck.options import DEFAULT_SHARDS, INPUTS, OPTIONS, SEARCH, TOLERANCE, names_in

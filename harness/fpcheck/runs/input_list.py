@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import complex_parts, parse_input

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fpcheck.analyses.registry import PROPERTIES
-from fpcheck.errors import NothingToCheckError, UsageError
+from fpcheck.exceptions import NothingToCheckError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.spans import Axes

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from fpcheck.analyses.analysis import Scope, merge_summaries
 from fpcheck.analyses.registry import ANALYSES
 from fpcheck.analyses.summary import Summary, filled_from_lists
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.results import store, unfinished
 from fpcheck.results.identity import different_files, different_machines, different_settings
 from fpcheck.results.migrations import upgraded

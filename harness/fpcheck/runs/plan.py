@@ -10,7 +10,7 @@ from fpcheck.analyses.accuracy.unfit_inputs import refuse_many_unfit_inputs
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import PROPERTIES, accuracy_of
 from fpcheck.analyses.rules import resolve_rules
-from fpcheck.errors import InexpressibleError, UnavailableError, UsageError
+from fpcheck.exceptions import InexpressibleError, UnavailableError, UsageError
 from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, subject_of
 from fpcheck.runs.planner import Plan, Planner

@@ -8,7 +8,7 @@ from functools import partial
 
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.rules import Rules
-from fpcheck.errors import (
+from fpcheck.exceptions import (
     FpcheckError,
     HarnessError,
     NothingToCheckError,

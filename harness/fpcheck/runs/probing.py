@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fpcheck.errors import InexpressibleError, TargetError, UnavailableError, UsageError
+from fpcheck.exceptions import InexpressibleError, TargetError, UnavailableError, UsageError
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.remote import simd_paths

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.columns import Point
 from fpcheck.formats.format import FLOAT32, Format

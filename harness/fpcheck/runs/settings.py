@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, Format, Rounding
 from fpcheck.formats.signature import Signature
 from fpcheck.options import DEFAULT_SHARDS, DEFAULT_TIMEOUT

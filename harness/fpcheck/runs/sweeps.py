@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fpcheck.analyses.accuracy.analysis import Accuracy
-from fpcheck.errors import FpcheckError, HarnessError, Interrupted, UsageError
+from fpcheck.exceptions import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.compare import check_comparable, compare

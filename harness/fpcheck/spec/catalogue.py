@@ -6,7 +6,7 @@ from importlib import import_module, metadata, resources
 from importlib.resources.abc import Traversable
 from types import ModuleType
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 from fpcheck.fp_mode import mode_of
 from fpcheck.spec.call import Call
 from fpcheck.spec.fixed import with_fixed

@@ -8,7 +8,7 @@ from typing import Any
 
 import mpmath
 
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.formats.text import parse_input
 from fpcheck.kernels import double_double as dd

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 from fpcheck.formats import spans
 from fpcheck.formats.format import ROUNDINGS, Format, Rounding
 from fpcheck.formats.names import find_format

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import BOOL, Format
 from fpcheck.formats.names import C_INT
 from fpcheck.formats.signature import Signature

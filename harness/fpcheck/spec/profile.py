@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.spec.integer_casts import CAST_CASES, CAST_OUTCOMES
 from fpcheck.spec.integer_division import DIVISION_CASES, OUTCOMES, USUAL_OUTCOMES

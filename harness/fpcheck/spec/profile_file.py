@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT64, ROUNDINGS
 from fpcheck.formats.names import find_format

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from fpcheck.errors import UnavailableError
+from fpcheck.exceptions import UnavailableError
 from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.spec.op import Op
 from fpcheck.spec.profile import Profile

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -45,6 +45,7 @@ class TargetName:
     symbol: str = ""
     arrays: str = "numpy"  # The library whose arrays it takes.
     nvrtc_flags: tuple[str, ...] = ()
+    cflags: tuple[str, ...] = ()
     dispatch: str | None = None  # The SIMD path that its array library is held to.
     python: str | None = None  # The interpreter that runs it, if that is not ours.
     label: str | None = None  # Its name in results, if that is not its spelling.
@@ -58,6 +59,7 @@ class TargetName:
         folder: Path = Path(),
         arrays: str = "numpy",
         nvrtc_flags: tuple[str, ...] = (),
+        cflags: tuple[str, ...] = (),
     ) -> Self:
         """Parse a target. Paths are relative to `folder`; a Python function takes `arrays`."""
         text = text.strip()
@@ -173,6 +175,11 @@ def _interpreter(text: str, folder: Path) -> str:
     elif "/" not in text and (on_path := shutil.which(text)):
         path = Path(on_path)
     return str(path.parent.resolve() / path.name)
+
+
+def split_targets(typed: Sequence[str]) -> list[str]:
+    """The targets in lists that are separated by commas."""
+    return [name.strip() for text in typed for name in text.split(",") if name.strip()]
 
 
 def choose_from(kind: str, known: Sequence[Choice], spellings: Sequence[str]) -> list[Choice]:

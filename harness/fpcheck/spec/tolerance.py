@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 
 ComplexError: TypeAlias = Literal["norm", "parts"]
 MEASURES = "ulp", "steps", "atol", "rtol"

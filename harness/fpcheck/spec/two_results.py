@@ -2,7 +2,7 @@
 
 import math
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.spec.op import Expression, Op
 
 

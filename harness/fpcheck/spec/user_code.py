@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 from fpcheck.storage import checksum
 
 # On a cluster, the user's files are copied under this folder, each at its absolute path.

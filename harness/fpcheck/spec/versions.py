@@ -5,7 +5,7 @@
 
 import re
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 
 
 def parse_versions(text: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 import yaml
 
-from fpcheck.errors import UsageError, unknown_name
+from fpcheck.exceptions import UsageError, unknown_name
 from fpcheck.storage import read_limited
 
 Schema = TypeVar("Schema", bound=msgspec.Struct)

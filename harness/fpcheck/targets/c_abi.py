@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.processes.system import BAD_ADDRESS, run_in_fork
 from fpcheck.spec.target_name import TargetName

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import TargetError, UnavailableError, UsageError
+from fpcheck.exceptions import TargetError, UnavailableError, UsageError
 from fpcheck.formats.format import BOOL, FLOAT32, Format
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.c_calls import scalar_loop

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import FLOAT64, Format
 from fpcheck.spec.user_code import local_path
 from fpcheck.storage import checksum

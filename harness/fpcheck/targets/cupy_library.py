@@ -4,7 +4,7 @@ import importlib
 from contextlib import AbstractContextManager
 from typing import Any
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu
 from fpcheck.targets.target import Arrays, Function, Origin, Request, in_place

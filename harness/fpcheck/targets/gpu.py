@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 
 # CUDA 13 needs a driver of its own generation, and dropped every GPU before compute capability 7.5.
 _CUDA_13, _OLDEST_FOR_CUDA_13 = 13000, 75

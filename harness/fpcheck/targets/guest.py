@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.processes.environment import THIS_PROCESS
 from fpcheck.targets.memory import View

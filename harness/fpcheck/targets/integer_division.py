@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fpcheck.errors import TargetRaised
+from fpcheck.exceptions import TargetRaised
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Places
 from fpcheck.spec.integer_division import open_boxes

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.targets.gpu import current_gpu, require
 from fpcheck.targets.target import Arrays, Function, Origin, Request, refuse_broken_gpu

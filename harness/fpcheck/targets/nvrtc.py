@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.targets.gpu import require
 
 # NVRTC comes with no math.h, float.h or stdint.h, so these stand in for them.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UnavailableError, UsageError
+from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.processes.environment import THIS_PROCESS
 from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.user_code import load_object, local_path

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import Bits
 from fpcheck.processes.child import Child
 from fpcheck.processes.environment import THIS_PROCESS, child_environment, library_variables

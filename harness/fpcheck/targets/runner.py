@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fpcheck.errors import (
+from fpcheck.exceptions import (
     DeviceFault,
     FpcheckError,
     InexpressibleError,

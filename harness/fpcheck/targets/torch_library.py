@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from typing import Any
 
-from fpcheck.errors import UsageError
+from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import Format
 from fpcheck.spec.target_name import LAYOUTS
 from fpcheck.targets.gpu import current_gpu, require

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fpcheck.errors import FpcheckError, HarnessError, TargetError
+from fpcheck.exceptions import FpcheckError, HarnessError, TargetError
 from fpcheck.fp_mode import mode_of
 from fpcheck.processes import heartbeat, journal, system
 from fpcheck.processes.environment import THIS_PROCESS

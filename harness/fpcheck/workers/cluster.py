@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fpcheck.errors import HarnessError, UsageError
+from fpcheck.exceptions import HarnessError, UsageError
 from fpcheck.spec.user_code import MIRROR_VARIABLE
 from fpcheck.targets.gpu import require
 from fpcheck.workers.executors import Answer, Executor

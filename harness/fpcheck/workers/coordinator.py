@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from fpcheck.analyses.analysis import merge_summaries
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Summary
-from fpcheck.errors import (
+from fpcheck.exceptions import (
     HarnessError,
     OutOfMemory,
     TargetError,

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from fpcheck.analyses.job import Job
-from fpcheck.errors import OutOfMemory, TargetError, TargetHung, TargetKilled
+from fpcheck.exceptions import OutOfMemory, TargetError, TargetHung, TargetKilled
 from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Point
 from fpcheck.inputs.crash_ranges import CrashRange, CrashRanges

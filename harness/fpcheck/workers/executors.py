@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
-from fpcheck.errors import DeviceFault, FpcheckError, HarnessError, OutOfMemory, UsageError
+from fpcheck.exceptions import DeviceFault, FpcheckError, HarnessError, OutOfMemory, UsageError
 from fpcheck.processes.system import usable_cores
 from fpcheck.workers.bootstrap import perform
 from fpcheck.workers.process import WorkerGroup, WorkerProcess

@@ -22,7 +22,7 @@ from fpcheck.analyses.accuracy.gpu.strips import (
 from fpcheck.analyses.accuracy.judge import judges_in_tiles
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Records, Summary
-from fpcheck.errors import HarnessError
+from fpcheck.exceptions import HarnessError
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes
 from fpcheck.inputs.batch import ConsecutiveBatch

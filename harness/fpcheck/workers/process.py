@@ -9,7 +9,7 @@ from typing import Any
 
 import cloudpickle
 
-from fpcheck.errors import TargetError, TargetHung, UsageError
+from fpcheck.exceptions import TargetError, TargetHung, UsageError
 from fpcheck.options import DEFAULT_TIMEOUT
 from fpcheck.processes import heartbeat, journal
 from fpcheck.processes.child import Child

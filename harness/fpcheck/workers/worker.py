@@ -8,7 +8,7 @@ import numpy as np
 
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Summary
-from fpcheck.errors import TargetError, TargetRaised
+from fpcheck.exceptions import TargetError, TargetRaised
 from fpcheck.formats.columns import Columns, Point
 from fpcheck.inputs.crash_ranges import CrashRanges
 from fpcheck.inputs.shards import Task

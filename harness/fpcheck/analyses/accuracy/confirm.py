@@ -10,7 +10,7 @@ from msgspec import UNSET
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records, entries, points_of
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Point
 from fpcheck.formats.signature import Signature

@@ -10,7 +10,7 @@ from fpcheck.analyses.accuracy import cases
 from fpcheck.analyses.accuracy.estimates64 import Estimates64
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records, bytes_of
-from fpcheck.errors import HarnessError
+from fpcheck.exceptions import HarnessError
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Places, Point
 from fpcheck.formats.format import FLOAT32, Bits

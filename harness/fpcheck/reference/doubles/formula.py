@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from fpcheck.errors import AuditError
+from fpcheck.exceptions import AuditError
 from fpcheck.formats.columns import Columns
 from fpcheck.formats.format import Bits, Doubles, Format
 from fpcheck.formats.integers import Integers

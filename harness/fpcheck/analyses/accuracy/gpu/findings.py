@@ -11,7 +11,7 @@ from fpcheck.analyses.accuracy.gpu.judge import COPIED_STRIPS, DeviceJudge
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Part, Records, fold
-from fpcheck.errors import HarnessError
+from fpcheck.exceptions import HarnessError
 from fpcheck.formats import columns
 from fpcheck.formats.format import Bits
 from fpcheck.formats.spans import Span

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fpcheck.errors import OutOfMemory
+from fpcheck.exceptions import OutOfMemory
 from fpcheck.targets.gpu import Gpu
 
 # JAX's status for it, and the words of CUDA's own errors.
