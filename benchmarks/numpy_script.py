@@ -5,11 +5,12 @@ only the float32 function.
 """
 
 import importlib
-import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+
+from fpcheck.processes.system import usable_cores
 
 DEVICE_BATCH = 1 << 15
 TASKS = 64
@@ -42,6 +43,6 @@ def sweep(task: int) -> tuple[float, int]:
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ProcessPoolExecutor(usable_cores()) as pool:
         worsts, counts = zip(*pool.map(sweep, range(TASKS)), strict=True)
     print(f"max {max(worsts):.6f} ULP, {sum(counts)} misrounded")

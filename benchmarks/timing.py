@@ -7,9 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from fpcheck.processes.system import usable_cores
+
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 HERE = Path(__file__).parent
-CORES = len(os.sched_getaffinity(0))
+CORES = usable_cores()
 FPCHECK = str(Path(sys.executable).with_name("fpcheck"))
 _scratch = tempfile.TemporaryDirectory(prefix="fpcheck-bench-")
 SCRATCH = Path(_scratch.name)

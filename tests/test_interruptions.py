@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from fpcheck.processes.system import HAS_DEATH_SIGNAL
 from support import fpcheck, run_json, slow, timeless, wait_for, write
 
 # It stalls late in the run for as long as the file `stall` exists, and logs its calls.
@@ -43,7 +44,7 @@ def interrupt(how):
         workers = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(how)
         errors = run.communicate(timeout=30)[1]
-    assert len(workers) == 2
+    assert len(workers) == (2 if HAS_DEATH_SIGNAL else 4)  # Without it, each has a watchdog.
     wait_for(lambda: all(not w.is_running() or w.status() == "zombie" for w in workers))
     Path("stall").unlink(), Path("calls").unlink()
     return run.returncode, errors

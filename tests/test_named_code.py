@@ -19,6 +19,8 @@ FEW = "--range", "1:1.001"
 
 def linked(folder, expression):
     """A library whose function is in another one, which has the same name in every build."""
+    if sys.platform != "linux":
+        pytest.skip("it links with GNU ld's options")
     compile_c(f"{folder}/libinner", f"float inner(float x) {{ return {expression}; }}")
     source = "float inner(float); float f(float x) { return inner(x); }"
     flags = "-Wl,--no-as-needed", f"-L{folder}", "-linner", "-Wl,-rpath,$ORIGIN"

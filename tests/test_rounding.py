@@ -17,6 +17,7 @@ from fpcheck.formats.format import FLOAT32, FLOAT64
 from fpcheck.formats.names import FORMATS
 from fpcheck.formats.spans import Span
 from fpcheck.fp_mode import FloatingPointMode
+from fpcheck.processes.system import MATH_LIBRARY
 from support import (
     around,
     bits_of,
@@ -110,7 +111,7 @@ def error(value, got):
 def test_libm_really_runs_in_the_mode(rounding, fmt):
     kind = ctypes.c_float if fmt == FLOAT32 else ctypes.c_double
     function = ctypes.CFUNCTYPE(kind, kind)(
-        ("sinh" + "f" * (fmt == FLOAT32), ctypes.CDLL("libm.so.6"))
+        ("sinh" + "f" * (fmt == FLOAT32), ctypes.CDLL(MATH_LIBRARY))
     )
     inputs = [float(np.float32(x)) for x in (*np.linspace(-3, 3, 400), 1e-30, -1e-30, 1000, -1000)]
     with FloatingPointMode().with_rounding(rounding):

@@ -77,10 +77,20 @@ class Child:
             command, variables, folder, shared, own_group
         )
         self._own_group = own_group
+        self._watchdog = (
+            None if system.HAS_DEATH_SIGNAL else system.Watchdog(self._process.pid, own_group)
+        )
         self.is_stopped = False
 
     def has_exited(self) -> bool:
-        return self._process.poll() is not None
+        if self._process.poll() is None:
+            return False
+        self._dismiss_watchdog()
+        return True
+
+    def _dismiss_watchdog(self) -> None:
+        if self._watchdog:
+            self._watchdog.dismiss()
 
     def ask(self, question: bytes, while_waiting: Callable[[], None] | None = None) -> Any:
         """Return the child's answer, or raise it if it is an error. A death is raised too.
@@ -113,6 +123,7 @@ class Child:
         if self._own_group and not was_stopped:
             system.kill_group(self._process.pid)
         self._process.kill()
+        self._dismiss_watchdog()
         return self._process.wait()
 
 

@@ -19,6 +19,8 @@ MATH_LIBRARY = "libm.dylib" if sys.platform == "darwin" else "libm.so.6"
 # The exit statuses of a process that used a bad address, and of one that was told to end.
 BAD_ADDRESS = -signal.SIGSEGV, -signal.SIGBUS
 KILLED_FROM_OUTSIDE = -signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT
+# Whether the system can kill a process when its parent dies. If not, a `Watchdog` does.
+HAS_DEATH_SIGNAL = sys.platform == "linux"
 _PR_SET_PDEATHSIG = 1
 _LONGEST_TIMER = 1e8  # Seconds. The system takes no infinite timer.
 
@@ -97,9 +99,9 @@ def join_parent(parent: str, descriptor: str) -> Connection:
     """Tie this process to the one that called `spawn`, and return the connection between them.
 
     On Linux it then dies with the thread that started it, even if it hangs and its parent gets
-    `kill -9`. So that thread must outlive it.
+    `kill -9`. So that thread must outlive it. Elsewhere the parent starts a `Watchdog`.
     """
-    if sys.platform == "linux":
+    if HAS_DEATH_SIGNAL:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != int(parent):
         sys.exit()
@@ -111,9 +113,35 @@ def join_parent(parent: str, descriptor: str) -> Connection:
     return connection
 
 
+class Watchdog:
+    """A shell that kills a child of this process once this process has ended, in whatever way.
+
+    It waits for the end of a pipe that only this process writes to. A thread in the child could
+    not do that, since a target that hangs may hold the GIL.
+    """
+
+    def __init__(self, child: int, with_its_group: bool) -> None:
+        victim = -child if with_its_group else child
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", f"read -r _; kill -s KILL -- {victim}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,  # Ctrl-C must not end it first.
+        )
+
+    def dismiss(self) -> None:
+        """End the watch. This must follow the child's death, since its number may be used again."""
+        self._shell.kill()
+        self._shell.wait()
+        assert self._shell.stdin
+        self._shell.stdin.close()
+
+
 def kill_group(leader: int) -> None:
     """Kill a process that has its own group, and all that it started, even if it has died."""
-    with suppress(ProcessLookupError):
+    # macOS gives PermissionError for a group that has only zombies left.
+    with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
 
 
