@@ -1,12 +1,11 @@
 import os
-import shutil
 
 import pytest
 from hypothesis import settings
 
 from fpcheck.spec.target_name import TargetName
 
-pytest_plugins = ["gpu_markers"]
+pytest_plugins = ["skip_markers", "gpu_markers"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
@@ -25,12 +24,6 @@ def pytest_configure(config):
     if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])
-
-
-def pytest_runtest_setup(item):
-    for marker in item.iter_markers("needs"):
-        if not any(map(shutil.which, marker.args)):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {marker.args[0]}")
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import nox
 
 nox.options.sessions = ["lint", "types", "tests"]
 nox.options.default_venv_backend = "none"  # The sessions use the environment that nox is in.
+IN_PARALLEL = "-n", "auto", "--dist", "worksteal"
 
 
 def python(session: nox.Session, *arguments: str) -> None:
@@ -32,18 +33,72 @@ def types(session: nox.Session) -> None:
 
 
 @nox.session
+def types_on_macos(session: nox.Session) -> None:
+    """mypy finds the uses of what only Linux has. It runs on any system."""
+    python(session, "-m", "mypy", "--platform", "darwin", "--cache-dir", ".mypy_cache/darwin")
+
+
+@nox.session
 def tests(session: nox.Session) -> None:
-    python(session, "-m", "pytest", "-n", "auto", "--dist", "worksteal", *session.posargs)
+    python(session, "-m", "pytest", *IN_PARALLEL, *session.posargs)
 
 
 @nox.session(venv_backend="venv")
 def newest_mpmath(session: nox.Session) -> None:
     """torch keeps the main environment on an older one."""
-    session.install(".", "gmpy2", "hypothesis", "pytest", "pytest-xdist")
+    session.install(".[test]")
     subjects = "catalogue user_ops branches limits cache_keys unfit float64_range undecided"
     subjects += " doubles samples"
     tests = [f"tests/test_{subject}.py" for subject in subjects.split()]
-    session.run("pytest", "-n", "auto", *tests, env={"MPMATH_NOGMPY": "1"})
+    session.run("pytest", *IN_PARALLEL, *tests, env={"MPMATH_NOGMPY": "1"})
+
+
+@nox.session(venv_backend="venv")
+def oldest_dependencies(session: nox.Session) -> None:
+    """The tests run with each dependency at the lower bound that pyproject.toml gives it."""
+    project = nox.project.load_toml()["project"]
+    extras = project["optional-dependencies"]
+    bounded = [*project["dependencies"], *extras["test"], *extras["cluster"]]
+    session.install(".[dev]", *(requirement.replace(">=", "==") for requirement in bounded))
+    session.run("pytest", *IN_PARALLEL, *session.posargs)
+
+
+# Emulation is slow, so these are the few tests of each part that depends on the processor.
+AARCH64_TESTS = {
+    "tables": [
+        "test_catalogue.py::test_exactly_the_misrounded_results_are_found[exp]",
+        "test_doubles.py::test_counts_and_errors_are_mpfrs[exp]",
+    ],
+    "formulas": [
+        "test_pairs.py::test_exactly_the_misrounded_pairs_are_found[hypot]",
+        "test_formula64.py::test_the_value_is_within_the_bound[hypot]",
+    ],
+    "c": [
+        "test_targets.py::test_a_shared_library_is_called_and_calls_its_own_functions",
+        "test_targets.py::test_a_library_that_flushes_is_judged_so_and_disturbs_nothing_else",
+        "test_shapes.py::test_libm_is_called_by_its_own_prototypes[float32-frexp]",
+        "test_complex.py::test_libm_takes_and_returns_complex_numbers",
+        "test_c_arrays.py",
+    ],
+    "rounding": [
+        "test_rounding.py::test_errors_steps_and_counts_in_each_mode[exp]",
+        "test_rounding.py::test_libm_really_runs_in_the_mode",
+        "test_targets.py::test_a_rounding_mode_stays_with_the_target",
+    ],
+}
+
+
+@nox.session
+def aarch64(session: nox.Session) -> None:
+    """Tests run on an emulated aarch64: every part's, or some, as in `nox -s aarch64 -- tables`."""
+    if unknown := set(session.posargs) - set(AARCH64_TESTS):
+        session.error(f"{min(unknown)} is no part; choose from {', '.join(AARCH64_TESTS)}")
+    parts = session.posargs or AARCH64_TESTS
+    tests = [f"tests/{test}" for part in parts for test in AARCH64_TESTS[part]]
+    # The tests keep their tables in pytest's cache, and these must be fitted on aarch64.
+    options = "--verbose", "-m", "", "--fail-on-skip", "-o", "cache_dir=.nox/aarch64/pytest"
+    command = "scripts/aarch64.sh", "-m", "pytest", *options, *tests
+    session.run(*command, env={"HOST_PYTHON": sys.executable}, external=True)
 
 
 @nox.session

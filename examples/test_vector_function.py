@@ -1,6 +1,5 @@
 """A C function over arrays, in several layouts."""
 
-import platform
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import pytest
 
 
 @pytest.mark.needs("cc")
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="libmvec's AVX2 function")
+@pytest.mark.only_on("linux", "x86_64")  # It calls an AVX2 function of glibc's libmvec.
 @pytest.mark.parametrize("layout", ["contiguous", "unaligned", "inplace", "shuffled"])
 def test_libmvecs_exp(assert_conforms: Any, tmp_path: Path, layout: str) -> None:
     source, library = Path(__file__).with_name("libmvec_exp.c"), tmp_path / "libmvec_exp.so"

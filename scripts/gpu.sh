@@ -24,7 +24,7 @@ fi
 # Without this, a broken GPU would skip every test.
 "${with_gpu[@]}" python -c "from fpcheck.targets.gpu import visible_gpus; visible_gpus()"
 
-# Other files may import what only the dev extra has. test_gpu_jobs.py runs this script.
+# Other files may import what only the test and dev extras have. test_gpu_jobs.py runs this script.
 mapfile -t files < <(grep -lE 'mark\.(real_)?gpu' {tests,examples}/test_*.py | grep -v test_gpu_jobs)
 status=0
 timeout 420 python -m pytest -m "(gpu or real_gpu) and not slow" "${files[@]}" "$@" || status=1

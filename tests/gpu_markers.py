@@ -24,6 +24,7 @@ from packaging.version import Version
 import gpu_emulator
 from fpcheck.exceptions import UsageError
 from fpcheck.targets import gpu
+from skip_markers import skip_for_this_machine
 
 # `real_gpu` may name these libraries. Each program succeeds if its library can use the GPU.
 _PROBES = {
@@ -57,18 +58,20 @@ def marked_gpu(request, monkeypatch):
     markers = {marker.name for marker in request.node.iter_markers()}
     emulating = request.config.stash[_EMULATING]
     if "real_gpu" in markers and emulating:
-        pytest.skip("needs a real GPU")
+        skip_for_this_machine(request.node, "needs a real GPU")
     if "emulated_gpu" in markers and not emulating:
-        pytest.skip("needs the emulator, which cannot share a process with a real GPU")
+        skip_for_this_machine(
+            request.node, "needs the emulator, which cannot share a process with a real GPU"
+        )
     if not markers & {"gpu", "real_gpu", "emulated_gpu"}:
         yield
         return
     if problem := _emulator_problem() if emulating else _gpu_problem():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(problem)
+        pytest.skip(problem)
     for marker in request.node.iter_markers("real_gpu"):
         for library in marker.args:
             if not _uses_gpu(library):
-                pytest.skip(f"needs {library} for CUDA")
+                skip_for_this_machine(request.node, f"needs {library} for CUDA")
     if emulating:
         for name, value in gpu_emulator.variables().items():
             monkeypatch.setenv(name, value)
@@ -91,7 +94,7 @@ def _emulator_problem() -> str | None:
             # Earlier releases do not call CUDA through cuda.bindings.
             if Version(importlib.metadata.version(distribution)) >= Version("14.3"):
                 return None
-    return "the GPU emulator needs CuPy 14.3, which the [dev] extra installs"
+    return "the GPU emulator needs CuPy 14.3, which the [emulator] extra installs"
 
 
 @cache

@@ -210,6 +210,12 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
+def on_library(library, *values, is_slow=False):
+    """One case of a parametrized test. Its first value is a package, without which it skips."""
+    marks = [pytest.mark.imports(library), *[pytest.mark.slow] * is_slow]
+    return pytest.param(library, *values, marks=marks)
+
+
 def by_build_time(op):
     """The case of an op of one argument, which is quick only if the quick tier has its table."""
     return op if op in QUICK_TO_BUILD else slow(op)

@@ -6,15 +6,18 @@ import subprocess
 import sys
 import threading
 
-import jax
 import numpy as np
 import psutil
+import pytest
 
 import fpcheck
 from support import ROOT, write
 
 
+@pytest.mark.imports("jax")
 def test_jaxs_precision_the_path_the_environment_and_the_random_stream_are_kept():
+    import jax
+
     write("kernels_of_this_test.py", "f = abs")
     before = [*sys.path], dict(os.environ), random.getstate(), np.geterr()
     assert fpcheck.check("sqrt", "jax", dtype="float64", inputs=[2.0])

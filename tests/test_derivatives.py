@@ -10,7 +10,7 @@ import oracle
 from fpcheck.exceptions import UsageError
 from fpcheck.reference.exact import exact_value
 from fpcheck.spec.catalogue import all_ops, find_op
-from support import WITH_PARAMETERS, check, faults, rounded, slow
+from support import WITH_PARAMETERS, check, faults, on_library, rounded
 
 DERIVATIVES = [op.name for op in all_ops() if op.derivative_of]
 DERIVATIVES += [name for name in WITH_PARAMETERS if "_grad" in name]
@@ -91,16 +91,23 @@ def test_a_library_without_autograd_has_no_derivative(target):
 
 
 @pytest.mark.parametrize(
-    ("op", "target", "function"),
+    ("target", "op", "function"),
     [
-        ("tanh_grad", "torch", "torch.autograd.grad(torch.tanh)"),
-        slow("tanh_grad", "jax", "jax.grad(jax.numpy.tanh)"),
-        slow("softplus_grad(beta=2)", "torch", "torch.autograd.grad(torch.nn.functional.softplus)"),
-        slow("elu_grad(alpha=-2)", "jax", "jax.grad(jax.nn.elu)"),
-        slow("polygamma_grad(n=2)", "torch", "torch.autograd.grad(torch.polygamma)"),
+        on_library("torch", "tanh_grad", "torch.autograd.grad(torch.tanh)"),
+        on_library("jax", "tanh_grad", "jax.grad(jax.numpy.tanh)", is_slow=True),
+        on_library(
+            "torch",
+            "softplus_grad(beta=2)",
+            "torch.autograd.grad(torch.nn.functional.softplus)",
+            is_slow=True,
+        ),
+        on_library("jax", "elu_grad(alpha=-2)", "jax.grad(jax.nn.elu)", is_slow=True),
+        on_library(
+            "torch", "polygamma_grad(n=2)", "torch.autograd.grad(torch.polygamma)", is_slow=True
+        ),
     ],
 )
-def test_autograd_gives_the_derivative(op, target, function):
+def test_autograd_gives_the_derivative(target, op, function):
     result = check(op, target, range="-0.4:-0.1", sample=2000, ulp=30.0)
     assert (result.verdict, result.counts.checked) == ("pass", 2000)
     assert result.environment.function == function

@@ -44,6 +44,7 @@ def test_a_parameter_at_its_default_gives_the_plain_op():
 
 
 @pytest.mark.slow
+@pytest.mark.imports("torch", "jax")
 def test_a_library_is_given_the_parameter_or_lacks_the_op():
     options = {"range": "0.5:4", "sample": 500, "ulp": 30.0}
     assert check("softplus(beta=2)", "torch", **options).verdict == "pass"

@@ -1,7 +1,6 @@
 """Targets in another Python, and on each SIMD path."""
 
 import json
-import platform
 import subprocess
 import sys
 
@@ -13,7 +12,7 @@ from fpcheck.spec.target_name import TargetName
 from support import check, fpcheck, run_json, write
 
 OTHER_NUMPY = "2.6.0"  # Numba cannot be imported beside this one.
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86's paths")
+on_x86 = pytest.mark.only_on("x86_64")
 
 
 @pytest.fixture(scope="session")
@@ -141,6 +140,7 @@ def test_a_path_overrides_our_own_switches_and_ties_a_known_issue(monkeypatch):
 
 
 @on_x86
+@pytest.mark.imports("torch")
 def test_torchs_path():
     result = check("sqrt", "torch[default]", sample=5000, layout="strided", ulp=1.0)
     assert (result.verdict, result.environment.dispatch) == ("pass", "default")

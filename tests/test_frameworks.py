@@ -7,10 +7,10 @@ from msgspec.structs import asdict
 from fpcheck.formats.names import FORMATS
 from fpcheck.spec.catalogue import find_op
 from fpcheck.spec.profiles import ToleranceChoice
-from support import bits_of, check, faults, fpcheck, rounded, run_json, slow, write
+from support import bits_of, check, faults, fpcheck, on_library, rounded, run_json, write
 
 
-@pytest.mark.parametrize("target", ["torch", "jax"])
+@pytest.mark.parametrize("target", [on_library("torch"), on_library("jax")])
 @pytest.mark.slow
 def test_each_op_is_the_function_that_its_name_says(target):
     """A wrong mapping, such as round for rint or one gelu for the other, is far off."""
@@ -22,7 +22,7 @@ def test_each_op_is_the_function_that_its_name_says(target):
     assert results[0]["environment"]["versions"][target]
 
 
-@pytest.mark.parametrize("target", ["torch", slow("jax")])
+@pytest.mark.parametrize("target", [on_library("torch"), on_library("jax", is_slow=True)])
 def test_formats(target):
     dtypes = "float16,bfloat16,float32,float64"
     results = run_json(
@@ -35,7 +35,7 @@ def test_formats(target):
     assert mixed[0]["counts"]["checked"] == 256
 
 
-@pytest.mark.parametrize("library", [slow("torch"), "jax"])
+@pytest.mark.parametrize("library", [on_library("torch", is_slow=True), on_library("jax")])
 def test_a_users_function_gets_that_librarys_arrays(library):
     module, kind = {"torch": ("torch", "torch.Tensor"), "jax": ("jax.numpy", "jax.Array")}[library]
     source = f"""
@@ -62,10 +62,18 @@ def skip_unless_seen_on(environment, library, version, feature):
     ("op", "options", "fault", "feature"),
     [
         ("gelu", {"range": "-5.501:-5.5"}, "accuracy", "avx2"),
-        slow("gelu", {"bits": "0x7f800000:0x7f80003f"}, "nan", "avx512"),
+        pytest.param(
+            "gelu",
+            {"bits": "0x7f800000:0x7f80003f"},
+            "nan",
+            "avx512",
+            marks=[pytest.mark.slow, pytest.mark.machine_specific],
+        ),
         ("fmod", {"range": "3e38:3.0001e38,0.5:0.5"}, "nan", "avx2"),
     ],
 )
+@pytest.mark.imports("torch")
+@pytest.mark.only_on("x86_64")
 def test_real_faults_of_torch(op, options, fault, feature):
     result = check(op, "torch", **options)
     assert result.counts.checked >= 64
@@ -74,6 +82,8 @@ def test_real_faults_of_torch(op, options, fault, feature):
 
 
 @pytest.mark.slow
+@pytest.mark.imports("torch")
+@pytest.mark.machine_specific
 def test_torch_dies_of_min_over_minus_one():
     options = "--op", "trunc_divide", "--dtype", "int32", "--range", "-inf:-2147483640,-2:-1"
     (result,) = run_json(*options, "--target", "torch", status=(0, 1))
@@ -82,6 +92,7 @@ def test_torch_dies_of_min_over_minus_one():
     assert [crash["cause"] for crash in result["crashes"]] == ["died of SIGFPE"]
 
 
+@pytest.mark.imports("torch")
 def test_each_library_keeps_its_own_overflow_policy_in_a_cast():
     options = {"to": "float8_e4m3fn", "listed": ("1000",)}
     assert [check("cast", name, **options).verdict for name in ("numpy", "torch")] == 2 * ["pass"]
@@ -93,6 +104,8 @@ def test_each_library_keeps_its_own_overflow_policy_in_a_cast():
 
 
 @pytest.mark.slow
+@pytest.mark.imports("jax")
+@pytest.mark.machine_specific
 def test_jaxs_tanh_falls():
     (result,) = run_json(
         *[
@@ -113,6 +126,7 @@ def test_jaxs_tanh_falls():
 
 
 @pytest.mark.slow
+@pytest.mark.machine_specific
 def test_numpys_log10_depends_on_the_layout():
     forward, backward = (
         check("log10", "numpy", range="0.3218:0.3219", layout=layout)
@@ -132,6 +146,7 @@ def test_planted_twins_of_torchs_gelu_faults():
     assert faults(check("gelu", naive, listed=("-5.5", "1", "inf"))) == {"accuracy": 1, "nan": 1}
 
 
+@pytest.mark.imports("jax")
 def test_jaxs_flushing_is_allowed_by_its_profile_and_a_fault_elsewhere():
     options = "--op", "log", "--target", "jax", "--bits", "0x7f0000:0x810000"
     (allowed,) = run_json(*options)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from parity import assemble
+from skip_markers import skip_for_this_machine
 from support import write
 
 pytestmark = pytest.mark.gpu
@@ -217,10 +218,12 @@ MODULE = ".version 8.0\n.target sm_90\n.address_size 64\n" + "".join(
 
 
 @pytest.fixture
-def execute(cupy):
+def execute(cupy, request):
     """This runs a kernel, and gives its results and then each of its operands as exact numbers."""
     if int(cupy.cuda.Device().compute_capability) < 90:
-        pytest.skip("some of these instructions need compute capability 9.0")
+        skip_for_this_machine(
+            request.node, "some of these instructions need compute capability 9.0"
+        )
     module = cupy.RawModule(path=str(write("cases.ptx", MODULE).resolve()))
 
     def exact(array):

@@ -205,6 +205,7 @@ def test_only_a_default_sample_is_searched_unasked(op):
 @pytest.mark.parametrize(
     ("op", "target", "fault"), [("i1", "numpy", "overflow"), ("lgamma", "libm", "accuracy")]
 )
+@pytest.mark.machine_specific
 def test_the_defaults_find_real_faults(op, target, fault, seed):
     (result,) = run_json(
         "--op", op, "--target", target, "--dtype", "float64", "--seed", seed, status=(0, 1)

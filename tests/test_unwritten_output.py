@@ -1,21 +1,23 @@
 """Output that a target leaves unwritten is a crash, whatever its memory held before."""
 
+import importlib
 import sys
 
 import numpy as np
 import pytest
-import torch
 
 from fpcheck.targets import poison
 from fpcheck.targets.torch_library import TorchArrays
-from support import bits_of, check, faults, run_json, write
+from support import bits_of, check, faults, on_library, run_json, write
 
 # tanh is 1 throughout, so the memory of any earlier result holds the right answer.
 SATURATED = {"range": "16:17", "ulp": 0.5}
 GAP = bits_of(16.5) - bits_of(16.4) + 1
 
 
-def with_gap(library):
+def with_gap(name):
+    library = importlib.import_module(name)
+
     def tanh(x):
         library.ones_like(x)  # Freed at once, and of the output's size.
         y = library.empty_like(x)
@@ -25,31 +27,34 @@ def with_gap(library):
     return tanh
 
 
-@pytest.mark.parametrize("arrays", [np, torch], ids=["numpy", "torch"])
+@pytest.mark.parametrize("arrays", ["numpy", on_library("torch")])
 def test_every_unwritten_result_is_counted(arrays):
-    result = check("tanh", with_gap(arrays), arrays=arrays.__name__, **SATURATED)
+    result = check("tanh", with_gap(arrays), arrays=arrays, **SATURATED)
     assert faults(result) == {"crash": GAP}
     assert "unwritten" in result.notes[0]
 
 
 @pytest.mark.parametrize("has_glibc", [True, False])
-@pytest.mark.parametrize("arrays", [np, torch], ids=["numpy", "torch"])
+@pytest.mark.parametrize("arrays", ["numpy", on_library("torch")])
 def test_short_arrays_and_other_c_libraries(arrays, has_glibc, monkeypatch):
     if not has_glibc:
         monkeypatch.setattr(poison, "_mallopt", None)
         monkeypatch.setattr(poison, "_filling_handler", poison._filling_handler.__wrapped__)
-    options = {"arrays": arrays.__name__, "ulp": 0.5}
+    options = {"arrays": arrays, "ulp": 0.5}
     tails = check("tanh", with_gap(arrays), range="16.4999:16.5001", layout="tail", **options)
     assert tails.counts.failed == bits_of(16.5) - bits_of(16.4999) + 1
     assert check("tanh", with_gap(arrays), range="16:17", **options).counts.failed == GAP
-    assert not torch.are_deterministic_algorithms_enabled()
+    if arrays == "torch":
+        assert not sys.modules[arrays].are_deterministic_algorithms_enabled()
 
 
+@pytest.mark.imports("torch")
 def test_torch_fills_with_nan_where_its_memory_is_its_own(monkeypatch):
     monkeypatch.setattr(TorchArrays, "_uses_poisoned_heap", False)
-    assert faults(check("tanh", with_gap(torch), arrays="torch", **SATURATED)) == {"nan": GAP}
+    assert faults(check("tanh", with_gap("torch"), arrays="torch", **SATURATED)) == {"nan": GAP}
 
 
+@pytest.mark.only_on("linux")  # Only glibc can be told to fill what malloc returns.
 def test_memory_that_compiled_code_allocates():
     source = """
         import ctypes, numpy as np
@@ -83,7 +88,7 @@ def test_an_unwritten_temporary_shows_through_a_cast_and_through_clipping():
         return y.astype("f4")
 
     assert check("exp", exp, listed=("1", "100")).counts.failed == 1
-    clipped = check("tanh", lambda x: with_gap(np)(x).clip(-1, 1), **SATURATED)
+    clipped = check("tanh", lambda x: with_gap("numpy")(x).clip(-1, 1), **SATURATED)
     assert clipped.counts.failed == GAP
 
 

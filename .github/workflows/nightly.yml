@@ -18,13 +18,13 @@ jobs:
       matrix:
         shard: [0, 1, 2, 3]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - run: pip install . nox
       - run: nox -s nightly_shard -- --shard ${{ matrix.shard }} --shards ${{ strategy.job-total }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}
@@ -36,19 +36,19 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - run: pip install . nox
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
       - run: nox -s nightly_merge -- shards/*
       - run: cat reports/nightly/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         if: ${{ !cancelled() }}
         with:
           path: reports/nightly
@@ -57,11 +57,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
-      - run: pip install ".[dev]" && nox -s tests -- -m slow
+      - run: bash .ci/run -m slow
 
   # Needs GitHub Pages, set to deploy from Actions.
   publish:
@@ -73,7 +73,7 @@ jobs:
       id-token: write
     environment: github-pages
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5
 
   # Runs if the repository variable GPU_RUNNER holds the label of a runner with an NVIDIA GPU.
   gpu:
@@ -85,8 +85,8 @@ jobs:
       # A folder of results accepted from that runner. While it is unset, nothing is compared.
       FPCHECK_BASELINE: ${{ vars.GPU_BASELINE }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       # The variable GPU_EXTRA is gpu-cuda12 for a runner that cannot use CUDA 13.
@@ -94,7 +94,7 @@ jobs:
       - run: nox -s nightly
       - run: scripts/gpu.sh
         if: ${{ !cancelled() }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: gpu-report
