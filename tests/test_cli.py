@@ -146,6 +146,7 @@ def test_explain():
     assert "just below 1.0" in fpcheck("explain", "--op", "tanh", "1e38").stdout
 
 
+@pytest.mark.imports("torch", "jax")
 def test_list():
     rows = [line.split() for line in fpcheck("list").stdout.splitlines()]
     assert ["gamma", "tgamma", "1", "scipy.special.gamma", "tgammaf"] in [row[:5] for row in rows]

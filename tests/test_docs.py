@@ -68,6 +68,7 @@ def findings():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("library", "version", "on_intel", "right", "command"), list(findings()))
+@pytest.mark.machine_specific
 def test_each_finding_shows_where_it_was_seen(library, version, on_intel, right, command):
     installed = platform.libc_ver()[1] if library == "glibc" else metadata.version(library)
     if installed.partition("+")[0] != version or on_intel == host_processor()[0].startswith(

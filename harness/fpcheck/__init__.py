@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from fpcheck.exceptions import FpcheckError, HarnessError, UsageError
+from fpcheck.processes.platforms import require_posix
 
 if TYPE_CHECKING:
     from fpcheck.api import CheckResult, assert_conforms, check
@@ -42,4 +43,5 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("fpcheck.kernels.double_double")
     if name not in _HOMES:
         raise AttributeError(f"module 'fpcheck' has no attribute {name!r}")
+    require_posix()
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -14,6 +14,7 @@ import typer
 from fpcheck.cli import options as o
 from fpcheck.exceptions import FpcheckError, Interrupted
 from fpcheck.options import with_defaults
+from fpcheck.processes.platforms import require_posix
 
 if TYPE_CHECKING:
     from fpcheck.workers.executors import Executor
@@ -189,6 +190,7 @@ def main() -> None:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _interrupt)
     try:
+        require_posix()
         app(prog_name="fpcheck")
     except Interrupted:
         has_out = any(word.startswith("--out") for word in sys.argv)
