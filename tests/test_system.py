@@ -91,3 +91,21 @@ def test_a_child_is_stopped_even_if_its_group_cannot_be_signalled(monkeypatch):
     monkeypatch.setattr(os, "killpg", killpg_as_on_macos)
     monkeypatch.syspath_prepend(write("hanging.py", HANGING_SERVER).parent.resolve())
     assert Child("hanging", [], environment=os.environ, own_group=True).stop() == -signal.SIGKILL
+
+
+@pytest.mark.parametrize(
+    ("statement", "status"),
+    [
+        ("import fpcheck.pytest_plugin", 0),  # Another project's tests must still start.
+        ("from fpcheck.cli.main import main; main()", 2),
+        ("from fpcheck import check", 1),
+    ],
+)
+def test_windows_is_pointed_to_wsl(statement, status):
+    """Only the platform's name is Windows's, and fcntl is missing as it is there."""
+    script = "import sys, pytest, typer; sys.platform = 'win32'; sys.modules['fcntl'] = None\n"
+    command = [sys.executable, "-c", script + statement, "run", "--op", "exp"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status
+    assert done.stderr.endswith("under WSL (`wsl --install`).\n") == bool(status)
+    assert status != 2 or done.stderr.count("\n") == 1
