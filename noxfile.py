@@ -59,7 +59,7 @@ def oldest_dependencies(session: nox.Session) -> None:
     project = nox.project.load_toml()["project"]
     extras = project["optional-dependencies"]
     bounded = [*project["dependencies"], *extras["test"], *extras["cluster"]]
-    session.install(".[dev]", *(requirement.replace(">=", "==") for requirement in bounded))
+    session.install(".", *(requirement.replace(">=", "==") for requirement in bounded))
     session.run("pytest", *IN_PARALLEL, *session.posargs)
 
 
@@ -70,8 +70,8 @@ AARCH64_TESTS = {
         "test_doubles.py::test_counts_and_errors_are_mpfrs[exp]",
     ],
     "formulas": [
-        "test_pairs.py::test_exactly_the_misrounded_pairs_are_found[hypot]",
-        "test_formula64.py::test_the_value_is_within_the_bound[hypot]",
+        "test_pairs.py::test_exactly_the_misrounded_pairs_are_found[divide]",
+        "test_formula64.py::test_the_value_is_within_the_bound[pow]",
     ],
     "c": [
         "test_targets.py::test_a_shared_library_is_called_and_calls_its_own_functions",

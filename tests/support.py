@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import textwrap
 import time
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from command_server import run_fpcheck
 from fpcheck.analyses.registry import PROPERTIES
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32
@@ -168,8 +168,7 @@ def compile_c(name, source, *flags):
 
 
 def fpcheck(*arguments, status=0, **options):
-    command = [sys.executable, "-m", "fpcheck", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    done = run_fpcheck([*map(str, arguments)], **options)
     assert done.returncode in np.atleast_1d(status), done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
