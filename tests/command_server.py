@@ -39,16 +39,18 @@ def _environment():
 _SERVED_ENVIRONMENT = _environment()
 
 
-def run_fpcheck(arguments, **options):
-    """This returns the finished command. With `subprocess.run`'s options, it is a new Python."""
+def run_fpcheck(arguments, cwd=".", **options):
+    """This returns the finished command. With more of `subprocess.run`'s options, it is no fork."""
     command = [sys.executable, "-m", "fpcheck", *arguments]
     # Apple's libraries may not be used after a fork.
     if options or sys.platform != "linux" or _environment() != _SERVED_ENVIRONMENT:
-        return subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT, **options)
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=_TIMEOUT, cwd=cwd, **options
+        )
     server = _server(next(_TURNS))
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        request = [arguments, str(Path.cwd()), dict(os.environ), [*map(str, outputs)]]
+        request = [arguments, str(Path(cwd).resolve()), dict(os.environ), [*map(str, outputs)]]
         print(json.dumps(request), file=server.stdin, flush=True)
         status = int(server.stdout.readline())
         return subprocess.CompletedProcess(command, status, *map(Path.read_text, outputs))

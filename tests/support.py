@@ -29,24 +29,10 @@ from fpcheck.workers.executors import InlineExecutor
 ROOT = Path(__file__).parent.parent
 # Every other op is built in the same way as one of these, and takes seconds.
 QUICK_TO_BUILD = {
-    *(
-        "exp",
-        "exp2",
-        "exp10",
-        "expm1",
-        "log",
-        "log2",
-        "log10",
-        "log1p",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-    ),
-    *("acos", "atan", "sinpi", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc"),
-    *("erfinv", "ndtr", "gamma", "lgamma", "i1", "j0", "sigmoid", "logit", "softplus", "silu"),
-    *("mish", "elu", "gelu", "relu", "silu_grad", "sqrt", "rsqrt", "cbrt", "square", "reciprocal"),
-    *("abs", "negative", "sign", "floor", "rint"),
+    *("exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos", "tan", "asin", "atan", "sinpi"),
+    *("sinh", "tanh", "atanh", "erf", "erfc", "gamma", "lgamma", "j0", "sigmoid", "silu", "mish"),
+    *("gelu", "relu", "tanh_grad", "sqrt", "rsqrt", "cbrt", "square", "reciprocal", "abs"),
+    *("negative", "sign", "floor", "rint"),
 }
 WITH_PARAMETERS = [
     *(f"polygamma(n={n})" for n in (0, 2, 5, 50)),

@@ -107,7 +107,7 @@ def assert_judged_as_by_mpfr(op, places, ways, close_calls):
         assert sum(close_calls) <= 0.2 * len(x) or how != "right"
 
 
-@pytest.mark.parametrize("op", PLACES)
+@pytest.mark.parametrize("op", [slow(op) if op == "gamma" else op for op in PLACES])
 def test_counts_and_errors_are_mpfrs(op, close_calls, any_target_rounds, monkeypatch):
     monkeypatch.setattr(oracle, "PRECISION", 3400 if op == "silu" else 700)
     ways = [(mode, how) for mode in ROUNDINGS for how in ("right", "a few off")]

@@ -15,6 +15,7 @@ from fpcheck.formats.format import FLOAT64
 from fpcheck.reference.exact import exact_value
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
+from support import slow
 
 TINY = [2.0**-1074, 3 * 2.0**-1074, 2.0**-1022, 5 * 2.0**-700, 2.0**-511, 2.0**-257, 2.0**-150]
 TINY += [2.0**-147, 1.1e-300, 1.1e-44, 1.1e-30]
@@ -23,7 +24,7 @@ QUICK = {"sin", "tanh", "expm1", "sigmoid"}
 
 
 def quick_or_slow(names):
-    return [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in names]
+    return [n if n in QUICK else slow(n) for n in names]
 
 
 def with_both_signs(sizes):
@@ -90,7 +91,7 @@ def test_the_other_ops_keep_to_the_side_of_their_asymptotes(op):
             assert_rounds_like(reference, (signed,), by_mpfr(value))
 
 
-@pytest.mark.parametrize("op", ["pow", "atan2", "hypot", "logaddexp"])
+@pytest.mark.parametrize("op", ["pow", slow("atan2"), "hypot", "logaddexp"])
 def test_pairs_round_as_mpfr_does(op):
     reference = load_reference(find_op(op), FLOAT64)
     sizes = [2.0**-1074, 3 * 2.0**-600, 0.5, 1 + 2.0**-52, 3.0, 2.0**511, FLOAT64.largest]

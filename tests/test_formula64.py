@@ -25,7 +25,7 @@ from fpcheck_ops.arithmetic64 import quotient
 from pair_oracle import COMPARISONS, COMPOSED, NATIVE
 from support import slow
 
-QUICK = {"pow", "atan2", "fmod", "divide", "lgamma"}
+QUICK = {"pow", "fmod", "divide", "lgamma"}
 PRECISION = 400
 UNSEEN = g.exp2(-150)  # A remainder below this share of its anchor needs only the right sign.
 TINY, HUGE = g.exp2(-1150), g.exp2(1050)

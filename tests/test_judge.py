@@ -8,7 +8,7 @@ import pytest
 
 import oracle
 from fpcheck.formats.format import FLOAT32
-from support import around, bits_of, check, faults, lookup, patterns
+from support import around, bits_of, check, faults, lookup, patterns, slow
 
 # Subnormals, binade edges, zeros of the function, saturation, and the overflow threshold.
 PLACES = {
@@ -206,14 +206,16 @@ def test_a_step_from_a_value_far_below_the_smallest_subnormal(inputs, got, verdi
 @pytest.mark.parametrize(
     ("op", "x", "got", "verdict"),
     [
-        ("i1", 5e-324, 5e-324, "pass"),
-        ("i1", 5e-324, 0, "fail"),
+        ("silu", 5e-324, 5e-324, "pass"),
+        ("silu", 5e-324, 0, "fail"),
+        slow("i1", 5e-324, 5e-324, "pass"),
+        slow("i1", 5e-324, 0, "fail"),
         ("tanh", 1e-300, math.nextafter(1e-300, 0), "pass"),
         ("tanh", 1e-300, math.nextafter(1e-300, 1), "fail"),
     ],
 )
 def test_tiny_float64_inputs_know_their_side(op, x, got, verdict):
-    ulp = 0.5 if op == "i1" else 1.0
+    ulp = 1.0 if op == "tanh" else 0.5
     assert (
         check(
             op, lambda v: np.full_like(v, got), dtype="float64", listed=(repr(x),), ulp=ulp

@@ -65,7 +65,7 @@ def assert_agrees_with_mpfr(op, dtype, rounding="nearest", **selection):
 # Each formula takes seconds to compile.
 @pytest.mark.parametrize(
     "op",
-    [op if op in ("add", "divide", "pow", "atan2", "fmod", "less") else slow(op) for op in OPS],
+    [op if op in ("add", "divide", "pow", "fmod", "less") else slow(op) for op in OPS],
 )
 def test_exactly_the_misrounded_pairs_are_found(op, any_target_rounds):
     assert_agrees_with_mpfr(op, "float32", sample=5000)

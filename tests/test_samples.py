@@ -72,27 +72,40 @@ def test_half_is_ordinary_and_every_binade_has_some(op, dtype):
     assert len(np.unique(x.view(f"u{x.itemsize}") >> fraction)) == 2 ** (8 * x.itemsize - fraction)
 
 
+def with_a_band(x):
+    return np.where((x > 0.55) & (x < 0.551), 0, np.tanh(x))
+
+
+def through_exp(x):  # It overflows on a band that is ln 2 wide, where sinh does not yet.
+    return np.where(np.exp(abs(x)) < np.inf, np.sinh(x), np.exp(abs(x)) * np.sign(x))
+
+
+def with_a_short_pi(x):  # It is wrong only within some hundred floats of a zero.
+    pi = x.dtype.type(np.pi)
+    return np.where(abs(x - pi) < 200 * np.spacing(pi), pi - x, np.sin(x))
+
+
+NARROW_FAULTS = {
+    "tanh": (with_a_band, "accuracy"),
+    "sinh": (through_exp, "overflow"),
+    "sin": (with_a_short_pi, "accuracy"),
+}
+
+
 @pytest.mark.parametrize("seed", [0, *map(slow, range(1, 6))])
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_pytests_sample_finds_a_band_an_early_overflow_and_a_bad_zero(dtype, seed):
-    def failed(op, target):
-        options = {"dtype": dtype, "sample": PYTEST_DEFAULT, "seed": seed, "ulp": 50.0}
-        assert not check(op, getattr(np, op), **options).counts.failed
-        return faults(check(op, target, **options))
-
-    def with_a_band(x):
-        return np.where((x > 0.55) & (x < 0.551), 0, np.tanh(x))
-
-    def through_exp(x):  # It overflows on a band that is ln 2 wide, where sinh does not yet.
-        return np.where(np.exp(abs(x)) < np.inf, np.sinh(x), np.exp(abs(x)) * np.sign(x))
-
-    def with_a_short_pi(x):  # It is wrong only within some hundred floats of a zero.
-        pi = x.dtype.type(np.pi)
-        return np.where(abs(x - pi) < 200 * np.spacing(pi), pi - x, np.sin(x))
-
-    assert failed("tanh", with_a_band).keys() == {"accuracy"}
-    assert failed("sinh", through_exp).keys() == {"overflow"}
-    assert failed("sin", with_a_short_pi).keys() == {"accuracy"}
+@pytest.mark.parametrize(
+    ("op", "dtype"),
+    [
+        *((op, "float32") for op in NARROW_FAULTS),
+        # In float64, such a sample has pieces fitted all over the op.
+        *((op, "float64") if op == "sin" else slow(op, "float64") for op in NARROW_FAULTS),
+    ],
+)
+def test_pytests_sample_finds_a_band_an_early_overflow_and_a_bad_zero(op, dtype, seed):
+    target, fault = NARROW_FAULTS[op]
+    options = {"dtype": dtype, "sample": PYTEST_DEFAULT, "seed": seed, "ulp": 50.0}
+    assert not check(op, getattr(np, op), **options).counts.failed
+    assert faults(check(op, target, **options)).keys() == {fault}
 
 
 @pytest.mark.parametrize("seed", [0, *map(slow, range(1, 6))])
