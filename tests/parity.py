@@ -6,10 +6,11 @@ import pytest
 from fpcheck.formats.format import FLOAT32
 from fpcheck.reference.load import load_reference
 from fpcheck.spec.catalogue import find_op
-from support import around, bits_of
+from support import around, bits_of, slow
 
 # Tables, waves of each kind, and formulas.
-OPS = ["exp", "log", "silu", "sin", "tan", "j1", "floor", "sinpi", "digamma"]
+OPS = ["exp", "log", "silu", "sin", "tan", "j0", "floor", "sinpi", "lgamma"]
+OPS += [slow("j1"), slow("digamma")]  # No other quick test needs their tables.
 PLACES = [1e-42, 2**-126, -1e-20, 0.5, -8, -16.5, 33, 88.7228, -87.3365, -104, 1e6, 1e30, np.inf]
 WITHIN = around(map(bits_of, PLACES), 9000)
 PAIRS = [

@@ -128,7 +128,7 @@ def test_results_that_follow_a_wrong_first_one_are_not_cleared(tallies_only):
         pytest.param("exp", (0.3, -3e-4, 50.1), POLYNOMIAL, id="polynomial"),
         pytest.param("sin", (-1e5, 3e30), SINUSOID, id="sinusoid"),
         pytest.param("tan", (1e5, -3e30), TANGENT, id="tangent"),
-        pytest.param("j1", (1e5, -1e12), MODULATED, id="modulated"),
+        pytest.param("j0", (1e5, -1e12), MODULATED, id="modulated"),
         pytest.param("sinpi", (100.3, -7.1), FORMULA, id="formula"),
     ],
 )
