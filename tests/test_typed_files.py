@@ -193,7 +193,7 @@ def inputs_of(path, count=1):
         ("-1.#INF00", "#INF stands for"),
         ("1,5", "write a decimal with a point"),
         ("1.5 2.5", "is one value"),
-        ("1,5;2", "has semicolons or quotes"),
+        ("1,5;2", "is one value"),
         ("1.5,", "has an empty value"),
         ("1,2,3", "is one value"),
         ("0x3c00", "write 0x00003c00 if you mean"),
@@ -257,6 +257,7 @@ def test_a_known_issues_target_is_taken_from_its_folder(typed, run, covered):
         Path(folder).mkdir(parents=True)
     text = f"- {{op: abs, target: '{typed}', action: broken, reason: r}}"
     (issue,) = load_known_issues(write("vendor/i.yaml", text))
+    write("k.so", "")  # Or else it would be a name for the system's loader.
     assert issue.is_about(TargetName.parse(run), "baseline", None) == covered
 
 

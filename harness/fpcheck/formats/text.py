@@ -11,12 +11,18 @@ import numpy as np
 from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import FLOAT32, FLOAT64, Format, Real
+from fpcheck.formats.names import find_format
 from fpcheck.formats.signature import Signature
 
 _BIT_PATTERN = re.compile(r"0x[0-9a-f]+(_[0-9a-f]+)*")
 _HEX_FLOAT = re.compile(r"([+-]?)0x(?=\.?[0-9a-f])([0-9a-f]*)\.?([0-9a-f]*)(?:p([+-]?\d{1,6}))?")
 # A sign that follows an e or a p is an exponent's.
 _COMPLEX = re.compile(r"\(?(?:(?P<real>[^(]+)(?<![ep])(?=[+-]))?(?P<imaginary>.*)[ij]\)?")
+# A C literal's suffix for a float, a _Float16, or a type that rounds no more than we do.
+_C_LITERAL = re.compile(
+    r"(?P<number>[+-]?(?:[\d.]+(?:e[+-]?\d+)?|0x[\da-f.]+p[+-]?\d+))(?P<suffix>f(?:16|32|64)?|l)"
+)
+_NAMED_NAN = re.compile(r"([+-]?)([sq])nan")
 _YAML_SPECIAL = re.compile(r"\.(?=inf|nan)")
 # Beyond every format, yet small enough that a number such as 1e999999999 is never expanded.
 _DECIMAL_EXPONENT_CAP = 400
@@ -79,6 +85,14 @@ def parse_input(fmt: Format, text: str) -> int:
     """
     if _BIT_PATTERN.fullmatch(_normalise(text)):
         return _parse_full_pattern(fmt, text.strip())
+    if nan := _NAMED_NAN.fullmatch(_normalise(text)):
+        return _signalling_nan(fmt, nan[1]) if nan[2] == "s" else parse_input(fmt, f"{nan[1]}nan")
+    if literal := _C_LITERAL.fullmatch(_normalise(text)):
+        if literal["suffix"] in ("l", "f64"):
+            return parse_input(fmt, literal["number"])
+        # As in C, 0.1f is not the double 0.1.
+        own = find_format("float16") if literal["suffix"] == "f16" else FLOAT32
+        return parse_input(fmt, own.value(parse_input(own, literal["number"])).hex())
     bits = fmt.round(value := parse_real(text))
     rounded = fmt.value(bits)
     if rounded == value or (value != value and fmt.has_nan):
@@ -92,6 +106,13 @@ def parse_input(fmt: Format, text: str) -> int:
             f"its numbers have magnitudes from {ends}"
         )
     return bits
+
+
+def _signalling_nan(fmt: Format, sign: str) -> int:
+    """The pattern that C compilers give a signalling NaN, with the bit below the quiet one set."""
+    if fmt.is_integer or not fmt.has_infinity:
+        raise UsageError(f"{fmt.name} has no signalling NaN")
+    return fmt.extreme_bits | 1 << fmt.precision - 3 | fmt.sign_bit * (sign == "-")
 
 
 def _parse_full_pattern(fmt: Format, text: str) -> int:

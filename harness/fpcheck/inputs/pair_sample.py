@@ -47,11 +47,10 @@ def pair_sample(
         whole = table([every_x], sample_of_y(others, size // x_count))
         if not (spare and size > whole.size):
             return joined(whole)
+        one = Signature.of(fmt, fmt)
         return joined(
             whole,
-            table(
-                [every_x[: size - whole.size]], Listed(Signature.of(fmt, fmt), spare, batch_size)
-            ),
+            table([every_x[: size - whole.size]], Listed(one, one.columns(spare), batch_size)),
         )
     edges = all_patterns(spans.without(axes[0], rest), fmt.unsigned)
     at_edges = table([edges], sample_of_y(axes[1], size // len(edges) // _EDGE_SHARE))

@@ -4,6 +4,7 @@ import bisect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -103,13 +104,13 @@ class ScatteredSource(InputSource):
 class Listed(ScatteredSource):
     kind = "list"
 
-    def __init__(self, signature: Signature, points: Sequence[Point], batch_size: int) -> None:
-        self._x = columns.sorted_distinct(signature.columns(points))
+    def __init__(self, signature: Signature, x: Columns, batch_size: int) -> None:
+        self._x = columns.sorted_distinct(x)
         super().__init__(signature, spans.axes_of(columns.hull(self._x)), batch_size)
         self.size = len(self._x[0])
         self.batch_count = math.ceil(self.size / batch_size)
 
-    @property
+    @cached_property
     def checksum(self) -> str:
         # Stored baselines have it of each input's patterns, written side by side as one number.
         numbers: Any = 0

@@ -51,7 +51,8 @@ def sample_of_several(
 
     parts: list[InputSource] = []
     if spans.size(x_rest) >= size:
-        parts.append(Listed(signature, [*product(*(e.tolist() for e in edges))], batch_size))
+        combinations = signature.columns([*product(*(e.tolist() for e in edges))])
+        parts.append(Listed(signature, combinations, batch_size))
         finite = edges[0][np.isfinite(fmt.decode(edges[0]))]
         if y_rest and len(finite) and (each := size // len(finite) // _EDGE_SHARE):
             parts.append(Table(of_first(2), axes[:2], [finite], sample(1, y_rest, each)))

@@ -2,116 +2,117 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from itertools import chain, repeat
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
 
 from fpcheck.exceptions import UnavailableError, UsageError
-from fpcheck.formats.columns import Point
+from fpcheck.formats.columns import Columns
+from fpcheck.formats.format import Bits, Format
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import complex_parts, parse_input
+from fpcheck.runs.input_table import Table, read_table, table_of
+from fpcheck.runs.input_values import BadCell, parse_column, patterns_of
 from fpcheck.spec.yaml_file import located
 
-# What programs write in place of a number, and which would otherwise pass for a comment.
-_ERROR_VALUE = re.compile(
-    r"""
-      \#(N/[ABD]|NV|NA|Н/Д|GETTING_DATA)\b
-    | \#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я0-9/_]*[!?](?=\s*($|[,;\t\d.\#+-]|inf|nan))  # #DIV/0!, #WERT!
-    | \#(?i:n/a|error|(null|div/0|value|ref|name|num|error)[!?])(?=\s*($|[,;\t]))
-    | \#{3,}(?=[,;]\s*[\d\#+-])  # A cell that was too narrow.
-    | (?<=1\.)\#(INF|IND|[QS]NAN)  # Microsoft's old printf.
-    """,  # noqa: RUF001
-    re.VERBOSE,
-)
 _DECIMAL_COMMA = re.compile(r"[+\N{MINUS SIGN}-]?\d+,\d+([eE][+-]?\d+)?")
+_BARE_HEX = re.compile(r"(?i)[+-]?0x[\da-f]+")
 _WANTED = {1: "one value", 2: "two values with a comma between them", 3: "three values with commas"}
-_SPACED_SIGN = re.compile(r"\s*([+-])\s+")  # As in 1 + 2j.
+_MOST_ARGUMENTS = max(_WANTED)
 
 
-class _Row(NamedTuple):
-    text: str
-    where: str | None = None  # The file and the line, if it is from a file.
-
-    @property
-    def values(self) -> list[str]:
-        return re.split(r"\s*,\s*|\s+", self.text)
-
-    def patterns(self, signature: Signature) -> list[int]:
-        """A pattern for each value. A complex number may be given whole, or as its two parts."""
-        values = self.values
-        if signature.source.is_complex:
-            values = self._replace(text=_SPACED_SIGN.sub(r"\1", self.text)).values
-            parts = [*map(complex_parts, values)]
-            if len(values) != signature.arity or any(parts):
-                values = [
-                    p for v, split in zip(values, parts, strict=True) for p in split or (v, "0")
-                ]
-        formats = chain(signature.arguments, repeat(signature.source))
-        return [*map(parse_input, formats, values)]
-
-    def located(self) -> AbstractContextManager[None]:
-        return located(self.where) if self.where else nullcontext()
+def parse_inputs(texts: Sequence[str], signature: Signature) -> Columns:
+    return _columns(table_of(texts, signature.source.is_complex), signature)
 
 
-def parse_inputs(texts: Sequence[str], signature: Signature) -> list[Point]:
-    return _points([_Row(text.strip()) for text in texts], signature)
+def read_inputs(path: Path, signature: Signature) -> Columns:
+    """A file's inputs, in their order."""
+    if path.suffix.lower() == ".npy":
+        return _read_array(path, signature)
+    table = read_table(path, signature.source.is_complex)
+    table.keep_columns("xyz"[: len(signature.inputs)])
+    return _columns(table, signature)
 
 
-def read_inputs(path: Path, signature: Signature) -> list[Point]:
-    """A file's inputs, one a line. `#` starts a comment."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    rows = []
-    for number, line in enumerate(lines, start=1):
-        text, where = line.partition("#")[0], f"{path}, line {number}"
-        if failed := _ERROR_VALUE.match(line, len(text)):
-            raise UsageError(
-                f"{where}: {failed[0]} stands for a number that is missing; write the number or "
-                "delete the line. If it is a comment, put a space after the #"
-            )
-        if text.strip():
-            rows.append(_Row(text.strip(), where))
-    if not rows:
-        raise UsageError(f"{path} lists no inputs")
-    return _points(rows, signature)
+def _columns(table: Table, signature: Signature) -> Columns:
+    if signature.source.is_complex:
+        table.rows = [_parts(row, signature.arity) for row in table.rows]
+    if {*map(len, table.rows)} != {signature.arity}:
+        _raise_misfit(table, signature)
+    x = []
+    for place, fmt in enumerate(signature.arguments):
+        texts = [row[place] for row in table.rows]
+        if table.path and table.path.suffix == ".wc":  # C reads these, and has no bit patterns.
+            texts = [t if "p" in t or not _BARE_HEX.fullmatch(t) else f"{t}p0" for t in texts]
+        try:
+            x.append(parse_column(fmt, texts))
+        except BadCell as error:
+            with table.at(error.row):
+                raise UsageError(str(error)) from None
+    return x
 
 
-def _check_form(row: _Row) -> None:
-    """Name the slips of an exported table, which would otherwise only be "not a number"."""
-    if ";" in row.text or '"' in row.text:
-        raise UsageError(
-            f"{row.text!r} has semicolons or quotes; write bare numbers with decimal points, "
-            "and a comma between the two of a pair"
-        )
-    if "" in row.values:
-        raise UsageError(f"{row.text!r} has an empty value; fill it in, or delete its comma")
+def _parts(row: list[str], arity: int) -> list[str]:
+    """A cell for each part. A complex number may be given whole, or as its two parts."""
+    parts = [*map(complex_parts, row)]
+    if len(row) == arity and not any(parts):
+        return row
+    return [part for cell, split in zip(row, parts, strict=True) for part in split or (cell, "0")]
 
 
-def _points(rows: Sequence[_Row], signature: Signature) -> list[Point]:
-    points, misfits = [], []
-    for row in rows:
-        with row.located():
-            _check_form(row)
-            patterns = row.patterns(signature)
-        if len(patterns) == signature.arity:
-            points.append(tuple(patterns))
-        else:
-            misfits.append(row)
-    if not misfits:
-        return points
-
-    first = misfits[0]
-    message = f"an input of this op is {_WANTED[len(signature.inputs)]}, not {first.text!r}"
-    with first.located():
-        if signature.arity == 1 and all(_DECIMAL_COMMA.fullmatch(row.text) for row in misfits):
+def _raise_misfit(table: Table, signature: Signature) -> None:
+    """Raise the error for a table in which some row has the wrong number of cells."""
+    misfits = [number for number, row in enumerate(table.rows) if len(row) != signature.arity]
+    texts = [table.texts[number] for number in misfits]
+    message = f"an input of this op is {_WANTED[len(signature.inputs)]}, not {texts[0]!r}"
+    with table.at(misfits[0]):
+        for cell in table.rows[misfits[0]]:  # If it has no numbers at all, that is the slip.
+            parse_input(signature.source, cell)
+        if signature.arity == 1 and all(map(_DECIMAL_COMMA.fullmatch, texts)):
             raise UsageError(
                 f"{message}; write a decimal with a point, or for pairs name ops of two arguments"
             )
-        # A list that is wholly for the other number of arguments only leaves this op out.
-        counts = {len(row.values) for row in rows}
-        raise (UnavailableError if counts in ({1}, {2}, {3}) else UsageError)(message)
+        if table.headings:
+            message += f"; to choose columns, head them {', '.join('xyz'[: len(signature.inputs)])}"
+        # A list that is wholly for another number of arguments only leaves this op out.
+        is_for_other_ops = len({*map(len, table.rows)}) == 1
+        raise (UnavailableError if is_for_other_ops else UsageError)(message)
+
+
+def _read_array(path: Path, signature: Signature) -> Columns:
+    """The inputs in a NumPy array, whose last axis has the arguments if there are several."""
+    try:
+        with path.open("rb") as file:
+            array = np.lib.format.read_array(file)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if not array.size:
+        raise UsageError(f"{path} lists no inputs")
+    has_arguments = array.ndim > 1 and array.shape[-1] <= _MOST_ARGUMENTS + 1
+    rows = array.reshape(-1, array.shape[-1] if has_arguments else 1)
+    given = [*rows.astype(rows.dtype.newbyteorder("=")).T]
+    if array.dtype.kind == "c" and not signature.source.is_complex:
+        raise UsageError(f"{path} has complex numbers; give --dtype complex64 or complex128")
+    if signature.source.is_complex and len(given) < signature.arity:
+        given = [part for column in given for part in (column.real, column.imag)]
+    if len(given) != signature.arity:
+        raise UnavailableError(
+            f"{path} has the shape {array.shape}, and this op needs (n, {len(signature.inputs)})"
+        )
+    with located(str(path)):
+        return [*map(_patterns, signature.arguments, map(np.ascontiguousarray, given))]
+
+
+def _patterns(fmt: Format, column: Any) -> Bits:
+    kind, is_as_wide = column.dtype.kind, column.itemsize == fmt.unsigned.itemsize
+    # A type that NumPy lacks, such as bfloat16, is saved as plain bytes.
+    is_bits = is_as_wide and (kind == "V" or (kind == "u" and not fmt.is_integer))
+    if is_bits or column.dtype == fmt.part.dtype:
+        bits: Bits = column.view(fmt.unsigned)
+        return bits
+    if kind not in "fi" + "u" * fmt.is_integer or column.itemsize > 8:
+        raise UsageError(f"{column.dtype} is neither {fmt.name}'s values nor its bit patterns")
+    text = (lambda number: float(number).hex()) if kind == "f" else str
+    with np.errstate(invalid="ignore"):  # Signalling NaNs.
+        return patterns_of(fmt, column.astype(np.float64), lambda row: text(column[row]))

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.formats import spans
-from fpcheck.formats.columns import Point
+from fpcheck.formats.columns import Columns, Point
 from fpcheck.formats.format import FLOAT32, Format
 from fpcheck.formats.signature import Signature
 from fpcheck.formats.spans import Axes, Spans
@@ -44,6 +44,10 @@ class Selection:
     sample: int | None = None
     seed: int = 0
     search: int | None = None  # None leaves it to the default.
+    # What has been read, since each op of a run asks.
+    _files: dict[object, Columns] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         choices = self.range, self.bits, self.file, self.listed
@@ -66,7 +70,7 @@ class Selection:
         source, result = signature.source, signature.result
         batch_size, usual = _pace(op, source, result, layouts, has_judge)
         if self.file or self.listed:
-            return Listed(signature, self.points(signature), batch_size)
+            return Listed(signature, self._listed(signature), batch_size)
         axes = self._axes(signature)
         total = math.prod(map(spans.size, axes))
         sample = self.sample or usual or (_SAMPLE if total > MOST_ENUMERATED else total)
@@ -91,9 +95,14 @@ class Selection:
 
     def points(self, signature: Signature) -> list[Point]:
         """The inputs that are listed, in their order."""
-        if self.file:
-            return read_inputs(self.file, signature)
-        return parse_inputs(self.listed or (), signature)
+        return [*zip(*(bits.tolist() for bits in self._listed(signature)), strict=True)]
+
+    def _listed(self, signature: Signature) -> Columns:
+        if not self.file:
+            return parse_inputs(self.listed or (), signature)
+        if (key := (self.file, signature.arguments)) not in self._files:
+            self._files[key] = read_inputs(self.file, signature)
+        return self._files[key]
 
     def _axes(self, signature: Signature) -> Axes:
         if self.range is not None:
