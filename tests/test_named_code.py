@@ -153,8 +153,6 @@ KINDS = """
     double wide(double x) { return x * x + 1; }
     long double longer(long double x) { return -x; }
     float sum(float x, float y) { return x + y; }
-    typedef float v __attribute__((vector_size(16)));
-    v _ZGVbN4v_fabsf(v x) { return (v){x[0], 42, 42, 42}; }
 """
 
 
@@ -169,7 +167,6 @@ def test_a_c_function_of_another_kind_is_refused_with_the_right_spelling():
         ("abs", "wide", {}, "give --dtype float64"),
         *[("abs", "longer", {}, "returns a long double")] * (platform.machine() == "x86_64"),
         ("abs", "sum", {}, "takes two arguments"),
-        ("abs", "_ZGVbN4v_fabsf", {}, "only the first lane"),
     ]:
         with pytest.raises(UsageError, match=message):
             check(op, f"k.so:{symbol}", range="1:2", sample=300, **options)

@@ -193,22 +193,17 @@ def _nans(fmt: Format) -> Spans:
     return spans.without(spans.everything(fmt), spans.inside(fmt, -math.inf, math.inf))
 
 
-def _signalling_nans(fmt: Format) -> Spans:
-    signs = (0, fmt.sign_bit) if fmt.has_infinity else ()
-    return tuple(Span(sign + fmt.extreme_bits + 1, sign + fmt.nan_bits - 1) for sign in signs)
-
-
 def _left_open(op: Op, fmt: Format) -> Iterator[Span]:
     """The patterns of the op's `unspecified` values. A zero has both signs."""
     for value in op.unspecified:
         if isinstance(value, str):
-            yield from _signalling_nans(fmt)
+            yield from spans.signalling_nans(fmt)
         else:
             yield from _nans(fmt) if value != value else spans.inside(fmt, value, value)
 
 
 def _absorbed_signalling_nans(op: Op, fmt: Format) -> list[Axes]:
-    if not (op.absorbing and (nans := _signalling_nans(fmt))):
+    if not (op.absorbing and (nans := spans.signalling_nans(fmt))):
         return []
     firsts, seconds = (_patterns(fmt, values) for values in op.absorbing)
     return [(firsts, nans), (nans, seconds)]

@@ -119,6 +119,11 @@ def hull(spans: Iterable[Span]) -> Span:
     return Span(min(firsts), max(lasts))
 
 
+def signalling_nans(fmt: Format) -> Spans:
+    signs = (0, fmt.sign_bit) if fmt.has_infinity else ()
+    return tuple(Span(sign + fmt.extreme_bits + 1, sign + fmt.nan_bits - 1) for sign in signs)
+
+
 def among(patterns: Bits, chosen: Iterable[Span]) -> NDArray[np.bool_]:
     """Which patterns lie in the spans."""
     joined = union(chosen)

@@ -91,7 +91,7 @@ def behaviours(result: Result) -> Iterator[tuple[str, str]]:
     for name, found in result.properties.items():
         extent = _extent(name, found, result.signature)
         excused = f" ({found.excused:,} excused)" * bool(found.excused)
-        detail = f"{found.violations:,} violations{excused}{extent}"
+        detail = f"{'at least ' * found.has_more}{found.violations:,} violations{excused}{extent}"
         for first in found.examples[:1]:
             where = inputs(result, *first.input)
             detail += f", such as {where}, which gives {outputs(result, first.got)}"

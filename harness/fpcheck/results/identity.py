@@ -25,7 +25,7 @@ def different_settings(old: Identity, new: Identity) -> str:
 
 def different_machines(ours: Any, theirs: Any) -> str | None:
     """How two origins, or two results' environments, differ too much to be blended."""
-    for name in "versions", "cpu_features", "dispatch", "gpu":
+    for name in "versions", "settings", "cpu_features", "dispatch", "gpu":
         if (this := getattr(ours, name)) != (that := getattr(theirs, name)):
             return f"in their {name.replace('_', ' ')}: {this} and {that}"
     return None

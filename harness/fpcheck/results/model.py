@@ -114,6 +114,7 @@ class Property(Struct, kw_only=True, omit_defaults=True):
     excused: int
     ranges: list[FailingRange]
     examples: list[Witness]
+    has_more: bool = False  # Whether bisection stopped before it had found every violation.
     comparisons: int | None = None  # How many steps, mirror images or results were compared.
     spans: list[Ends] | None = None  # The inputs that it covers, if those are not all of the run's.
 

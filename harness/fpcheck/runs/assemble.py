@@ -150,6 +150,7 @@ def _describe_environment(origin: Origin) -> model.Environment:
         cpu_features=list(origin.cpu_features),
         dispatch=origin.dispatch,
         gpu=origin.gpu,
+        settings=origin.settings,
     )
 
 

@@ -119,7 +119,8 @@ def _target_identity(request: Request, origin: Origin) -> list[object]:
     # What a library has loaded by now depends on the ops before, so `Identity.files` covers that.
     if target.kind not in ("library", "callable"):
         code = [*map(checksum, source_files(target.place).values()), *origin.files.values()]
-    machine = origin.cpu_features, origin.dispatch, origin.gpu
+    stated = filter(None, (origin.settings, origin.build))
+    machine = origin.cpu_features, origin.dispatch, origin.gpu, *stated
     return [sorted(code), target.arrays, origin.function, origin.versions, *machine]
 
 

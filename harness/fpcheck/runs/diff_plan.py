@@ -20,7 +20,7 @@ from fpcheck.workers.process import WorkerGroup
 class DiffPlanner(Planner):
     def validate(self) -> None:
         for target in self.settings.targets if not self.settings.ops else ():
-            if target.kind == "library":
+            if target.has_many_ops:
                 raise UsageError(
                     f"name an --op, so that it is clear which function of {target} is meant"
                 )

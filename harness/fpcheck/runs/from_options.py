@@ -37,7 +37,7 @@ def make_settings(
         raise unknown_name("complex error", str(complex_error), get_args(ComplexError))
     measures = {name: options[name] for name in MEASURES if options[name] is not None}
     inputs, issues, required = options["inputs"], options["known_issues"], listed("require")
-    properties = choose_from("property", [*PROPERTIES], required)
+    properties = choose_from("property", [*PROPERTIES], [n for n in required if n.lower() != "all"])
     return Settings(
         ops=ops,
         excluded_ops=listed("skip_op"),
@@ -47,7 +47,7 @@ def make_settings(
         dispatch=listed("dispatch"),
         layouts=choose_from("layout", LAYOUTS, listed("layout", "contiguous")),
         roundings=choose_from("rounding", ROUNDINGS, listed("rounding", "nearest")),
-        properties=["all"] if "all" in map(str.lower, required) else properties,
+        properties=["all", *properties] if "all" in map(str.lower, required) else properties,
         selection=Selection(
             range=options["range"],
             bits=options["bits"],

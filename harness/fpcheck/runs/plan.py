@@ -8,6 +8,7 @@ from msgspec import structs
 
 from fpcheck.analyses.accuracy.unfit_inputs import refuse_many_unfit_inputs
 from fpcheck.analyses.job import Job
+from fpcheck.analyses.properties.property import Property
 from fpcheck.analyses.registry import PROPERTIES, accuracy_of
 from fpcheck.analyses.rules import resolve_rules
 from fpcheck.exceptions import InexpressibleError, UnavailableError, UsageError
@@ -19,6 +20,7 @@ from fpcheck.runs.search_plan import can_search, plan_search
 from fpcheck.runs.settings import Case, Settings
 from fpcheck.spec.target_name import TargetName
 from fpcheck.storage import checksum
+from fpcheck.targets.target import Origin, Request
 from fpcheck.workers.executors import Executor
 from fpcheck.workers.process import WorkerGroup
 
@@ -54,13 +56,14 @@ class RunPlanner(Planner):
 
     def plan(self) -> Plan:
         checks: list[Check] = []
+        self._obstacles: dict[str, str] = {}  # Why a property was last left out, on which target.
         lacking: dict[tuple[object, ...], UnavailableError] = {}
         # The first target comes last, so that its workers are the ones left running.
         for target in reversed(self.targets):
             found, may_lack_all = [], target in self.settings.optional_targets
             for case, layout in product(self.cases, self.settings.layouts):
                 # A library may lack an op, but the user's own function must suit a named one.
-                with self.left_out.unless(case.named and target.kind != "library") as reasons:
+                with self.left_out.unless(case.named and not target.has_many_ops) as reasons:
                     found.append(self._plan_check(case, target, layout))
                 if case.named and reasons and not isinstance(reasons[0], InexpressibleError):
                     lacking[subject_of(case.request(target))[:3]], may_lack_all = reasons[0], True
@@ -76,23 +79,30 @@ class RunPlanner(Planner):
                     if subject_of(request := case.request(self.targets[0]))[:3] == formats
                 )
                 raise error
+        for name, reason in self._obstacles.items():
+            if not any(PROPERTIES[name] in check.job.analyses for check in checks):
+                raise UsageError(f"--require {name} would check nothing on {reason}")
         return Plan(checks, self.left_out.reasons)
 
     def _declares(self, case: Case, name: str) -> bool:
         assert case.op
         return PROPERTIES[name].applies(case.op, self.inputs(case, self.settings.layouts[0]))
 
-    def _required(self, case: Case) -> list[str]:
-        """The properties to check for a case. It notes those that are named and do not apply."""
-        assert case.op
+    def _required(self, case: Case, request: Request, origin: Origin) -> Iterator[type[Property]]:
+        """The properties to check. It notes those that are named and cannot be checked."""
         named = self.settings.properties
-        found = [
-            n for n in PROPERTIES if (n in named or "all" in named) and self._declares(case, n)
-        ]
-        for name in named:
-            if name not in ("all", *found):
-                self.left_out.add(f"{case.op.name} is not declared {name} for these inputs")
-        return found
+        for name, kind in PROPERTIES.items():
+            if not (name in named or (kind.in_all and "all" in named)):
+                continue
+            if not self._declares(case, name):
+                if name in named:
+                    self.left_out.add(f"{request.op} is not declared {name} for these inputs")
+                    self._obstacles.setdefault(name, f"{request.target}: none of its ops has it")
+            elif obstacle := kind.obstacle(request, origin):
+                self.left_out.add(f"{name} on {request.target}, since {obstacle}")
+                self._obstacles[name] = f"{request.target}: {obstacle}"
+            else:
+                yield kind
 
     def _plan_check(self, case: Case, target: TargetName, layout: str) -> Check:
         assert case.op
@@ -108,7 +118,8 @@ class RunPlanner(Planner):
                 target, layout
             )
         op, accuracy = case.op.with_special(dict(tolerance.special)), accuracy_of(case.op)
-        properties = [PROPERTIES[name] for name in self._required(case)]
+        properties = [*self._required(case, request, origin)]
+        request = replace(request, wants_status=any(kind.needs_status for kind in properties))
         inputs = self.inputs(case, layout, guided=True)
         rules = resolve_rules(
             op,

@@ -88,7 +88,7 @@ def call_of(op: Op) -> Call:
 def _named_op(spelling: str) -> Op:
     if ":" in spelling:
         with mode_of(place_of(spelling)):
-            op, _ = load_object(spelling)
+            op = load_object(spelling)
         if not isinstance(op, Op):
             raise UsageError(f"{spelling} is a {type(op).__name__}; wrap it in fpcheck.Op(name, f)")
         return op

@@ -29,9 +29,14 @@ LAYOUTS = (
 # In a known issue, this comes before a label that was given with the Python API's `name`.
 LABEL_PREFIX = "name:"
 
+# In a function's name, these stand for each op's name, and for the suffix of C's float functions.
+OP_FIELD, SUFFIX_FIELD = "{op}", "{f}"
+C_SUFFIXES = ".c", ".cc", ".cpp"
+
 # A target is spelt name[SIMD path]@interpreter. A file's name may hold brackets or an @ too.
 _SPELLING = re.compile(
-    rf"(?P<plain>(?i:{'|'.join(LIBRARIES)})|.*?:[\w.:]+)(\[(?P<path>[^]]*)\])?(@(?P<python>.*))?"
+    rf"(?P<plain>.*?:[\w.:{{}}]+|(?i:{'|'.join(LIBRARIES)}))"
+    r"(\[(?P<path>[^]]*)\])?(@(?P<python>.*))?"
 )
 
 
@@ -41,7 +46,7 @@ class TargetName:
 
     spelling: str
     kind: Literal["library", "python", "callable", "shared library", "array function", "cuda"]
-    place: str  # A library's or module's name, or an absolute path.
+    place: str  # An absolute path, or a name that Python or the system's loader knows.
     symbol: str = ""
     arrays: str = "numpy"  # The library whose arrays it takes.
     nvrtc_flags: tuple[str, ...] = ()
@@ -65,6 +70,14 @@ class TargetName:
         text = text.strip()
         parts = _SPELLING.fullmatch(text)
         name = cls._parse_plain(parts["plain"] if parts else text, folder, arrays, nvrtc_flags)
+        if (name.kind == "cuda" and "{" in name.symbol) or (
+            SUFFIX_FIELD in name.symbol and not name.is_c
+        ):
+            raise UsageError(
+                f"{text}: {OP_FIELD} is for C and Python functions, and {SUFFIX_FIELD} for C alone"
+            )
+        if name.is_c_source:
+            name = replace(name, cflags=cflags)
         if parts and parts["path"] == "" and name.kind == "shared library":
             name = replace(name, spelling=f"{name}[]", kind="array function")
         elif parts and parts["path"] is not None:
@@ -99,21 +112,26 @@ class TargetName:
                     name, "library", name, arrays=name if name in ARRAY_LIBRARIES else "numpy"
                 )
             if "." in name:
-                raise UsageError(f"the target {text} names no function; write {text}:function")
+                spelling = re.sub(r"(?<=\.py)(?=[\[@])|$", ":function", text, count=1)
+                raise UsageError(f"the target {text} names no function; write {spelling}")
             raise unknown_name("target", text, LIBRARIES)
         if not place or not symbol:
             raise UsageError(f"the target {text} must be file:function or module:function")
-        if place.endswith((".c", ".cc", ".cpp")):
+        if {"{", "}"} & set(symbol.replace(OP_FIELD, "").replace(SUFFIX_FIELD, "")):
             raise UsageError(
-                f"{place} is source; build it with `cc -shared -fPIC`, and name the .so"
+                f"the target {text} has braces other than those of {OP_FIELD} or {SUFFIX_FIELD}"
             )
         path = str((folder / Path(place).expanduser()).resolve())
         if place.endswith(".cu"):
             return cls(text, "cuda", path, symbol, "cupy", nvrtc_flags)
         if place.endswith(".py"):
             return cls(text, "python", path, symbol, array_library(arrays))
-        if "/" in place or {".so", ".dylib"} & set(Path(place).suffixes):
+        if "/" in place or place.endswith(C_SUFFIXES):
             return cls(text, "shared library", path, symbol)
+        if {".so", ".dylib"} & set(
+            Path(place).suffixes
+        ):  # The loader looks where the folder fails.
+            return cls(text, "shared library", path if Path(path).exists() else place, symbol)
         return cls(text, "python", place, symbol, array_library(arrays))
 
     @property
@@ -123,6 +141,15 @@ class TargetName:
     @property
     def is_c(self) -> bool:
         return self.kind in ("shared library", "array function") or self.spelling == "libm"
+
+    @property
+    def is_c_source(self) -> bool:
+        return self.is_c and self.place.endswith(C_SUFFIXES)
+
+    @property
+    def has_many_ops(self) -> bool:
+        """Whether it is a whole library, which has a function for each op or else lacks the op."""
+        return self.kind == "library" or OP_FIELD in self.symbol
 
     @property
     def is_python(self) -> bool:
@@ -178,8 +205,22 @@ def _interpreter(text: str, folder: Path) -> str:
 
 
 def split_targets(typed: Sequence[str]) -> list[str]:
-    """The targets in lists that are separated by commas."""
-    return [name.strip() for text in typed for name in text.split(",") if name.strip()]
+    """The targets in some lists. A comma separates two, unless it is in a path that exists."""
+    found = []
+    for text in typed:
+        pieces = text.split(",")
+        while pieces:
+            joined = (",".join(pieces[:count]).strip() for count in range(len(pieces), 1, -1))
+            found.append(next(filter(_is_one_target, joined), pieces[0].strip()))
+            del pieces[: found[-1].count(",") + 1]
+    return [name for name in found if name]
+
+
+def _is_one_target(text: str) -> bool:
+    if not (parts := _SPELLING.fullmatch(text)):
+        return False
+    paths = parts["plain"].rpartition(":")[0], parts["python"] or ""
+    return all("," not in path or Path(path).expanduser().exists() for path in paths)
 
 
 def choose_from(kind: str, known: Sequence[Choice], spellings: Sequence[str]) -> list[Choice]:

@@ -4,6 +4,7 @@ import ast
 import importlib
 import operator
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
@@ -19,6 +20,8 @@ from fpcheck.storage import checksum
 
 # On a cluster, the user's files are copied under this folder, each at its absolute path.
 MIRROR_VARIABLE = "FPCHECK_MIRROR"
+_C_FILES = ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".cuh"
+_INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
 
 
 class Neighbours:
@@ -96,9 +99,14 @@ def place_of(spelling: str) -> str:
     return str(local_path(place)) if place.endswith(".py") else place
 
 
-def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
-    """Return the named object, and the context that lets it import its neighbours when called."""
+def load_object(spelling: str) -> Any:
     place, _, name = spelling.rpartition(":")
+    return member(*load_module(spelling), place, name)
+
+
+def load_module(spelling: str) -> tuple[ModuleType, AbstractContextManager[None]]:
+    """Return the module of `place:name`, and the context that lets it import its neighbours."""
+    place = spelling.rpartition(":")[0]
     if place.endswith(".py") and not local_path(place).is_file():
         raise UsageError(f"cannot load {spelling}: there is no file {place}")
     context: AbstractContextManager[None]
@@ -114,11 +122,25 @@ def load_object(spelling: str) -> tuple[Any, AbstractContextManager[None]]:
         raise
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot load {spelling}: {type(error).__name__}: {error}") from error
+    return module, context
+
+
+def find_member(module: ModuleType, context: AbstractContextManager[None], name: str) -> Any:
+    """Return what a dotted name stands for in a module, or None. The module may make it now."""
     try:
-        return operator.attrgetter(name)(module), context
+        with context:
+            return operator.attrgetter(name)(module)
     except AttributeError:
+        return None
+    except Exception as error:
+        raise UsageError(f"cannot load {name}: {type(error).__name__}: {error}") from error
+
+
+def member(module: ModuleType, context: AbstractContextManager[None], place: str, name: str) -> Any:
+    if (found := find_member(module, context, name)) is None:
         public = [known for known in vars(module) if not known.startswith("_")]
-        raise UsageError(f"in {place}: {unknown_name('name', name, public)}") from None
+        raise UsageError(f"in {place}: {unknown_name('name', name, public)}")
+    return found
 
 
 def forget_files() -> None:
@@ -160,6 +182,9 @@ def source_files(place: str) -> dict[str, bytes]:
             found[str(path)] = path.read_bytes()
             if path.suffix == ".py":
                 waiting += _imported_files(path, found[str(path)], folder)
+            elif path.suffix in _C_FILES:
+                included = map(os.fsdecode, _INCLUDE.findall(found[str(path)]))
+                waiting += ((path.parent / name).resolve() for name in included)
     return found
 
 

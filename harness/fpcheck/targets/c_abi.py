@@ -8,7 +8,6 @@ call can offer both, and show which the function uses. Each trial is made in a f
 import ctypes
 import math
 import platform
-import re
 import struct
 from collections.abc import Callable, Sequence
 
@@ -17,12 +16,10 @@ import numpy as np
 from fpcheck.exceptions import UsageError
 from fpcheck.formats.format import FLOAT32
 from fpcheck.processes.system import BAD_ADDRESS, run_in_fork
-from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.memory import aligned_bytes
 from fpcheck.targets.poison import POISON
 from fpcheck.targets.target import Request
 
-_VECTOR_NAME = re.compile(r"_ZGV\w+|Sleef_\w+?[fd](2|4|8|16|x)(_\w*)?")
 # This fills four integer registers and two floating-point ones.
 _EITHER_WAY = ctypes.CFUNCTYPE(ctypes.c_double, *4 * [ctypes.c_size_t], *2 * [ctypes.c_double])
 _LONG_DOUBLE = ctypes.CFUNCTYPE(ctypes.c_longdouble, ctypes.c_longdouble, *2 * [ctypes.c_double])
@@ -31,14 +28,8 @@ _PATIENCE = 5.0  # Seconds. A trial that takes longer shows nothing.
 _NO, _YES = 100, 101  # The exit statuses by which a trial answers.
 # The upper halves of some ordinary doubles. A function of a float ignores that half.
 _UPPER_HALVES = 0x3FE80001, 0x40035551
-
-
-def refuse_vector_function(target: TargetName) -> None:
-    if _VECTOR_NAME.fullmatch(target.symbol):
-        raise UsageError(
-            f"{target} is named as a vector function, of which a scalar call would check only the "
-            "first lane. Wrap it in a function over arrays, and name that as lib.so:function[]"
-        )
+# The same for a function of a _Float16, which ignores all of these bits above its own 16.
+_UPPER_QUARTERS = 0x3FE800013F41, 0x400355514016
 
 
 def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> None:
@@ -99,6 +90,10 @@ def check_spelling(request: Request, address: int, patterns: Sequence[int]) -> N
         as_doubles = [(_as_double(upper << 32 | patterns[0]), y) for upper in _UPPER_HALVES]
         if _trial(lambda: changes_result(*as_doubles)) == _YES:
             raise UsageError(f"{target} takes a double, not a float; give --dtype float64")
+    if source.name == "float16":
+        as_wider = [(_as_double(upper << 16 | patterns[0]), y) for upper in _UPPER_QUARTERS]
+        if _trial(lambda: changes_result(*as_wider)) == _YES:
+            raise UsageError(f"{target} takes a float or a double, not a _Float16; check --dtype")
     if request.arguments == 1 and _trial(lambda: changes_result((x, other))) == _YES:
         raise UsageError(f"{target} takes two arguments, and is asked for an op of one")
 

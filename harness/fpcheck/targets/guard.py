@@ -16,6 +16,7 @@ from fpcheck.kernels.records import BATCH_SIZE
 from fpcheck.native.machine import cpu_features, host_processor
 from fpcheck.spec.target_name import TargetName
 from fpcheck.targets.broadcasting import PartialResults, edge_pairs_in_every_shape
+from fpcheck.targets.lanes import in_every_lane
 from fpcheck.targets.layouts import arrange
 from fpcheck.targets.memory import aligned_bytes, aligned_copy
 from fpcheck.targets.poison import NAN_POISON, POISON, filled_with
@@ -39,13 +40,20 @@ class Outputs(NamedTuple):
     # The places of the inputs in `Target.isolated_boxes`, and which of those raised an exception.
     isolated: Places = np.empty(0, np.intp)
     raised: Mask = np.empty(0, bool)
-    # Further results for some of the inputs, by the shape of broadcast that gave them.
+    # Further results for some of the inputs, by the shape of broadcast or the lane that gave them.
     by_shape: Mapping[str, PartialResults] = {}
     second: Bits | None = None  # The second of two results, or the imaginary part of one.
+    # If the request wants it: an `fp_status.STATUS` for each input, or with no axes for them all.
+    status: Any = None
 
     @property
     def columns(self) -> Columns:
         return [self.bits] if self.second is None else [self.bits, self.second]
+
+    @property
+    def missing(self) -> Mask | None:
+        """The inputs that have no result."""
+        return columns.either(self.crashed, self.left_out, self.skipped)
 
     @classmethod
     def of(cls, results: Columns, crashed: Mask | None = None, **more: Any) -> "Outputs":
@@ -106,13 +114,24 @@ class Target:
         """Call the target on patterns that are on the host, wherever it runs.
 
         `batch` is their number in the check. `again` makes them anew, which saves keeping a copy.
-        A result is unwritten if it is what its memory was filled with, for two fillings.
         """
-        by_shape = {}
+        request, by_shape = self._request, {}
         if self.edges is not None:
             by_shape = edge_pairs_in_every_shape(self.runner, x[0], x[1], self.edges)
+        elif self.origin.lanes > 1 and not request.signature.second_result:
+            # A guest's call overwrites the memory that the batch lies in.
+            x = [*map(aligned_copy, x)] if isinstance(self.runner, RemoteRunner) else x
+            by_shape = in_every_lane(self.runner, x, request.source, self.origin.lanes)
+        results, unwritten = self._written_results(x, batch, again)
+        status = self.runner.take_status(len(x[0])) if request.wants_status else None
+        return Outputs.of(results, unwritten, by_shape=by_shape, status=status)
+
+    def _written_results(
+        self, x: Columns, batch: int, again: Remake | None
+    ) -> tuple[Columns, Mask | None]:
+        """The results, and which are unwritten: those that match two fillings of their memory."""
         if not self._looks_for_poison:
-            return Outputs.of(self._results(x, batch, POISON), by_shape=by_shape)
+            return self._results(x, batch, POISON), None
         results = self._results(x if again else [*map(aligned_copy, x)], batch, NAN_POISON)
         suspects, unwritten = [filled_with(NAN_POISON, bits) for bits in results], None
         if any(mask is not None for mask in suspects):
@@ -124,7 +143,7 @@ class Target:
                 if mask is not None and (confirmed := filled_with(POISON, bits)) is not None:
                     unwritten = columns.either(unwritten, mask & confirmed)
         some = unwritten is not None and unwritten.any()
-        return Outputs.of(results, unwritten if some else None, by_shape=by_shape)
+        return results, unwritten if some else None
 
     def _results(self, x: Columns, batch: int, poison: int) -> Columns:
         """A column for each result, or for each part of a complex one."""

@@ -2,24 +2,25 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.processes.environment import THIS_PROCESS
-from fpcheck.spec.target_name import TargetName
-from fpcheck.spec.user_code import load_object, local_path
+from fpcheck.spec.target_name import OP_FIELD, TargetName
+from fpcheck.spec.user_code import find_member, load_module, local_path, member
 from fpcheck.targets.loaded_code import watch
 from fpcheck.targets.target import Function, Origin, Request
 
 
 def load(request: Request) -> Function:
     target = request.target
-    function, context = _function_and_context(target)
+    function, origin, context = _find(request)
     if not callable(function):
         raise UsageError(f"{target} is a {type(function).__name__}, not a function")
 
@@ -33,9 +34,6 @@ def load(request: Request) -> Function:
         apply(*x, out=x[0])
         return x[0]
 
-    package = target.place.partition(".")[0]
-    version = getattr(sys.modules.get(package), "__version__", None)
-    origin = Origin(target.symbol, {package: str(version)} if version else {})
     return Function(apply, origin, overwrite if has_out else None)
 
 
@@ -60,12 +58,37 @@ def _bound(request: Request, function: Callable[..., Any]) -> tuple[Callable[...
     raise _wrong_count(request)
 
 
-def _function_and_context(target: TargetName) -> tuple[Any, AbstractContextManager[None]]:
+def _find(request: Request) -> tuple[Any, Origin, AbstractContextManager[None]]:
+    """Return a target's function, where it comes from, and the context to call it in."""
+    target, name = request.target, request.target.symbol
     if target.function:
-        return target.function, nullcontext()
+        return target.function, _origin(name, target, sys.modules.get(target.place)), nullcontext()
     folder = local_path(target.place).parent if target.place.endswith(".py") else Path.cwd()
     with nullcontext() if THIS_PROCESS.role == "caller" else watch().reading_from(folder):
-        return load_object(f"{target.place}:{target.symbol}")
+        module, context = load_module(f"{target.place}:{name}")
+        if target.has_many_ops:
+            names = (name.replace(OP_FIELD, each) for each in request.own_names)
+            defined = (each for each in names if callable(find_member(module, context, each)))
+            if not (name := next(defined, "")):
+                raise request.unavailable()
+        function = member(module, context, target.place, name)
+    return function, _origin(name, target, module), context
+
+
+def _origin(name: str, target: TargetName, module: ModuleType | None) -> Origin:
+    """Return a function's origin, with the version and the settings that its module states."""
+    is_file = target.place.endswith(".py")
+    package = Path(target.place).stem if is_file else target.place.partition(".")[0]
+    homes = module, None if is_file else sys.modules.get(package)
+    version = next(filter(None, (getattr(home, "__version__", None) for home in homes)), None)
+    settings = vars(module).get("__settings__", {}) if module else {}
+    if not isinstance(settings, Mapping):
+        raise UsageError(f"{target}: __settings__ must be a dict, not a {type(settings).__name__}")
+    return Origin(
+        name,
+        {package: str(version)} if version else {},
+        settings={str(key): str(value) for key, value in settings.items()},
+    )
 
 
 def _wrong_count(request: Request) -> UnavailableError:

@@ -87,7 +87,7 @@ def needs_guest(target: TargetName) -> bool:
     if THIS_PROCESS.has_one_target or target.kind in ("library", "callable"):
         return False
     # In the API, `module:function` means the module that the caller has imported.
-    return "/" in target.place or THIS_PROCESS.role != "caller"
+    return "/" in target.place or target.is_c or THIS_PROCESS.role != "caller"
 
 
 def guest_for(target: TargetName) -> _Guest:
@@ -146,6 +146,9 @@ class RemoteRunner:
 
     def notes(self) -> list[str]:
         return list(self._guest.ask("notes", self._request))
+
+    def take_status(self, count: int) -> Any:
+        return self._guest.ask("take_status", self._request, count)
 
     def loaded_files(self) -> dict[str, str]:
         return dict(self._guest.ask("loaded_files", self._request))

@@ -8,6 +8,7 @@ import mmap
 import operator
 import os
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -32,9 +33,11 @@ from fpcheck.spec.target_name import TargetName
 from fpcheck.spec.user_code import local_path
 from fpcheck.targets import gpu
 from fpcheck.targets.cupy_library import CupyArrays
+from fpcheck.targets.fp_status import FlagRecorder
 from fpcheck.targets.jax_library import JaxArrays
 from fpcheck.targets.loaded_code import watch
 from fpcheck.targets.memory import View
+from fpcheck.targets.numeric_settings import numeric_settings
 from fpcheck.targets.numpy_library import NumpyArrays
 from fpcheck.targets.poison import NAN_POISON, POISON, PoisonedHeap
 from fpcheck.targets.target import Arrays, Function, Request, ScalarForm, is_number
@@ -133,6 +136,9 @@ class Runner:
         self._apply = function.apply
         self._inputs, self._outputs = request.signature.inputs, request.signature.outputs
         self._choose_layout(function)
+        self._recorder = FlagRecorder()
+        if request.wants_status and function.statuses is None:
+            self._apply = self._recorder.watching(self._apply)
         poisons = (POISON, NAN_POISON) if function.allocates else ()
         self._heaps = {byte: PoisonedHeap(byte) for byte in poisons}
         if (rounding := request.result.rounding) != "nearest":
@@ -144,6 +150,7 @@ class Runner:
         self.origin = replace(
             function.origin,
             versions=function.origin.versions | self._arrays.versions,
+            settings=function.origin.settings | numeric_settings(name),
             gpu=self.gpu.name if self.gpu else None,
             dispatch=None if name.is_c else next(reversed(self._arrays.paths()), None),
         )
@@ -167,9 +174,17 @@ class Runner:
         """Return sentences on what the target has done to its process."""
         modes = self._mode.departures(self._request.result.rounding)
         notes = [f"The target switched on {mode}." for mode in modes]
+        if settings := self.origin.settings:
+            listed = (f"{name}={shlex.quote(value)}" for name, value in settings.items())
+            notes.append(f"The target ran with {', '.join(listed)}.")
         if self._child_returned[0]:
             notes.append("The target forked, and let the child return to fpcheck, which ended it.")
         return notes
+
+    def take_status(self, count: int) -> Any:
+        """Return the status of each input of the last call, or else one for the calls so far."""
+        statuses = self._function.statuses
+        return self._recorder.take() if statuses is None else statuses[:count].copy()
 
     def loaded_files(self) -> dict[str, str]:
         """Return the checksums of the libraries, modules and packages loaded so far."""

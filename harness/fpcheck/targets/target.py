@@ -32,6 +32,13 @@ class Request:
     signature: Signature
     layout: str = "contiguous"
     call: Call = field(default_factory=Call)
+    wants_status: bool = False  # Whether to record what each call does to the flags and errno.
+
+    @property
+    def own_names(self) -> tuple[str, ...]:
+        """What a user's library may call the op. A derivative there is a function of its own."""
+        family = (self.op or "").partition("(")[0]
+        return self.call.names if self.call.names and not self.call.is_derivative else (family,)
 
     @property
     def function_name(self) -> str:
@@ -161,6 +168,11 @@ class Origin:
     gpu: str | None = None
     dispatch: str | None = None  # The SIMD path, by the array library's own account.
     files: dict[str, str] = field(default_factory=dict)  # What importing it loaded, with checksums.
+    build: str | None = None  # A checksum of its machine code, if fpcheck compiled that.
+    settings: dict[str, str] = field(default_factory=dict)  # Those that can change its results.
+    lanes: int = 1  # More than 1 for a function of vectors.
+    # Whether it must set errno on an error, or only may. None if there is no errno to read.
+    errno: Literal["promised", "optional"] | None = None
 
     @property
     def version(self) -> str | None:
@@ -178,6 +190,7 @@ class Function:
     allocates: bool = True  # Whether it makes its own output.
     # For a function that writes to our array: the byte that the array is filled with before a call.
     output_poison: bytearray | None = None
+    statuses: Any = None  # Where a call leaves an `fp_status.STATUS` for each input, if it does.
     # Given the patterns of one input, it raises if the function is not what its spelling says.
     check_spelling: Callable[[Sequence[int]], None] | None = None
 

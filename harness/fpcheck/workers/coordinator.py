@@ -67,6 +67,8 @@ class _Attempt(NamedTuple):
 def check_alike(planned: Sequence[Origin], found: Sequence[Origin]) -> None:
     for difference in filter(None, map(different_machines, planned, found)):
         raise UsageError(f"the workers differ {difference}; their results cannot be blended")
+    if [origin.build for origin in planned] != [origin.build for origin in found]:
+        raise UsageError("the workers compiled different code; was the source edited meanwhile?")
 
 
 class Coordinator:

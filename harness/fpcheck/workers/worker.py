@@ -55,7 +55,9 @@ def apply(job: Job, point: Point) -> Point:
         raise TargetRaised("raised an exception")
     if outputs.crashed is not None and outputs.crashed[0]:
         raise TargetError("left its output unwritten")
-    return tuple(int(bits[0]) for bits in outputs.columns)
+    # If one lane of a vector disagrees with the others, it is the one to look at.
+    results, counts = np.unique(np.stack(outputs.columns, 1), axis=0, return_counts=True)
+    return tuple(results[counts.argmin()].tolist())
 
 
 @lru_cache(1)

@@ -20,6 +20,7 @@ from fpcheck.results import model
 from fpcheck.results.ranges import clusters_of, failing_range
 from fpcheck.spec.op import Op
 from fpcheck.targets.guard import Outputs
+from fpcheck.targets.target import Origin, Request
 
 # An input at which a property is violated, with the one whose result it was held against.
 _WITNESS = np.dtype([*EXAMPLE.descr, ("other_input", *PATTERNS), ("other_result", "u8")])
@@ -33,6 +34,8 @@ class Property(Analysis):
     has_other_input: ClassVar[bool] = False  # Whether a violation involves a second input.
     needs_exact_values: ClassVar[bool] = False  # Whether the judge must list what misses them.
     needs_neighbour: ClassVar[bool] = False  # Whether a violation shows only if the check has both.
+    needs_status: ClassVar[bool] = False  # Whether each call's flags and errno must be recorded.
+    in_all: ClassVar[bool] = True  # Whether --require all takes it.
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
@@ -42,6 +45,16 @@ class Property(Analysis):
     @abstractmethod
     def applies(cls, op: Op, inputs: InputSource) -> bool:
         """Whether the op declares the property, for some of these inputs and their formats."""
+
+    @classmethod
+    def obstacle(cls, request: Request, origin: Origin) -> str | None:
+        """Why it cannot be checked on a target, if it cannot."""
+        return None
+
+    @classmethod
+    def detail(cls, code: int) -> str:
+        """What is wrong at a witness, where its result does not show that. See `record`."""
+        return ""
 
     @classmethod
     def covered(cls, op: Op, inputs: InputSource) -> Spans | None:
@@ -73,7 +86,7 @@ class Property(Analysis):
     def values(self, outputs: Outputs) -> NDArray[Any]:
         """The results as numbers, with a NaN wherever there is no result."""
         values = self.job.signature.result.view(outputs.bits)
-        missing = columns.either(outputs.crashed, outputs.left_out, outputs.skipped)
+        missing = outputs.missing
         return values if missing is None else np.where(missing, values.dtype.type(math.nan), values)
 
     def count_holding(self, holds: Mask) -> bool:
@@ -91,8 +104,21 @@ class Property(Analysis):
         self.part["comparisons"] += np.uint64(len(places))
         return places
 
-    def record(self, x: Columns, results: Bits, other: tuple[Columns, Bits] | None = None) -> None:
-        """Record violations at rising inputs. `other` is what each was held against."""
+    def is_excused(self, x: Columns) -> Mask:
+        """At which inputs a known issue would excuse a violation."""
+        return self._excusing_rules[self.job.rules.index_of(x)]
+
+    def record(
+        self,
+        x: Columns,
+        results: Bits,
+        other: tuple[Columns, Bits] | None = None,
+        codes: NDArray[np.integer[Any]] | None = None,
+    ) -> None:
+        """Record violations at rising inputs.
+
+        `other` is what each was held against. Without that, each may have a code for `detail`.
+        """
         if not len(results):
             return
         self._violations += len(results)
@@ -113,6 +139,8 @@ class Property(Analysis):
             if other:
                 witnesses["other_input"].T[: len(x)] = columns.select(other[0], first)
                 witnesses["other_result"] = other[1][first]
+            elif codes is not None:
+                witnesses["other_result"] = codes[first]
             self.part["witnesses"][row] = best(self.part["witnesses"][row], witnesses)
 
     def _stored(self, results: Bits) -> Any:
@@ -125,6 +153,7 @@ class Property(Analysis):
         found = model.Property(
             violations=int(counts.sum()),
             excused=int(counts[1].sum()),
+            has_more=bool(part.get("unfinished_batches", 0)),
             comparisons=int(part["comparisons"]) if scope.info.counts_comparisons else None,
             spans=scope.info.property_spans.get(cls.name),
             ranges=[
@@ -139,6 +168,7 @@ class Property(Analysis):
                     other_input=signature.hex(other) if cls.has_other_input else None,
                     other_got=signature.result.hex(other_got) if cls.has_other_input else None,
                     excused=bool(row),
+                    detail=cls.detail(other_got),
                 )
                 for row, witnesses in enumerate(part["witnesses"])
                 for x, got, other, other_got in entries(witnesses)[_REPORTED].tolist()

@@ -1,0 +1,62 @@
+"""A C function sets errno for a domain error, a pole or an overflow, and else leaves it alone."""
+
+import errno
+
+import numpy as np
+
+from fpcheck.analyses.properties.annex_f import Exceptions
+from fpcheck.analyses.properties.status import StatusProperty
+from fpcheck.formats import columns
+from fpcheck.formats.columns import Columns, Mask
+from fpcheck.inputs.batch import Batch
+from fpcheck.targets.fp_status import (
+    CAN_READ_FLAGS,
+    DIVIDE_BY_ZERO,
+    ERRNO_SHIFT,
+    INVALID,
+    OVERFLOW,
+    UNDERFLOW,
+)
+from fpcheck.targets.guard import Outputs
+from fpcheck.targets.target import Origin, Request
+
+_ALONE, _EDOM, _ERANGE = 0, errno.EDOM + 1, errno.ERANGE + 1  # As a status holds them.
+# C says of these only that an error "may occur", or they are operators, which have no errors.
+_NEED_NOT_SET = "logb", "ilogb", "fma", "add", "subtract", "multiply", "divide", "cast"
+
+
+class Errno(StatusProperty):
+    name = "errno"
+    counted = "over {:,} inputs"
+
+    @classmethod
+    def obstacle(cls, request: Request, origin: Origin) -> str | None:
+        if origin.errno and CAN_READ_FLAGS:
+            return None
+        return "it takes a scalar C function that uses this system's C library"
+
+    def compare(
+        self, batch: Batch, x: Columns, outputs: Outputs, is_checked: Mask, exceptions: Exceptions
+    ) -> None:
+        found, due, deserved = outputs.status >> ERRNO_SHIFT, exceptions.due, exceptions.deserved
+        is_right = (found == _EDOM) & (deserved & INVALID != 0)
+        is_right |= (found == _ERANGE) & (deserved & (DIVIDE_BY_ZERO | OVERFLOW | UNDERFLOW) != 0)
+        is_wrong = ~is_right & (found != _ALONE)
+        is_promised = self.sweep.feeder.target.origin.errno == "promised"
+        if is_promised and self.job.definition.family not in _NEED_NOT_SET:
+            # An overflow that is rounded to a finite number need not set it, nor need an underflow.
+            overflows = (due & OVERFLOW != 0) & np.isinf(
+                self.job.signature.result.view(outputs.bits)
+            )
+            is_wrong |= ~is_right & (overflows | (due & (INVALID | DIVIDE_BY_ZERO) != 0))
+        if (places := np.flatnonzero(is_wrong & is_checked)).size:
+            wanted = np.where(due[places] & INVALID, errno.EDOM, errno.ERANGE)
+            codes = wanted << ERRNO_SHIFT | found[places]
+            self.record(columns.select(x, places), outputs.bits[places], codes=codes)
+
+    @classmethod
+    def detail(cls, code: int) -> str:
+        wanted, found = divmod(code, 1 << ERRNO_SHIFT)
+        if found == _ALONE:
+            return f"does not set errno to {errno.errorcode[wanted]}"
+        return f"sets errno to {errno.errorcode.get(found - 1, found - 1)}"
