@@ -85,6 +85,14 @@ AARCH64_TESTS = {
         "test_rounding.py::test_libm_really_runs_in_the_mode",
         "test_targets.py::test_a_rounding_mode_stays_with_the_target",
     ],
+    "flags": [
+        "test_c_exceptions.py::test_a_violation_is_pinned_to_its_input",
+        "test_c_exceptions.py::test_what_c_leaves_open_passes",
+        "test_c_exceptions.py::test_a_signalling_nan_is_left_open_unless_quiet_is_required",
+        "test_c_exceptions.py::test_an_overflow_is_due_in_every_mode_even_if_the_result_is_finite",
+        "test_c_exceptions.py::test_bisection_pins_a_spurious_flag_of_a_function_over_arrays",
+        "test_c_exceptions.py::test_bisection_finds_each_input_that_makes_numpy_warn",
+    ],
 }
 
 
