@@ -141,7 +141,7 @@ def test_inputs_as_people_type_them(typed, bits):
     assert text.parse_input(FLOAT32, typed) == bits
 
 
-@pytest.mark.parametrize("typed", ["", "one", "1,5", "0x", "0x1ffffffff", "-0x3f800000", "snan"])
+@pytest.mark.parametrize("typed", ["", "one", "1,5", "0x", "0x1ffffffff", "-0x3f800000", "xnan"])
 def test_what_is_not_an_input_is_refused(typed):
     with pytest.raises(UsageError):
         text.parse_input(FLOAT32, typed)
