@@ -31,19 +31,24 @@ _TIMEOUT = 300
 _TURNS = itertools.cycle(range(2))
 
 
-def _environment():
-    return {name: text for name, text in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+# The loader, Python and those libraries read these as they start, which is too early for a fork.
+_START_UP_PREFIXES = (
+    *("GLIBC_", "LANG", "LC_", "LD_", "MALLOC_", "PYTHON", "TZ"),
+    *("LLVMLITE_", "MPMATH_", "NPY_", "NUMPY_", "OPENBLAS_", "PYDANTIC_", "TYPER_"),
+)
+_SERVED_ENVIRONMENT = dict(os.environ)
 
 
-# Python and the libraries read variables as they start, so a server can stand in for no others.
-_SERVED_ENVIRONMENT = _environment()
+def _start_up_variables(environment):
+    return {name: text for name, text in environment.items() if name.startswith(_START_UP_PREFIXES)}
 
 
 def run_fpcheck(arguments, cwd=".", **options):
     """This returns the finished command. With more of `subprocess.run`'s options, it is no fork."""
     command = [sys.executable, "-m", "fpcheck", *arguments]
+    starts_alike = _start_up_variables(os.environ) == _start_up_variables(_SERVED_ENVIRONMENT)
     # Apple's libraries may not be used after a fork.
-    if options or sys.platform != "linux" or _environment() != _SERVED_ENVIRONMENT:
+    if options or not starts_alike or sys.platform != "linux":
         return subprocess.run(
             command, capture_output=True, text=True, timeout=_TIMEOUT, cwd=cwd, **options
         )
