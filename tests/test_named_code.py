@@ -100,7 +100,8 @@ def with_installed_package(factor):
     ],
 )
 def test_resuming_and_merging_notice_a_change_in_anything_that_was_loaded(build, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", "site-packages", prepend=os.pathsep)
+    if build is with_installed_package:
+        monkeypatch.setenv("PYTHONPATH", "site-packages", prepend=os.pathsep)
     run = "run", "--op", "abs", "--target", build(1), "--range", "1:1.03", "--workers", 1
     first, second = ((*run, "--shards", 2, "--shard", index) for index in range(2))
     fpcheck(*first)
