@@ -86,15 +86,6 @@ def test_shards_that_do_not_fit_together_are_named(sharded):
     assert not Path("refused").exists()
 
 
-def without_newer_fields(found, older):
-    """This drops from a JSON value the keys that an older release did not write."""
-    if isinstance(found, dict) and isinstance(older, dict):
-        return {key: without_newer_fields(found[key], older[key]) for key in older}
-    if isinstance(found, list) and isinstance(older, list):
-        return [without_newer_fields(*pair) for pair in zip(found, older, strict=True)]
-    return found
-
-
 def test_every_released_format_still_opens_and_a_newer_one_is_refused():
     folder = ROOT / "tests/fixtures/format-1"
     fpcheck("report", shutil.copytree(folder / "whole", "whole"))
@@ -102,8 +93,7 @@ def test_every_released_format_still_opens_and_a_newer_one_is_refused():
     stored = [
         json.loads(path.read_text())["results"][0] for path in sorted(Path("whole").glob("*.json"))
     ]
-    expected = [*map(timeless, stored)]
-    assert without_newer_fields([*map(timeless, merged)], expected) == expected
+    assert [*map(timeless, merged)] == [*map(timeless, stored)]
     write("newer/result.json", '{"format": 2, "results": {}}')
     assert "has format 2" in fpcheck("report", "newer", status=2).stderr
     write("deep/result.json", '{"format": 1, "x": ' + "[" * 10**6)
