@@ -53,6 +53,7 @@ PLANTED = """
     float silently_quiet(float x) { return is_nan(x) ? NAN : logf(x); }
     float always_wrong(float x) { float y = logf(x); RAISE(FE_OVERFLOW); errno = EINVAL; return y; }
     double wide_no_overflow(double x) { double y = exp(x); if (x > 1e4) CLEAR(FE_OVERFLOW); return y; }
+    float silent_fma(float x, float y, float z) { return z; }
     void over_arrays(const float *x, float *out, size_t n) {
       for (size_t i = 0; i < n; i++) { out[i] = logf(x[i]); if (x[i] == 1.25f) RAISE(FE_INVALID); }
     }
@@ -144,6 +145,25 @@ def test_an_overflow_is_due_in_every_mode_even_if_the_result_is_finite(library, 
     assert check("exp", "libm", **options).verdict == "pass"
     result = check("exp", f"{library}:no_overflow", **options)
     assert violations(result) == [("flags", bits_of(100), "does not raise overflow")]
+
+
+@on_glibc
+def test_a_batch_that_overflows_throughout_is_still_checked_input_by_input(library):
+    options = {"range": "99.9:100.1", "require": "flags errno"}
+    assert check("exp", "libm", **options).verdict == "pass"
+    for function, name in ("no_overflow", "flags"), ("no_erange", "errno"):
+        result = check("exp", f"{library}:{function}", **options)
+        assert [found[:2] for found in violations(result)] == [(name, bits_of(100))]
+    result = check("log", f"{library}:always_wrong", range="-3:-2.999", require="flags")
+    assert result.properties["flags"].violations == result.counts.inputs
+
+
+@on_glibc
+def test_a_product_far_below_the_addend_still_makes_fma_inexact(library):
+    tiny = ("1e-45,1e-45,1e-45",)
+    assert check("fma", "libm", listed=tiny, require="flags").verdict == "pass"
+    result = check("fma", f"{library}:silent_fma", listed=tiny, require="flags")
+    assert violations(result) == [("flags", 1, "does not raise underflow")]
 
 
 @on_glibc

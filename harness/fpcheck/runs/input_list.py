@@ -37,12 +37,12 @@ def read_inputs(path: Path, signature: Signature) -> Columns:
 
 def _columns(table: Table, signature: Signature) -> Columns:
     if signature.source.is_complex:
-        table.rows = [_parts(row, signature.arity) for row in table.rows]
-    if {*map(len, table.rows)} != {signature.arity}:
+        table.set_rows(_parts(row, signature.arity) for row in table.rows())
+    if {*table.widths} != {signature.arity}:
         _raise_misfit(table, signature)
     x = []
     for place, fmt in enumerate(signature.arguments):
-        texts = [row[place] for row in table.rows]
+        texts = table.cells[place :: signature.arity]
         if table.path and table.path.suffix == ".wc":  # C reads these, and has no bit patterns.
             texts = [t if "p" in t or not _BARE_HEX.fullmatch(t) else f"{t}p0" for t in texts]
         try:
@@ -63,11 +63,11 @@ def _parts(row: list[str], arity: int) -> list[str]:
 
 def _raise_misfit(table: Table, signature: Signature) -> None:
     """Raise the error for a table in which some row has the wrong number of cells."""
-    misfits = [number for number, row in enumerate(table.rows) if len(row) != signature.arity]
+    misfits = [number for number, width in enumerate(table.widths) if width != signature.arity]
     texts = [table.texts[number] for number in misfits]
     message = f"an input of this op is {_WANTED[len(signature.inputs)]}, not {texts[0]!r}"
     with table.at(misfits[0]):
-        for cell in table.rows[misfits[0]]:  # If it has no numbers at all, that is the slip.
+        for cell in [*table.rows()][misfits[0]]:  # Text that is no number is the likelier slip.
             parse_input(signature.source, cell)
         if signature.arity == 1 and all(map(_DECIMAL_COMMA.fullmatch, texts)):
             raise UsageError(
@@ -76,7 +76,7 @@ def _raise_misfit(table: Table, signature: Signature) -> None:
         if table.headings:
             message += f"; to choose columns, head them {', '.join('xyz'[: len(signature.inputs)])}"
         # A list that is wholly for another number of arguments only leaves this op out.
-        is_for_other_ops = len({*map(len, table.rows)}) == 1
+        is_for_other_ops = len({*table.widths}) == 1
         raise (UnavailableError if is_for_other_ops else UsageError)(message)
 
 

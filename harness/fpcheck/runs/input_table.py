@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from fpcheck.exceptions import UsageError
@@ -23,8 +24,6 @@ _ERROR_VALUE = re.compile(
 )
 _EMPTY_CELL = re.compile(r",[ \t]*[,\n]")
 _SPACED_SIGN = re.compile(r"[ \t]*([+-])[ \t]+")  # As in 1 + 2j.
-# The comma after an element of a C array. After a bare decimal, it is more likely an empty cell.
-_AFTER_C_LITERAL = re.compile(r"(?im)([\d.][fl]|p[+-]?\d+|nan|inf(?:inity)?)[ \t]*,$")
 _SPREADSHEETS = ".csv", ".tsv"
 _USUAL_HEADING = re.compile(r"(?i)[xyz]|(input|value|arg(ument)?)s?_?\d?|re(al)?|im(ag)?")
 # A first row of these is a slip in a number, and must not be dropped as a header.
@@ -36,10 +35,22 @@ _NO_HEADING = re.compile(
 @dataclass
 class Table:
     texts: list[str]  # Each row as it was typed, without any comment.
-    rows: list[list[str]]
     path: Path | None = None
     line_numbers: Sequence[int] = ()
     headings: list[str] = field(default_factory=list)
+    # All the cells, and how many each row has. A list for each row would double the time to read.
+    cells: list[str] = field(default_factory=list)
+    widths: list[int] = field(default_factory=list)
+
+    def rows(self) -> Iterator[list[str]]:
+        cells = iter(self.cells)
+        return ([*islice(cells, width)] for width in self.widths)
+
+    def set_rows(self, rows: Iterable[list[str]]) -> None:
+        self.cells, self.widths = [], []
+        for row in rows:
+            self.cells += row
+            self.widths.append(len(row))
 
     def at(self, row: int) -> AbstractContextManager[None]:
         """Inside `with`, an error is about that row."""
@@ -58,16 +69,16 @@ class Table:
                 f"{', '.join(names)} in that order; swap the columns or their headings"
             )
         places = [*map(headings.index, names)]
-        for number, row in enumerate(self.rows):
-            if len(row) != len(headings):
+        for number, width in enumerate(self.widths):
+            if width != len(headings):
                 with self.at(number):
                     raise UsageError(f"{self.texts[number]!r} does not have {len(headings)} cells")
-        self.rows = [[row[place] for place in places] for row in self.rows]
+        self.set_rows([row[place] for place in places] for row in self.rows())
 
 
 def table_of(texts: Sequence[str], is_complex: bool) -> Table:
     """The table of some inputs that are each given as text."""
-    table = Table([text.strip() for text in texts], [])
+    table = Table([" ".join(text.split()) for text in texts])
     _split_plainly(table, is_complex)
     return table
 
@@ -89,17 +100,17 @@ def read_table(path: Path, is_complex: bool) -> Table:
     if lines and lines[0].startswith("sep="):  # Excel's hint.
         lines[0] = ""
     numbers = [number for number, line in enumerate(lines, 1) if line]
-    table = Table([*filter(None, lines)], [], path, numbers)
+    table = Table([*filter(None, lines)], path, numbers)
     text = "\n".join(table.texts)
     has_header = bool(table.texts) and _is_header(table.texts[0], path)
-    if ";" in text or '"' in text or (has_header and "," in table.texts[0]):
+    if ";" in text or '"' in text or (has_header and re.search("[,\t]", table.texts[0])):
         _split_as_csv(table, ";" if ";" in text else "," if "," in text else "\t", is_complex)
     else:
-        _split_plainly(table, is_complex, has_header)
+        _split_plainly(table, is_complex)
     if has_header:
-        table.headings, table.line_numbers = [*map(str.strip, table.rows.pop(0))], numbers[1:]
-        del table.texts[0]
-    if not table.rows:
+        table.headings = [*map(str.strip, next(table.rows()))]
+        del table.cells[: table.widths.pop(0)], table.texts[0], numbers[0]
+    if not table.texts:
         raise UsageError(f"{path} lists no inputs")
     return table
 
@@ -121,22 +132,31 @@ def _is_header(line: str, path: Path) -> bool:
     return all(map(_USUAL_HEADING.fullmatch, line.strip('"').split()))
 
 
-def _split_plainly(table: Table, is_complex: bool, has_header: bool = False) -> None:
+def _split_plainly(table: Table, is_complex: bool) -> None:
     """Split each row at commas and at blanks."""
     lines = table.texts
     if is_complex:
         lines = [_SPACED_SIGN.sub(r"\1", line) for line in lines]
     text = "\n".join(["", *lines, ""])
     if ",\n" in text:
-        text = _AFTER_C_LITERAL.sub(r"\1", text)
+        text = "\n".join(["", *map(_without_c_comma, lines), ""])
     if empty := _EMPTY_CELL.search(text) or re.search("(?<=\n),", text if "\n," in text else ""):
         with table.at(row := text.count("\n", 0, empty.start()) - 1):
             raise UsageError(
                 f"{table.texts[row]!r} has an empty value; fill it in, or delete its comma"
             )
-    table.rows = [line.replace(",", " ").split() for line in lines]
-    if has_header:  # A heading may have blanks in it.
-        table.rows[0] = lines[0].split("\t") if "\t" in lines[0] else table.rows[0]
+    text = text.replace(",", " ")
+    table.cells = text.split()
+    is_one_column = len(table.cells) == len(lines) and all(lines)
+    table.widths = [1] * len(lines)
+    if not is_one_column:
+        table.widths = [len(line.split()) for line in text.split("\n")[1:-1]]
+
+
+def _without_c_comma(line: str) -> str:
+    """Drop the comma after an element of a C array. After a bare decimal, it is an empty cell."""
+    bare = line.removesuffix(",")
+    return bare if bare[-1:].isalpha() or "p" in bare or "P" in bare else line
 
 
 def _split_as_csv(table: Table, delimiter: str, is_complex: bool) -> None:
@@ -145,12 +165,14 @@ def _split_as_csv(table: Table, delimiter: str, is_complex: bool) -> None:
     if is_complex:
         lines = [_SPACED_SIGN.sub(r"\1", line) for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+    def on_one_line(row: list[str]) -> list[str]:
+        if reader.line_num > len(table.widths) + 1:
+            raise csv.Error("a quote is not closed")
+        return row
+
     try:
-        for row in reader:
-            table.rows.append(row)
-            if reader.line_num != len(table.rows):
-                del table.rows[-1]
-                raise csv.Error("a quote is not closed")
+        table.set_rows(map(on_one_line, reader))
     except csv.Error as error:
-        with table.at(len(table.rows)):
-            raise UsageError(f"{table.texts[len(table.rows)]!r} is not CSV: {error}") from None
+        with table.at(len(table.widths)):
+            raise UsageError(f"{table.texts[len(table.widths)]!r} is not CSV: {error}") from None

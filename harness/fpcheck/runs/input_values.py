@@ -58,6 +58,8 @@ def patterns_of(fmt: Format, values: Doubles, text_at: Callable[[int], str]) -> 
 def _double(text: str) -> float:
     """The double nearest to a plain decimal or hex float; NaN for anything else."""
     try:
+        if text[-1:] == "f":  # Raising an error would take longer.
+            return math.nan
         if "x" not in text:
             return float(text)
         return float.fromhex(text) if "p" in text else math.nan

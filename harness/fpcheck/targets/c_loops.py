@@ -23,6 +23,8 @@ define void @loop(ptr %function, i64 %count, ptr %statuses, ptr %errno, {arrays}
     "target-cpu"="{cpu}" "target-features"="{features}" {{
 entry:
   %scratch = alloca [128 x i8], align 64
+  %registers = alloca i64
+  store i64 0, ptr %registers
   {prologue}
   br label %body
 body:
@@ -40,15 +42,18 @@ _UNTOUCHED = -1  # No errno is negative. A 0 would hide a function that sets err
 
 # These read the flags and clear them. fetestexcept and feclearexcept would cost many times the
 # function under test. x86 keeps a second set for the x87 unit. Clearing either is slow, so it is
-# done only where a flag is set, and inexact is left set.
-_TAKE_X86_FLAGS = rf"""
-  stmxcsr ($1); fnstsw %ax
+# done only where a flag is set, and inexact is left set. Intel's processors also throw away their
+# work in progress if they have read a flag that is then set. A fence is far quicker than that, but
+# slower than neither, so there is one only if the call before raised a flag.
+_TAKE_X86_FLAGS = f"""
+  testb $${ALL_FLAGS}, 4($1); jz 0f; lfence
+0:stmxcsr ($1); fnstsw %ax
   testb $${ALL_FLAGS}, %al; jz 1f; fnclex
-1:orl ($1), %eax
+1:orl ($1), %eax; movl %eax, 4($1)
   testb $${ALL_FLAGS}, ($1); jz 2f; andl $${~ALL_FLAGS}, ($1); ldmxcsr ($1)
 2:"""
 _TAKE_FLAGS = "call i64 asm sideeffect " + (
-    f'"{_TAKE_X86_FLAGS}", "=&{{ax}},r,~{{memory}},~{{flags}}"(ptr %scratch)'
+    f'"{_TAKE_X86_FLAGS}", "=&{{ax}},r,~{{memory}},~{{flags}}"(ptr %registers)'
     if IS_X86
     else '"mrs $0, fpsr\nmsr fpsr, xzr", "=r,~{memory}"()'
 )

@@ -18,6 +18,7 @@ from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Mask
 from fpcheck.formats.format import Format
 from fpcheck.formats.signature import Signature
+from fpcheck.inputs.batch import Batch
 from fpcheck.spec.op import Op
 from fpcheck.targets.fp_status import (
     DIVIDE_BY_ZERO,
@@ -89,6 +90,13 @@ class AnnexF:
             if sizes.min() < 1 << fmt.precision - 1 or sizes.max() >= fmt.largest_bits:
                 return False
         return bool(self._floats)
+
+    def is_uniform(self, batch: Batch, outputs: Outputs) -> bool:
+        """Whether a batch's inputs all have one exact value, one result and one status."""
+        found = *outputs.columns, outputs.status
+        is_constant = (ends.is_constant_over(batch.rows) for _, _, ends in self._floats)
+        is_plain = len(self._floats) == len(outputs.columns) and outputs.missing is None
+        return is_plain and all(is_constant) and all(c.min() == c.max() for c in found)
 
     def exceptions(self, x: Columns, outputs: Outputs, is_checked: Mask) -> Exceptions:
         """The exceptions of a batch. Those of the latest are kept, since two properties ask."""

@@ -5,8 +5,7 @@ import errno
 import numpy as np
 
 from fpcheck.analyses.properties.annex_f import Exceptions
-from fpcheck.analyses.properties.status import StatusProperty
-from fpcheck.formats import columns
+from fpcheck.analyses.properties.status import Codes, StatusProperty
 from fpcheck.formats.columns import Columns, Mask
 from fpcheck.inputs.batch import Batch
 from fpcheck.targets.fp_status import (
@@ -21,6 +20,7 @@ from fpcheck.targets.guard import Outputs
 from fpcheck.targets.target import Origin, Request
 
 _ALONE, _EDOM, _ERANGE = 0, errno.EDOM + 1, errno.ERANGE + 1  # As a status holds them.
+_WRONG, _EDOM_WANTED = 1 << 8, 1 << 9  # A witness's code has these bits above that.
 # C says of these only that an error "may occur", or they are operators, which have no errors.
 _NEED_NOT_SET = "logb", "ilogb", "fma", "add", "subtract", "multiply", "divide", "cast"
 
@@ -35,9 +35,9 @@ class Errno(StatusProperty):
             return None
         return "it takes a scalar C function that uses this system's C library"
 
-    def compare(
+    def violations(
         self, batch: Batch, x: Columns, outputs: Outputs, is_checked: Mask, exceptions: Exceptions
-    ) -> None:
+    ) -> Codes:
         found, due, deserved = outputs.status >> ERRNO_SHIFT, exceptions.due, exceptions.deserved
         is_right = (found == _EDOM) & (deserved & INVALID != 0)
         is_right |= (found == _ERANGE) & (deserved & (DIVIDE_BY_ZERO | OVERFLOW | UNDERFLOW) != 0)
@@ -49,14 +49,13 @@ class Errno(StatusProperty):
                 self.job.signature.result.view(outputs.bits)
             )
             is_wrong |= ~is_right & (overflows | (due & (INVALID | DIVIDE_BY_ZERO) != 0))
-        if (places := np.flatnonzero(is_wrong & is_checked)).size:
-            wanted = np.where(due[places] & INVALID, errno.EDOM, errno.ERANGE)
-            codes = wanted << ERRNO_SHIFT | found[places]
-            self.record(columns.select(x, places), outputs.bits[places], codes=codes)
+        wanted = _EDOM_WANTED * (due & INVALID != 0).astype(np.uint16)
+        codes: Codes = (_WRONG | wanted | found) * is_wrong
+        return codes
 
     @classmethod
     def detail(cls, code: int) -> str:
-        wanted, found = divmod(code, 1 << ERRNO_SHIFT)
+        found = code % _WRONG
         if found == _ALONE:
-            return f"does not set errno to {errno.errorcode[wanted]}"
+            return f"does not set errno to {'EDOM' if code & _EDOM_WANTED else 'ERANGE'}"
         return f"sets errno to {errno.errorcode.get(found - 1, found - 1)}"

@@ -7,7 +7,7 @@ import numpy as np
 from fpcheck.analyses.analysis import Sweep
 from fpcheck.analyses.properties.annex_f import SIGN_OPS, Exceptions, FlagSets, flags_where
 from fpcheck.analyses.properties.quiet import Quiet
-from fpcheck.analyses.properties.status import StatusProperty
+from fpcheck.analyses.properties.status import Codes, StatusProperty
 from fpcheck.analyses.summary import Part
 from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Mask, Places
@@ -50,9 +50,9 @@ class Flags(StatusProperty):
             return f"the {request.layout} layout mixes in other inputs"
         return None
 
-    def compare(
+    def violations(
         self, batch: Batch, x: Columns, outputs: Outputs, is_checked: Mask, exceptions: Exceptions
-    ) -> None:
+    ) -> Codes:
         forbidden = ALL_FLAGS & ~exceptions.deserved
         if not self.job.definition.correctly_rounded:  # An undeserved underflow is left open.
             forbidden &= ~flags_where(~exceptions.has_nan, UNDERFLOW)
@@ -63,9 +63,8 @@ class Flags(StatusProperty):
         else:
             spurious = self._bisect(batch, x, int(outputs.status), forbidden * is_checked)
             missing = np.zeros_like(spurious)
-        if (places := np.flatnonzero((spurious | missing != 0) & is_checked)).size:
-            codes = missing[places].astype(np.uint16) << _MISSING_SHIFT | spurious[places]
-            self.record(columns.select(x, places), outputs.bits[places], codes=codes)
+        codes: Codes = missing.astype(np.uint16) << _MISSING_SHIFT | spurious
+        return codes
 
     def _bisect(self, batch: Batch, x: Columns, raised: int, forbidden: FlagSets) -> FlagSets:
         """The spurious flags of each input, from calls on ever fewer of those that forbid one."""

@@ -5,7 +5,6 @@ cannot tell these apart, so the op's estimates do, or else mpmath.
 """
 
 import math
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +13,9 @@ from numpy.typing import NDArray
 from fpcheck.analyses.job import Job
 from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns
-from fpcheck.formats.format import Doubles, Real
-from fpcheck.kernels.records import CONSTANT
+from fpcheck.formats.format import FLOAT32, Doubles, Real
+from fpcheck.formats.spans import Span
+from fpcheck.kernels.records import CONSTANT, POLYNOMIAL
 from fpcheck.reference.doubles.formula import Formula64
 from fpcheck.reference.load import can_estimate, double_table, formula64_spans, uses_pieces
 
@@ -23,7 +23,7 @@ Kinds = NDArray[np.int8]
 _ROUNDING = 2.0**-50  # More than the relative error of adding up an estimate.
 
 
-class Exact(IntEnum):
+class Exact:
     """What the exact value is, beside a result."""
 
     UNDECIDED = 0
@@ -50,7 +50,21 @@ class RangeEnds:
             kinds[i] = self._by_value(float(got[i]), self._job.reference.exact(*point))
         return kinds
 
-    def _by_value(self, got: float, exact: Real) -> Exact:
+    def is_constant_over(self, inputs: Span) -> bool:
+        """Whether the op's table has one and the same estimate for all these inputs."""
+        if not (self._job.uses_estimates and self._signature.arguments == (FLOAT32,)):
+            return False
+        pieces = self._job.reference.pieces
+        piece = pieces[self._lasts.searchsorted(inputs.first)]
+        is_flat = piece["kind"] == POLYNOMIAL and piece["curve"]["terms"] == 1
+        has_slope = piece["linear"] or piece["quadratic"] or piece["curve"]["bound"]
+        return bool(is_flat and not has_slope and inputs.last <= piece["last"])
+
+    @cached_property
+    def _lasts(self) -> NDArray[np.int64]:
+        return self._job.reference.pieces["last"].astype(np.int64)
+
+    def _by_value(self, got: float, exact: Real) -> int:
         fmt = self._signature.result
         size = -exact if exact < 0 else exact
         if size == math.inf:
@@ -70,19 +84,18 @@ class RangeEnds:
         exponent: NDArray[np.int32] | int,
     ) -> Kinds:
         """The same as `_by_value`, where an estimate leaves no doubt."""
-        size, apart = (
-            np.abs(anchor + remainder),
-            np.abs(anchor - np.ldexp(got, -exponent) + remainder),
-        )
-        margin = bound + size * _ROUNDING
+        # Either of the two may be the larger, so their sum's rounding error takes a full two-sum.
+        total = anchor + remainder
+        share = total - anchor
+        lost = (anchor - (total - share)) + (remainder - share)
+        size, apart = np.abs(total), np.abs(total - np.ldexp(got, -exponent) + lost)
         limit = np.ldexp(float(self._signature.result.limit / 2), 1 - exponent)
-        is_subnormal = (apart > bound) & (
-            size + margin <= np.ldexp(self._largest_subnormal, -exponent)
-        )
+        subnormal = np.ldexp(self._largest_subnormal, -exponent)
+        is_subnormal = (apart > bound) & (size + bound <= subnormal * (1 - _ROUNDING))
         kinds = np.zeros(len(got), np.int8)
         kinds[(apart == 0) & (bound == 0)] = Exact.RESULT
         kinds[is_subnormal] = Exact.SUBNORMAL
-        kinds[size - margin >= limit] = Exact.BEYOND_LIMIT
+        kinds[size - bound >= limit * (1 + _ROUNDING)] = Exact.BEYOND_LIMIT
         kinds[np.isinf(anchor) & (bound < math.inf)] = Exact.INFINITE
         return kinds
 

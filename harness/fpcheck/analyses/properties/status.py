@@ -3,15 +3,19 @@
 from abc import abstractmethod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fpcheck.analyses.analysis import Sweep
 from fpcheck.analyses.properties.annex_f import AnnexF, Exceptions, has_exceptions
 from fpcheck.analyses.properties.property import Property
+from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Mask
 from fpcheck.inputs.batch import Batch
 from fpcheck.inputs.source import InputSource
 from fpcheck.spec.op import Op
 from fpcheck.targets.guard import Outputs
+
+Codes = NDArray[np.uint16]
 
 
 class StatusProperty(Property):
@@ -28,19 +32,32 @@ class StatusProperty(Property):
         return has_exceptions(op, inputs.signature)
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
+        status, missing = outputs.status, outputs.missing
+        self.part["comparisons"] += np.uint64(
+            batch.size - (0 if missing is None else missing.sum())
+        )
+        is_for_each_input = status.ndim > 0  # No flag is demanded of a whole call.
+        if not status.max() and (not is_for_each_input or self._rules.is_ordinary(outputs)):
+            return
+        if is_for_each_input and self._rules.is_uniform(batch, outputs):
+            # As where the op overflows or is NaN. Its two ends then stand for the whole batch.
+            ends = np.array([0, batch.size - 1])
+            few = Outputs.of(columns.select(outputs.columns, ends), status=status[ends])
+            if not self._codes(batch, batch.columns(ends), few).any():
+                return
+        x = batch.columns()
+        codes = self._codes(batch, x, outputs)
+        places = np.flatnonzero(codes != 0)
+        self.record(columns.select(x, places), outputs.bits[places], codes=codes[places])
+
+    def _codes(self, batch: Batch, x: Columns, outputs: Outputs) -> Codes:
         missing = outputs.missing
-        is_checked = np.ones(batch.size, bool) if missing is None else ~missing
-        self.part["comparisons"] += np.uint64(np.count_nonzero(is_checked))
-        status = outputs.status
-        # No flag is demanded of a whole call.
-        if status.any() or (status.ndim and not self._rules.is_ordinary(outputs)):
-            x = batch.columns()
-            self.compare(
-                batch, x, outputs, is_checked, self._rules.exceptions(x, outputs, is_checked)
-            )
+        is_checked = np.ones(len(x[0]), bool) if missing is None else ~missing
+        exceptions = self._rules.exceptions(x, outputs, is_checked)
+        return self.violations(batch, x, outputs, is_checked, exceptions) * is_checked
 
     @abstractmethod
-    def compare(
+    def violations(
         self, batch: Batch, x: Columns, outputs: Outputs, is_checked: Mask, exceptions: Exceptions
-    ) -> None:
-        """Record the checked inputs whose status is wrong."""
+    ) -> Codes:
+        """For each input, 0 if its status is right, or else a code for `detail`."""
