@@ -212,7 +212,8 @@ def test_sleef_is_held_to_its_own_bounds_within_its_own_domains(needs_library):
 @on_x86_linux
 def test_musl_has_flags_and_no_errno_that_can_be_read(needs_library):
     musl = needs_library("/lib/x86_64-linux-musl/libc.so")
-    result = check("log", f"{musl}:{{op}}f", require="flags quiet", **FEW)
+    result = check("log", f"{musl}:{{op}}f", require="flags errno quiet", **FEW)
+    assert [*result.properties] == ["flags", "quiet"]
     assert (result.verdict, result.properties["flags"].comparisons) == ("pass", 3000)
     with pytest.raises(UsageError, match="errno would check nothing"):
         check("log", f"{musl}:{{op}}f", require="errno", **FEW)

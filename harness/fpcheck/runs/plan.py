@@ -56,7 +56,7 @@ class RunPlanner(Planner):
 
     def plan(self) -> Plan:
         checks: list[Check] = []
-        self._obstacles: dict[str, str] = {}  # Why a property was last left out, on which target.
+        self._obstacle = ""  # Why a property that was named is left out, if one is.
         lacking: dict[tuple[object, ...], UnavailableError] = {}
         # The first target comes last, so that its workers are the ones left running.
         for target in reversed(self.targets):
@@ -79,9 +79,8 @@ class RunPlanner(Planner):
                     if subject_of(request := case.request(self.targets[0]))[:3] == formats
                 )
                 raise error
-        for name, reason in self._obstacles.items():
-            if not any(PROPERTIES[name] in check.job.analyses for check in checks):
-                raise UsageError(f"--require {name} would check nothing on {reason}")
+        if self._obstacle and not any(check.job.analyses[1:] for check in checks):
+            raise UsageError(self._obstacle)
         return Plan(checks, self.left_out.reasons)
 
     def _declares(self, case: Case, name: str) -> bool:
@@ -94,13 +93,14 @@ class RunPlanner(Planner):
         for name, kind in PROPERTIES.items():
             if not (name in named or (kind.in_all and "all" in named)):
                 continue
+            nothing = f"--require {name} would check nothing on {request.target}"
             if not self._declares(case, name):
                 if name in named:
                     self.left_out.add(f"{request.op} is not declared {name} for these inputs")
-                    self._obstacles.setdefault(name, f"{request.target}: none of its ops has it")
+                    self._obstacle = self._obstacle or f"{nothing}: none of its ops has it"
             elif obstacle := kind.obstacle(request, origin):
                 self.left_out.add(f"{name} on {request.target}, since {obstacle}")
-                self._obstacles[name] = f"{request.target}: {obstacle}"
+                self._obstacle = f"{nothing}: {obstacle}"
             else:
                 yield kind
 

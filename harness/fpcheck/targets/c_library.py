@@ -97,6 +97,8 @@ def _origin(library: SharedLibrary, symbol: str) -> Origin:
         return replace(origin, errno=None)
     if home.name.startswith(_NEED_NOT_SET_ERRNO):
         origin = replace(origin, errno="optional")
+    if home.name.startswith("libmvec."):
+        return replace(origin, profile="libmvec")
     if home.name.startswith("libsleef") or symbol.startswith("Sleef_"):
         return replace(origin, profile="sleef-u35" if re.search("_u35(?!0)", symbol) else "sleef")
     return origin
