@@ -83,6 +83,15 @@ def faulty(op, every):
     return target
 
 
+def assert_signed_errors_alike(one, other):
+    assert one.mean_error == pytest.approx(other.mean_error, abs=1e-5)
+    assert (one.buckets and one.buckets.cuts) == (other.buckets and other.buckets.cuts)
+    for name in ("lowest", "highest") if one.buckets else ():
+        # These are stored in four digits, so a difference of 1e-5 can move the last one.
+        ours, theirs = (np.array(getattr(r.buckets, name), float) for r in (one, other))
+        np.testing.assert_allclose(ours, theirs, rtol=1.001e-3, atol=1e-5)
+
+
 def assert_totals_alike(device, host):
     """All but the histogram and the named inputs."""
     for name in "verdict", "counts", "faults", "widest_passing":
@@ -94,6 +103,7 @@ def assert_totals_alike(device, host):
     ]
     # These two rest on estimates, which the two judges round differently.
     assert device.regions.max_ulp == pytest.approx(host.regions.max_ulp, abs=1e-5, rel=1e-9)
+    assert_signed_errors_alike(device, host)
     assert device.max_abs_error == pytest.approx(host.max_abs_error, rel=1e-5)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.kernels.records import SHORTCUTS, TILE
+from parity import assert_signed_errors_alike
 from support import around, bits_of, check, faults, lookup, patterns, rounded
 from test_judge import PLACES, SPOILERS, TOLERANCES, spoil
 
@@ -42,6 +43,7 @@ def both_ways(monkeypatch):
         assert quick.regions.failed == plain.regions.failed
         assert quick.regions.max_ulp == pytest.approx(plain.regions.max_ulp, abs=1e-5, rel=1e-9)
         assert sum(quick.histogram.counts) == sum(plain.histogram.counts)
+        assert_signed_errors_alike(quick, plain)
         return taken
 
     return compare

@@ -7,6 +7,7 @@ from fpcheck.exceptions import FpcheckError, HarnessError, UsageError
 
 if TYPE_CHECKING:
     from fpcheck.api import CheckResult, assert_conforms, check
+    from fpcheck.error_arrays import Errors, errors
     from fpcheck.formats.format import Format
     from fpcheck.kernels import double_double
     from fpcheck.spec.op import Formula, Op, Wave
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 __all__ = [
     "CheckResult",
+    "Errors",
     "Format",
     "Formula",
     "FpcheckError",
@@ -26,6 +28,7 @@ __all__ = [
     "assert_conforms",
     "check",
     "double_double",
+    "errors",
     "parametric",
     "two_results",
 ]
@@ -35,6 +38,7 @@ _HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
 _HOMES["Format"] = "fpcheck.formats.format"
 _HOMES |= {"parametric": "fpcheck.spec.parameters", "two_results": "fpcheck.spec.two_results"}
 _HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.api")
+_HOMES |= dict.fromkeys(("Errors", "errors"), "fpcheck.error_arrays")
 
 
 def __getattr__(name: str) -> Any:

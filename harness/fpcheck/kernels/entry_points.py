@@ -17,6 +17,7 @@ from fpcheck.kernels.rules.classify import classify_tile, crash_outcome
 from fpcheck.kernels.scalars import i64, smaller, u32, u64
 from fpcheck.kernels.shortcuts.constant_run import clear_constant_run
 from fpcheck.kernels.tally.outcomes import tally_outcomes
+from fpcheck.kernels.tally.signed import NO_ERROR, size_of
 from fpcheck.kernels.tile_extent import (
     current_rule,
     enter,
@@ -167,8 +168,8 @@ def judge_cases(work_at: int, cases_at: int, truths_at: int, count: int) -> None
             for i in range(size):
                 case = memory.case_at(cases_at, start + i)
                 if case.outcome == records.CRASH:
-                    work.error[i], work.outcome[i] = 0.0, crash_outcome(rule)
-                case.error, case.outcome = work.error[i], work.outcome[i]
+                    work.error[i], work.outcome[i] = NO_ERROR, crash_outcome(rule)
+                case.error, case.outcome = size_of(work.error[i]), work.outcome[i]
             tally_outcomes(work, 0.0)
         start += size
 

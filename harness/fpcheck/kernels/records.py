@@ -31,6 +31,7 @@ WARP = 32
 SHORTEST_TILE = 256  # A GPU has room to plan tiles down to this length.
 TERMS = 22  # Coefficients of a piece's polynomial.
 REGIONS = 1024
+BUCKETS = 4608  # The most that `inputs.buckets` makes.
 WORST = 10  # How many of the largest errors a summary lists.
 EXAMPLES = 5  # How many inputs it lists for each class of fault.
 
@@ -38,6 +39,7 @@ EXAMPLES = 5  # How many inputs it lists for each class of fault.
 # error within 1e-5 ULP.
 MAX_SLACK = 2.0**-17
 RESOLUTION = 1e6  # Errors are ranked and stored in millionths of an ULP.
+MOST_MILLIONTHS = 2.0**51  # Only a smaller error, in those units, is added to a sum rightly.
 # This stands for a remainder that is too small to matter in anything but its sign.
 STICKY = 2.0**-400
 
@@ -255,11 +257,18 @@ REGION = _record(
     checked="u8", misrounded="u8", digest="u4", max_error="f8", failures=FAILURES, excused=FAILURES
 )
 
+# The signed errors of some inputs. See `tally.signed` for the forms of their sum and extremes.
+BUCKET = _record(measured="u8", total="i8", max_outward="u8", max_inward="u8")
+
 EXAMPLE = _record(rank="f8", input=PATTERNS, result="u8", imaginary="u8", column="i8")
+
+# One result with its exact value, and its error, which here is positive above that value.
+TRACE = _record(named=EXAMPLE, exact="f8", error="f8")
 
 TOTALS = _record(
     flushed="u8",
     unexcused="u8",
+    in_buckets="u8",  # The results that the buckets account for. Earlier releases had none.
     max_absolute_error="f8",
     max_norm_error="f8",  # These two are the measures of a complex result.
     max_parts_error="f8",
@@ -267,7 +276,7 @@ TOTALS = _record(
     histogram=("u8", len(HISTOGRAM_EDGES) + 1),
 )
 
-# Up to BATCH_SIZE inputs with one region, one rule and one piece, which one group of GPU threads
+# Up to BATCH_SIZE inputs with one region, bucket, rule and piece, which one group of GPU threads
 # judges. Input i is (first[X] + i // width, first[Y] + i % width).
 STRIP = _record(
     first=("i8", PAIR),
@@ -285,6 +294,7 @@ STRIP = _record(
     tile_length="i8",
     classified="i8",  # How many results no shortcut cleared.
     region=REGION,
+    bucket=BUCKET,
     totals=TOTALS,
 )
 
@@ -305,6 +315,7 @@ TILE_PLAN = _record(
     misrounded="i4",
     error="f8",
     ulp="f8",  # A SURELY_PASSING tile of a polynomial has one too.
+    scale="f8",  # That tile's `measure.outward_scale`.
     edges=EDGES,
     # A polynomial's exact values in ULP, or a modulated wave's amplitudes and its bound.
     curve=QUARTIC,
@@ -315,9 +326,11 @@ TILE_PLAN = _record(
 
 # What one GPU thread has found. `gpu.tally` packs several counters into each of the i8 fields.
 THREAD_TALLY = _record(
-    **dict.fromkeys(("checked", "misrounded", "digest", "flushed"), "u4"),
+    **dict.fromkeys(("checked", "misrounded", "digest", "flushed", "measured"), "u4"),
     **dict.fromkeys(("low_bins", "high_bins", "faults"), "i8"),  # The bins are from 1 on.
-    max_error="f8",
+    total="i8",  # This and the next two are as in a `tally.signed.Spread`.
+    outward="f8",
+    inward="f8",
     max_absolute="f8",  # Times RESOLUTION.
     doubtful="i8",  # The mask of what it has not cleared in its current tile.
 )
@@ -376,6 +389,9 @@ WORKSPACE = _record(
     columns=CUT,
     totals_at="i8",
     regions_at="i8",
+    buckets_at="i8",
+    bucket_ends_at="i8",  # Each bucket's last pattern. Without those, each region is a bucket.
+    bucket_count="i8",
     rule_counts_at="i8",
     worst_at="i8",
     examples_at="i8",
@@ -391,6 +407,9 @@ WORKSPACE = _record(
     # An EXAMPLE for each result that missed a representable value.
     inexact_count="i8",
     inexact_at="i8",
+    # If asked for, a TRACE of each result that the classifier decides.
+    trace_count="i8",
+    traces_at="i8",
     # The tile being judged. Its inputs rise.
     count="i8",
     **dict.fromkeys(("x_bits", "y_bits", "z_bits", "w_bits", "results", "imaginaries"), COLUMN),
@@ -398,11 +417,13 @@ WORKSPACE = _record(
     first_w="u8",
     region_at="i8",
     rule_index="i8",
+    bucket_index="i8",
     rotation_piece="i8",  # The first input of the piece whose rotations the arrays hold.
     # A result's miss is its distance from the middle of the values that round to it, so it is right
     # if that is under a half. To nearest, this is the address of `coarse_error`.
     misses_at="i8",
-    **_tile_arrays("f8", "x", "y", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS, "error"),
+    **_tile_arrays("f8", "x", "y", "got", "anchor", "remainder", "bound", *TRUTH_FIELDS),
+    **_tile_arrays("f8", "error"),  # It is signed. See `tally.signed`.
     **_tile_arrays("f8", "if_flushed", "rotation_cosine", "rotation_sine"),
     **_tile_arrays("i4", "coarse_error", "coarse_miss", "outcome", "flushable"),
     **_tile_arrays("u4", "counting", "zeros"),  # The numbers from 0 up, and only zeros.

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
 from fpcheck.kernels.compiler import inline, machine_operation
@@ -58,6 +59,24 @@ def larger(a: Any, b: Any) -> Any:
 def smaller(a: Any, b: Any) -> Any:
     """The smaller number, or `b` if either is NaN."""
     return choose(a < b, a, b)
+
+
+def _on_numbers(name: str) -> Callable[[float, float], float]:
+    def define(_typing: Any, a: Any, b: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            double = arguments[0].type
+            prototype = ir.FunctionType(double, [double, double])
+            function = builder.module.declare_intrinsic(name, [double], prototype)
+            return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+        return types.float64(types.float64, types.float64), emit
+
+    return machine_operation(define)
+
+
+# These must not be given a NaN. In return, a loop that takes the extreme of floats vectorises.
+larger_number = _on_numbers("llvm.maxnum")
+smaller_number = _on_numbers("llvm.minnum")
 
 
 @inline

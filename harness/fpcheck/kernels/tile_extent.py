@@ -1,4 +1,4 @@
-"""Finds which inputs make the next tile: those that share a rule and a region."""
+"""Finds which inputs make the next tile: those that share a rule, a region and a bucket."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def holds_further(rule: Record, z_bits: int, w_bits: int) -> bool:
 
 @kernel
 def enter(work: Record, x_bits: int, y_bits: int) -> Extent:
-    """Make an input's rule and region the current ones, and return the extent of its tile.
+    """Make an input's rule, region and bucket the current ones, and return the extent of its tile.
 
     Its further arguments are the workspace's `first_z` and `first_w`.
     """
@@ -55,12 +55,32 @@ def enter(work: Record, x_bits: int, y_bits: int) -> Extent:
     rows, columns = work.rows, work.columns
     row = i64((x_bits >> rows.shift) - rows.first)
     column = i64((y_bits >> columns.shift) - columns.first)
-    work.region_at = address_of(memory.region_at(work.regions_at, row * columns.count + column))
+    region = row * columns.count + column
+    work.region_at = address_of(memory.region_at(work.regions_at, region))
     # The patterns in one region differ only in these bits.
     x_mask, y_mask = (u64(1) << rows.shift) - u64(1), (u64(1) << columns.shift) - u64(1)
     last_x = smaller(x_bits | x_mask, rule.last[X])
+    if work.bucket_ends_at:
+        last_x = smaller(last_x, _enter_bucket(work, x_bits))
+    else:
+        work.bucket_index = region
     first_y = larger(y_bits & ~y_mask, rule.first[Y])
     return Extent(x_bits, last_x, first_y, smaller(y_bits | y_mask, rule.last[Y]))
+
+
+@inline
+def _enter_bucket(work: Record, x_bits: int) -> int:
+    """Make an input's bucket the current one, and return its last pattern."""
+    ends, low, high = memory.longs_at(work.bucket_ends_at, 0), 0, work.bucket_count - 1
+    latest = work.bucket_index
+    if x_bits <= ends[latest] and (latest == 0 or ends[latest - 1] < x_bits):
+        low = high = latest
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if ends[middle] < x_bits else (low, middle)
+    work.bucket_index = low
+    last: int = ends[low]
+    return last
 
 
 @inline
@@ -86,7 +106,7 @@ def count_within(extent: Extent, x_bits: Array, y_bits: Array, most: int) -> int
 
 @inline
 def gather(work: Record, x_bits: Array, y_bits: Array, most: int) -> int:
-    """Make a tile of the inputs that share the first one's rule and region, and return its size."""
+    """Make a tile of the inputs that lie in the first one's extent, and return its size."""
     extent = enter(work, u64(x_bits[0]), u64(y_bits[0]))
     has_all = not work.params.paired and x_bits[most - 1] <= extent.last_x  # Single inputs rise.
     work.count = size = most if has_all else count_within(extent, x_bits, y_bits, most)

@@ -21,6 +21,7 @@ from fpcheck.kernels.shortcuts.scattered import clear_scattered_tile
 from fpcheck.kernels.shortcuts.surely_passing import clear_passing_tile
 from fpcheck.kernels.shortcuts.surely_right import clear_right_tile
 from fpcheck.kernels.tally.outcomes import set_undecided_aside, tally_outcomes
+from fpcheck.kernels.tally.signed import NO_ERROR
 
 _PAIR_FORMULA = 0  # An op of two arguments has only one formula.
 _MOST_ROOM = 64  # Keeping more ULP than this clear of a binade's ends would distrust too many.
@@ -183,7 +184,7 @@ def _reopen_doubtful_pairs(work: Record) -> None:
         maybe_flushed = (work.flushable[i] == FLUSH_UNDECIDED) & (outcome & records.MISROUNDED != 0)
         either_zero = (work.params.listed_zero_signs != 0) & (outcome & records.ZERO_SIGN != 0)
         if maybe_flushed | either_zero:
-            work.error[i], work.outcome[i] = 0.0, CLOSE_CALL
+            work.error[i], work.outcome[i] = NO_ERROR, CLOSE_CALL
 
 
 @kernel

@@ -69,6 +69,7 @@ class Counts(Struct, kw_only=True, omit_defaults=True):
     misrounded: int
     flushed: int
     searched: int = 0  # Inputs tried beyond `inputs`. Only `failed` and `excused` count those too.
+    misrounded_in_search: int = 0
 
 
 class Named(Struct, kw_only=True):
@@ -160,6 +161,7 @@ class IssueApplied(Spanned, kw_only=True):
     inputs: int  # How many were clamped, or how many failures were excused, within its spans.
     reason: str
     link: str | None
+    bound: str | UnsetType = UNSET  # What it excuses, in words.
 
 
 class Histogram(Struct, kw_only=True):
@@ -182,6 +184,18 @@ class Regions(Struct, kw_only=True):
     failed: list[int]
     max_ulp: list[float]
     digest: list[int]
+
+
+class Buckets(Struct, kw_only=True):
+    """The lowest and the highest signed error, positive away from zero, in each bucket of inputs.
+
+    Each of the `cuts` is a first pattern, a last one and a shift. Within it, a bucket holds the
+    patterns p that have the same p >> shift. Both errors are null where none was measured.
+    """
+
+    cuts: list[tuple[Hex, Hex, int]]
+    lowest: list[float | None]
+    highest: list[float | None]
 
 
 class Crash(Bounded, kw_only=True):
@@ -263,6 +277,7 @@ class Change(Struct, kw_only=True):
 class Comparison(Struct, kw_only=True):
     status: Literal["regressed", "improved", "changed", "same", "new", "vanished"]
     changes: list[Change]
+    folder: str | UnsetType = UNSET  # The baseline's, as it was given.
 
 
 class Environment(Struct, kw_only=True):
@@ -364,6 +379,9 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
     arguments: list[str] | UnsetType = UNSET  # Their formats, if those are not all `dtype`.
     second_to: str | UnsetType = UNSET  # The format of a second result.
     max_complex_ulp: dict[str, float] | None = None  # By "norm" and by "parts".
+    # Positive away from zero. It is None where there is no mean, and unset if none was looked for.
+    mean_error: float | UnsetType | None = UNSET
+    buckets: Buckets | None = None
     error: str | None = None  # Why the check has no result, for one that stands in its place.
 
     @property
@@ -391,6 +409,16 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
     @property
     def skipped(self) -> int:
         return self.counts.skipped
+
+    @property
+    def correctly_rounded(self) -> bool:
+        """Whether it is complete, and every result that it checked is the correctly rounded one."""
+        counts = self.counts
+        if counts.misrounded or counts.misrounded_in_search or counts.failed or counts.flushed:
+            return False
+        # Earlier releases did not count a search's misrounded results, so their errors must tell.
+        is_within = self.max_ulp <= (0.5 if self.rounding == "nearest" else 1)
+        return is_within and self.is_complete and counts.checked > 0
 
     @property
     def rests_on_known_issues(self) -> bool:

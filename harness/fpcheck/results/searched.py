@@ -23,6 +23,7 @@ def with_search(sample: Result, search: Result) -> Result:
         counts=replace(
             ours,
             searched=theirs.checked,
+            misrounded_in_search=theirs.misrounded,
             failed=ours.failed + theirs.failed,
             excused=ours.excused + theirs.excused,
         ),

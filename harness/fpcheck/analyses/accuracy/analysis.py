@@ -38,6 +38,7 @@ class Accuracy(Analysis):
         return {
             "totals": np.zeros((), records.TOTALS),
             "regions": np.zeros(regions, records.REGION),
+            "buckets": np.zeros(records.BUCKETS, records.BUCKET),
             "rule_counts": np.zeros(rules, records.RULE_COUNTS),
             "worst": np.zeros(records.WORST, records.EXAMPLE),
             # The first failures of each class; then the first excused ones.

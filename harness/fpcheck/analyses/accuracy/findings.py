@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from fpcheck.analyses.accuracy.buckets import signed_errors
 from fpcheck.analyses.analysis import Scope
 from fpcheck.analyses.summary import Part, Records
 from fpcheck.formats import spans
@@ -36,6 +37,7 @@ def with_findings(part: Part, scope: Scope, result: model.Result) -> model.Resul
         counts=counts,
         exhaustive=scope.info.every_input and is_whole,
         max_ulp=result.worst[0].ulp if result.worst else 0.0,
+        **signed_errors(part, scope.signature, result.inputs.axes),
         max_complex_ulp=errors if scope.signature.result.is_complex else None,
         max_abs_error=min(float(totals["max_absolute_error"]), sys.float_info.max),
         faults=dict(zip(FAULTS, totals["faults"].tolist(), strict=True)),

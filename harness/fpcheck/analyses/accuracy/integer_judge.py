@@ -139,6 +139,7 @@ class IntegerJudge(Judge):
         counts = np.bincount(regions, minlength=self.job.inputs.region_count) * times
         self.part["regions"]["checked"] += counts.astype(np.uint64)
         self.part["totals"]["histogram"][0] += len(regions) * times
+        self.part["totals"]["in_buckets"] += len(regions) * times  # No bucket is read for these.
 
     def _count_outcomes(self, cells: NDArray[np.int8], times: int = 1) -> None:
         if (cells := cells[cells >= 0]).size:

@@ -15,8 +15,9 @@ from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns, Places, Point
 from fpcheck.formats.format import FLOAT32, Bits
 from fpcheck.inputs.batch import Batch, ConsecutiveBatch
+from fpcheck.inputs.buckets import bucket_ends
 from fpcheck.inputs.source import Cut
-from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, PAIR, TILE, X, Y
+from fpcheck.kernels.records import BATCH_SIZE, CRASH, EXAMPLE, PAIR, TILE, TRACE, X, Y
 from fpcheck.reference.table import Table
 from fpcheck.reference.truths import format_params
 from fpcheck.reference.unfit import FEW_INPUTS, unfit_spans
@@ -26,7 +27,7 @@ MOST_CLOSE_CALLS = 1 << 15
 _SHORTEST_ROW = 64  # Shorter ones cost more in calls than their pairs do one by one.
 _STRIDE, _SHORTEST_RUN = 251, 24  # Pairs in shorter runs than this are worth sorting.
 _WORTH_COMPILING = 64  # So many close calls among float32 pairs go to the op's formula64 first.
-_IN_KERNELS = "totals", "regions", "rule_counts", "worst", "examples"
+_IN_KERNELS = "totals", "regions", "buckets", "rule_counts", "worst", "examples"
 
 
 def judges_in_tiles(job: Job) -> bool:
@@ -74,6 +75,10 @@ class Judge:
         )
         self._inexact_count, self._inexact_taken = work["inexact_count"], 0
         self._point_at(**{name: part[name] for name in _IN_KERNELS})
+        self.bucket_ends = bucket_ends(job.inputs)
+        if self.bucket_ends.size:
+            work["bucket_count"] = self.bucket_ends.size
+            self._point_at(bucket_ends=self.bucket_ends)
         if job.signature.arity == 2 and source.width < FLOAT32.width:
             self.input_values = source.decode(_every(source.unsigned))
             self._point_at(input_values=self.input_values)
@@ -120,6 +125,17 @@ class Judge:
         count, self._inexact_count[...] = int(self._inexact_count), 0
         self._inexact_taken += count
         return self._inexact[:count]
+
+    def begin_tracing(self) -> None:
+        """Send every result to the classifier, and list each for `take_traces`."""
+        self._traces = np.empty(BATCH_SIZE, TRACE)
+        self._work["takes_shortcuts"] = False
+        self._point_at(traces=self._traces)
+
+    def take_traces(self) -> Records:
+        """A `records.TRACE` of each result since the last call. Take them after each batch."""
+        count, self._work["trace_count"] = int(self._work["trace_count"]), 0
+        return self._traces[:count].copy()
 
     def take_tops(self) -> tuple[int, int, int]:
         """The workspace's `sum_of_tops` and `top`, and mpmath's inputs, since the last call."""

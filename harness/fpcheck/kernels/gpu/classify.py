@@ -13,12 +13,14 @@ from fpcheck.kernels.rules import flushing
 from fpcheck.kernels.rules.classify import classify
 from fpcheck.kernels.scalars import i64, single_value, u32
 from fpcheck.kernels.tally.errors import Y_WEIGHT, digest_term
+from fpcheck.kernels.tally.signed import spread_of_copies
 
 
 def judge_strips(batch: Record, strip_index: int, thread: int, threads: int) -> None:
     """Classify and tally the inputs that are marked as doubtful. Close calls go to the host."""
     strip = strip_at(batch.strips_at, strip_index)
     found = tally.new_tally()
+    tally.begin(found)
     failures = tally.new_failures()
     excused = tally.new_failures()
     tally.empty_ranges(failures)
@@ -43,7 +45,7 @@ def judge_strips(batch: Record, strip_index: int, thread: int, threads: int) -> 
                 continue
             found.checked += 1
             found.flushed += (outcome & records.FLUSHED) != 0
-            tally.raise_maxima(found, error, ulp)
+            tally.add_spread(found, spread_of_copies(error, 1), ulp)
             if outcome & records.MISROUNDED:
                 term = digest_term(x_bits, result)
                 if batch.params.paired:

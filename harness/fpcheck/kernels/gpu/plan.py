@@ -94,7 +94,7 @@ def _plan_polynomial(
     if tile.done:
         _plan_edges(plan, params, rule, first, tile)
         _store_quartic(plan.curve, measure.exact_units(piece, values, first))
-        plan.ulp = tile.ulp
+        plan.ulp, plan.scale = tile.ulp, measure.outward_scale(values)
         plan.edges.power_of_two = power_of_two
         if may_hide_wrong_zero(rule, tile):
             plan.edges.wrong_zero = wrong_zero(params, piece, first)

@@ -6,6 +6,7 @@ They are separate kernels so that each needs only its own registers.
 A function `_clear_*` puts one lane's results of one tile in `found`, a `records.THREAD_TALLY`.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Array, Record, inline, reload_from_here
 from fpcheck.kernels.estimate import consecutive
 from fpcheck.kernels.estimate.consecutive import Phase, Quartic
-from fpcheck.kernels.estimate.locate import reciprocal
 from fpcheck.kernels.gpu import layout, tally
 from fpcheck.kernels.gpu.layout import Tile, turns_in
 from fpcheck.kernels.memory import (
@@ -28,7 +28,7 @@ from fpcheck.kernels.memory import (
 )
 from fpcheck.kernels.records import SURELY_PASSING, WARP, X
 from fpcheck.kernels.rules import flushing
-from fpcheck.kernels.scalars import f64, larger, single_of_bits, smaller, u32
+from fpcheck.kernels.scalars import f64, i64, larger, single_of_bits, smaller, u32
 from fpcheck.kernels.shortcuts import measure
 from fpcheck.kernels.shortcuts.constant_run import follow_the_first
 from fpcheck.kernels.shortcuts.edges import is_near_half
@@ -36,6 +36,7 @@ from fpcheck.kernels.shortcuts.measure import Trust
 from fpcheck.kernels.shortcuts.surely_right import surely_right
 from fpcheck.kernels.tally.coarse import coarse
 from fpcheck.kernels.tally.errors import digest_term
+from fpcheck.kernels.tally.signed import Spread, millionths, spread_of_copies
 
 
 class _Verdict(NamedTuple):
@@ -59,7 +60,7 @@ def _prefetch(results: Array, tile: Tile, i: int) -> int:
 
 @inline
 def _count(found: Record, x_bits: int, result: int, error: float, misrounded: bool) -> None:
-    """Count a cleared result. The caller raises the maxima, once for a tile if it has one ULP."""
+    """Count a cleared result. The caller adds its error, once for a tile if it has one ULP."""
     if misrounded:
         tally.count_misrounded(found, digest_term(x_bits, result), error, True)
     found.checked += 1
@@ -69,7 +70,7 @@ def _count(found: Record, x_bits: int, result: int, error: float, misrounded: bo
 def _screen_error(result: int, error: float, ulp: float, edges: Record) -> _Verdict:
     """The verdict of a plan's edges on a measured result."""
     # A GPU's absolute value may leave a NaN negative. Unsigned, that too is above every edge.
-    miss = u32(coarse(error))
+    miss = u32(coarse(abs(error)))
     value = single_of_bits(result)
     misrounded = miss > edges.over_half
     doubtful = (
@@ -86,14 +87,14 @@ def _screen_error(result: int, error: float, ulp: float, edges: Record) -> _Verd
 def _screen_value(result: int, value: float, bound: float, trust: Trust, edges: Record) -> _Verdict:
     """The verdict on a result that is measured against a wave's or a formula's value."""
     gap, ulp = measure.value_gap(result, value, bound, trust)
-    return _screen_error(result, abs(gap), ulp, edges)
+    return _screen_error(result, gap, ulp, edges)
 
 
 @inline
 def _count_or_doubt(found: Record, turn: int, x_bits: int, result: int, verdict: _Verdict) -> None:
     if verdict.cleared:
         _count(found, x_bits, result, verdict.error, verdict.misrounded)
-        tally.raise_maxima(found, verdict.error, verdict.ulp)
+        tally.add_spread(found, spread_of_copies(verdict.error, 1), verdict.ulp)
     else:
         found.doubtful |= 1 << turn
 
@@ -114,7 +115,7 @@ def _clear_constant_run(
     stride = plan.stride
     error = plan.error
     misrounded = plan.misrounded != 0
-    checked_before = found.checked
+    checked_before = i64(found.checked)
     turns = turns_in(tile, lane)
     if not misrounded and follow_the_first(results_at, lane, turns, WARP, stride, signed_zeros):
         found.checked += turns
@@ -125,8 +126,7 @@ def _clear_constant_run(
                 _count(found, first + i, words_at(results_at, i)[0], error, misrounded)
             else:
                 found.doubtful |= 1 << turn
-    if found.checked > checked_before:
-        tally.raise_maxima(found, error, plan.ulp)
+    tally.add_spread(found, spread_of_copies(error, i64(found.checked) - checked_before), plan.ulp)
 
 
 @inline
@@ -143,22 +143,24 @@ def _clear_polynomial(
     first = strip.first[X] + tile.start
     edges = local_copy(plan.edges)
     exact = _read_quartic(plan.curve, tile)
-    scale = reciprocal(plan.ulp)
+    scale = plan.scale
     distance = f64(lane - exact.middle)
     upcoming = _prefetch(results, tile, lane)
-    top = 0.0
+    checked_before, total, highest, lowest = i64(found.checked), 0, -math.inf, math.inf
     for turn in range(turns_in(tile, lane)):
         i = lane + WARP * turn
         result, upcoming = upcoming, _prefetch(results, tile, i + WARP)
-        error = abs(measure.polynomial_gap(result, scale, exact, distance))
+        error = measure.polynomial_gap(result, scale, exact, distance)
         verdict = _screen_error(result, error, plan.ulp, edges)
         if verdict.cleared:
             _count(found, first + i, result, error, verdict.misrounded)
-            top = larger(top, error)
+            total += millionths(error)
+            highest, lowest = larger(highest, error), smaller(lowest, error)
         else:
             found.doubtful |= 1 << turn
         distance += WARP
-    tally.raise_maxima(found, top, plan.ulp)
+    cleared = i64(found.checked) - checked_before
+    tally.add_spread(found, Spread(cleared, total, highest, -lowest), plan.ulp)
 
 
 @inline
@@ -230,6 +232,7 @@ def _over_tiles(clear_tile: Callable[..., None]) -> Callable[[Record, Record, in
     @inline
     def clear_strip(batch: Record, strip: Record, thread: int, threads: int) -> None:
         found = tally.new_tally()
+        tally.begin(found)
         warp, lane = thread // WARP, thread % WARP
         length = strip.tile_length
         for number in range(warp, layout.tile_count(strip, length), threads // WARP):

@@ -1,12 +1,15 @@
 """What one GPU thread has found. It stays in registers until the thread adds it to its strip."""
 
+import math
+
 from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, inline
 from fpcheck.kernels.gpu.intrinsics import atomic
 from fpcheck.kernels.memory import local_zeros
 from fpcheck.kernels.records import ANY_FAULT, FAULT_CLASSES, RESOLUTION, X, Y
-from fpcheck.kernels.scalars import bits_of_double, choose, larger, smaller, u32
+from fpcheck.kernels.scalars import bits_of_double, choose, i64, larger, smaller, u32
 from fpcheck.kernels.tally.coarse import misrounded_bin, resolved_absolute, rounded
+from fpcheck.kernels.tally.signed import Spread, ordered, size_of
 
 # A thread packs six counters into one integer, since an array would live in slow memory.
 _COUNTER_BITS, _COUNTERS = 10, 6
@@ -20,9 +23,15 @@ new_failures = local_zeros(records.THREAD_FAILURES)
 
 
 @inline
+def begin(found: Record) -> None:
+    """Prepare a `new_tally`, so that the first error becomes both of its extremes."""
+    found.outward = found.inward = -math.inf
+
+
+@inline
 def count_misrounded(found: Record, term: int, error: float, measured: bool) -> None:
     """Count one misrounded result, whose term of the digest is given."""
-    counter = misrounded_bin(error) - 1
+    counter = misrounded_bin(size_of(error)) - 1
     low = counter < _COUNTERS
     one = choose(measured, 1, 0) << _COUNTER_BITS * choose(low, counter, counter - _COUNTERS)
     found.misrounded += 1
@@ -32,10 +41,15 @@ def count_misrounded(found: Record, term: int, error: float, measured: bool) -> 
 
 
 @inline
-def raise_maxima(found: Record, error: float, ulp: float) -> None:
-    """Raise the largest errors. An error of 0 may come with a ULP of NaN, which is passed over."""
-    found.max_error = larger(error, found.max_error)
-    found.max_absolute = larger(resolved_absolute(error, ulp), found.max_absolute)
+def add_spread(found: Record, spread: Spread, ulp: float) -> None:
+    """Add some signed errors that have one ULP."""
+    if spread.measured:
+        found.measured += spread.measured
+        found.total += spread.total
+        found.outward = larger(spread.outward, found.outward)
+        found.inward = larger(spread.inward, found.inward)
+        absolute = resolved_absolute(larger(spread.outward, spread.inward), ulp)
+        found.max_absolute = larger(absolute, found.max_absolute)
 
 
 @inline
@@ -66,9 +80,15 @@ def add_tally(strip: Record, found: Record) -> None:
                 atomic(totals, "histogram", "add", 1 + index, low)
             if high:
                 atomic(totals, "histogram", "add", 1 + _COUNTERS + index, high)
+    if found.measured:
+        atomic(strip.bucket, "measured", "add", 0, found.measured)
+        atomic(strip.bucket, "total", "add", 0, found.total)
+        atomic(strip.bucket, "max_outward", "max", 0, i64(ordered(found.outward)))
+        atomic(strip.bucket, "max_inward", "max", 0, i64(ordered(found.inward)))
     if found.max_absolute > 0:
+        largest = rounded(larger(found.outward, found.inward))
         # Floats that are not negative order as their patterns do.
-        atomic(region, "max_error", "max", 0, bits_of_double(rounded(found.max_error)))
+        atomic(region, "max_error", "max", 0, bits_of_double(largest))
         absolute = found.max_absolute / RESOLUTION
         atomic(totals, "max_absolute_error", "max", 0, bits_of_double(absolute))
     for index in range(FAULT_CLASSES):

@@ -10,6 +10,7 @@ from fpcheck.kernels.records import ACCURACY, CRASH, EXCUSED, MISROUNDED, UNDECI
 from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.compare import matches, steps_between
 from fpcheck.kernels.scalars import choose, smaller, u64
+from fpcheck.kernels.tally.signed import NO_ERROR
 
 MAX_ERROR = 1e300  # A float64 result can be off by more ULP than a float64 can count.
 CLOSE_CALL = UNDECIDED | UNMEASURED  # The outcome of an input that needs a better estimate.
@@ -19,7 +20,7 @@ CLOSE_CALL = UNDECIDED | UNMEASURED  # The outcome of an input that needs a bett
 def classify(
     x: float, got: float, truth: Truth, flush: flushing.InputFlush, rule: Record, params: Record
 ) -> tuple[float, int]:
-    """A result's error in ULP (0 where it is not measured), and its outcome's flags."""
+    """A result's signed error in ULP (see `tally.signed`), and its outcome's flags."""
     right = matches(got, truth.expected, rule.signed_zeros != 0)
     nearest = truth.units * truth.ulp
     beyond_limit = abs(truth.units) == math.inf
@@ -34,7 +35,8 @@ def classify(
     # that is too small to change their sum.
     distance = abs(gap)
     inward = choose(gap == 0, -abs(truth.tail), math.copysign(1.0, gap) * truth.tail)
-    error = smaller(abs(distance - inward), MAX_ERROR)
+    outward = (gap - truth.tail) * math.copysign(1.0, truth.units)
+    error = math.copysign(smaller(abs(distance - inward), MAX_ERROR), outward)
 
     exact_units = abs(truth.units + truth.offset + truth.tail)
     excess = (distance - tolerance.error(rule, x, truth.ulp, exact_units)) - inward
@@ -84,7 +86,8 @@ def classify(
         | choose(maybe_inexact & (off_float == 0), records.INEXACT, 0)
         | choose(measured, 0, UNMEASURED)
     )
-    return choose(has_error & (not undecided), error, 0.0), choose(undecided, CLOSE_CALL, outcome)
+    error = choose(has_error & (not undecided), error, NO_ERROR)
+    return error, choose(undecided, CLOSE_CALL, outcome)
 
 
 @inline

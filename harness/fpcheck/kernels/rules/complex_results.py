@@ -17,6 +17,7 @@ from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.classify import CLOSE_CALL, MAX_ERROR, classify
 from fpcheck.kernels.rules.compare import steps_between
 from fpcheck.kernels.scalars import choose, larger, smaller
+from fpcheck.kernels.tally.signed import size_of
 
 _NEARLY = 2.0**-12
 _MODULUS_ROUNDING = 2.0**-48  # float64 cannot place the modulus of a complex128 more finely.
@@ -122,7 +123,7 @@ def classify_complex(
     no_flush = flushing.InputFlush(False, 0.0)
     re_error, re_outcome = classify(x, got[0], re, no_flush, rule, params)
     im_error, im_outcome = classify(x, got[1], im, no_flush, rule, params)
-    either, parts_error = re_outcome | im_outcome, larger(re_error, im_error)
+    either, parts_error = re_outcome | im_outcome, larger(size_of(re_error), size_of(im_error))
     by_parts = _worse_outcome(re_outcome, im_outcome, parts_error)
 
     ulp, units, is_ulp_close = _modulus(re, im, params)

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import Truth, store_truth
 from fpcheck.kernels.estimate.pointwise import curve_value, truth_with_remainder
-from fpcheck.kernels.memory import WORD, address_of, region_at, totals_at, words_at
+from fpcheck.kernels.memory import WORD, address_of, totals_at, words_at
 from fpcheck.kernels.records import CONSTANT_RUN, MISROUNDED, RESOLUTION, STICKY, TILE, WORST
 from fpcheck.kernels.rules.classify import classify_tile
+from fpcheck.kernels.rules.compare import matches
 from fpcheck.kernels.scalars import (
     INFINITY,
     MAGNITUDE,
@@ -26,6 +27,7 @@ from fpcheck.kernels.scalars import (
 from fpcheck.kernels.tally.coarse import misrounded_bin, rounded
 from fpcheck.kernels.tally.errors import raise_maxima, tally_misrounded
 from fpcheck.kernels.tally.examples import offer
+from fpcheck.kernels.tally.signed import size_of, spread_of_copies, tally_checked
 
 # The specimens are the first input with the nearest remainder and with the furthest, and the last.
 SPECIMENS = 3
@@ -101,7 +103,8 @@ def specimen(
 @inline
 def passes_alike(error: float, outcome: int, first_error: float, first_outcome: int) -> bool:
     """Whether a specimen passes, with the error and the outcome of the first one."""
-    return (outcome == first_outcome & MISROUNDED) & (rounded(error) == rounded(first_error))
+    same_error = matches(rounded(error), rounded(first_error), False)
+    return (outcome == first_outcome & MISROUNDED) & same_error
 
 
 @kernel
@@ -125,15 +128,16 @@ def clear_constant_run(work: Record, piece: Record, rule: Record, count: int) ->
             return False
     if not follow_the_first(results_at, 0, count, 1, inputs.stride, rule.signed_zeros != 0):
         return False
-    _tally(work, count, outcome != 0, rounded(error), inputs.ulp)
+    _tally(work, count, outcome != 0, error, inputs.ulp)
     work.shortcut_counts[CONSTANT_RUN] += 1
     return True
 
 
 @kernel
-def _tally(work: Record, count: int, misrounded: bool, error: float, ulp: float) -> None:
+def _tally(work: Record, count: int, misrounded: bool, signed: float, ulp: float) -> None:
     """Tally `count` results that have one error. If they are misrounded, this moves the tile on."""
-    region_at(work.region_at, 0).checked += count
+    tally_checked(work, count, spread_of_copies(signed, count))
+    error = rounded(size_of(signed))
     totals_at(work.totals_at, 0).histogram[misrounded_bin(error) if misrounded else 0] += count
     if error > 0:
         raise_maxima(work, error, error * ulp)

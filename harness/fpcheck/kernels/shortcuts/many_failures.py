@@ -12,11 +12,13 @@ from fpcheck.kernels.estimate.locate import Truth, is_directed, store_truth
 from fpcheck.kernels.memory import words_at
 from fpcheck.kernels.records import EXCUSED, MANY_FAILURES, MISROUNDED, TILE, UNDECIDED, UNMEASURED
 from fpcheck.kernels.rules import flushing
-from fpcheck.kernels.rules.classify import CLOSE_CALL, MAX_ERROR, classify_tile
+from fpcheck.kernels.rules.classify import CLOSE_CALL, classify_tile
 from fpcheck.kernels.scalars import INFINITY, MAGNITUDE, choose, i32, single_value, smaller, u32
 from fpcheck.kernels.shortcuts import edges
 from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured
 from fpcheck.kernels.tally.coarse import coarse
+from fpcheck.kernels.tally.examples import forget_error
+from fpcheck.kernels.tally.signed import NO_ERROR
 
 # The specimens stand in the padding after a tile.
 _NAN, _PLUS_INFINITY, _MINUS_INFINITY, _FAR, _FIRST, _END = range(TILE, TILE + 6)
@@ -77,7 +79,7 @@ def classify_by_kind(
     if non_finite:  # Then every finite result is far off, and none has an error.
         under_half = over_half = passing = far = excusable = inexcusable = i32(_BELOW_ALL)
         for i in range(count):
-            work.error[i] = work.coarse_error[i] = work.coarse_miss[i] = 0
+            forget_error(work, i)
     doubtful_zero = choose(ordinary | non_finite, i32(_BELOW_ALL), i32(0))
 
     results = words_at(work.results.low_at, 0)
@@ -105,8 +107,7 @@ def classify_by_kind(
     if not edges.is_few(undecided, count):
         return False
     for i in range(count):
-        # Choosing 0 or the error would become a masked store, which AMD's processors do slowly.
-        cap = choose((work.outcome[i] & UNMEASURED) != 0, 0.0, MAX_ERROR)
-        work.error[i] = smaller(work.error[i], cap)
+        # A plain choice would become a masked store, which AMD's processors do slowly.
+        work.error[i] += choose((work.outcome[i] & UNMEASURED) != 0, NO_ERROR, 0.0)
     work.shortcut_counts[MANY_FAILURES] += 1
     return True

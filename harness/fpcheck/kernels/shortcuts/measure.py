@@ -1,8 +1,8 @@
 """Measures a tile's errors quickly, and says how far the measurements can be trusted.
 
-A result's gap is its value less the exact one, in ULP, and its error is the size of that. Its miss
-is its distance from the middle of the values that round to it, so it is right if that is under a
-half. When rounding to nearest, the miss is the error.
+A result's gap is its signed error in ULP, which is positive away from zero. Its miss is its
+distance from the middle of the values that round to it, so it is right if that is under a half.
+When rounding to nearest, the miss is the size of the gap.
 """
 
 import math
@@ -61,13 +61,13 @@ class Trust(NamedTuple):
 
 @inline
 def _bias(params: Record, value: float) -> float:
-    """How far a right result lies above the middle of the values that round to it, in ULP."""
-    return 0.5 * float(choose(value < 0, -params.negative_direction, params.positive_direction))
+    """How far a right result lies beyond the middle of the values that round to it, in ULP."""
+    return 0.5 * float(choose(value < 0, params.negative_direction, params.positive_direction))
 
 
 @inline
 def _store_gap(work: Record, i: int, gap: float, directed: bool, bias: float) -> None:
-    work.error[i], work.coarse_error[i] = abs(gap), coarse(abs(gap))
+    work.error[i], work.coarse_error[i] = gap, coarse(abs(gap))
     if directed:
         work.coarse_miss[i] = coarse(abs(gap - bias))
 
@@ -127,10 +127,16 @@ def polynomial_measurement(params: Record, values: Enclosure, none_below: bool) 
 
 
 @inline
+def outward_scale(values: Enclosure) -> float:
+    """The factor that turns a value into ULP, and makes the tile's exact values positive."""
+    return values.sign * reciprocal(values.ulp)
+
+
+@inline
 def exact_units(piece: Record, values: Enclosure, first: int) -> Quartic:
-    """The tile's exact values in ULP: the anchor and the remainder as one polynomial."""
+    """The tile's exact magnitudes in ULP: the anchor and the remainder as one polynomial."""
     curve = values.curve
-    scale = reciprocal(values.ulp)
+    scale = outward_scale(values)
     x = single_value(first + curve.middle)
     dx = single_value(first | 1) - single_value(first & ~1)
     anchor, rest, _ = anchor_value(anchor_terms(piece), x)
@@ -142,7 +148,7 @@ def exact_units(piece: Record, values: Enclosure, first: int) -> Quartic:
 
 @inline
 def polynomial_gap(result: int, scale: float, exact: Quartic, distance: float) -> float:
-    """A result less its exact value, in ULP. `scale` is the reciprocal of the ULP."""
+    """A result's gap, given its tile's `outward_scale`."""
     return single_value(result) * scale - consecutive.quartic_value(exact, distance)
 
 
@@ -172,7 +178,7 @@ def measure_polynomial(work: Record, piece: Record, first: int, count: int) -> M
     tile = polynomial_measurement(work.params, values, none_below)
     if tile.done:
         exact = exact_units(piece, values, first)
-        scale = reciprocal(values.ulp)
+        scale = outward_scale(values)
         # Each call has a loop of its own, so that the usual one has no branch.
         if is_directed(work.params):
             _store_gaps(work, exact, scale, True, _bias(work.params, values.sign))
@@ -198,17 +204,18 @@ def value_measurement(trust: Trust) -> Measured:
 
 @inline
 def value_gap(result: int, value: float, bound: float, trust: Trust) -> tuple[float, float]:
-    """A result less its estimate, in ULP, and the ULP. The gap is huge if it is not trusted."""
+    """A result's gap from its estimate, and the ULP. The gap is huge if it is not trusted."""
     binade = binade_of(value)
     smallest = trust.smallest
     # A value that is too small or too large gets the smallest ULP, which puts it out of reach.
     ulp = choose(binade < trust.largest, larger(binade, smallest), smallest) * trust.epsilon
     scale = reciprocal(ulp)
-    units = value * scale
+    units = abs(value) * scale
     slack = bound * scale
-    clearance = trust.reach - abs(abs(units) - trust.middle)
+    clearance = trust.reach - abs(units - trust.middle)
     trusted = smaller(MAX_SLACK, clearance) >= slack
-    return choose(trusted, single_value(result) * scale - units, single_value(UNTRUSTED)), ulp
+    gap = single_value(result) * math.copysign(scale, value) - units
+    return choose(trusted, gap, single_value(UNTRUSTED)), ulp
 
 
 @kernel

@@ -7,11 +7,11 @@ from fpcheck.kernels import records
 from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import binade_of, is_directed, reciprocal
 from fpcheck.kernels.estimate.scaled import clamped, power_of_two
-from fpcheck.kernels.memory import address_of, local_copy, region_at
+from fpcheck.kernels.memory import address_of, local_copy
 from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.scalars import choose, i32, larger, smaller
 from fpcheck.kernels.tally.coarse import COARSE_HALF, coarse
-from fpcheck.kernels.tally.errors import error_mark, tally_errors, tally_misrounded
+from fpcheck.kernels.tally.errors import error_mark, tally_histogram, tally_misrounded, tally_spread
 
 ORDINARY_EXPONENT = 1000.0  # Within this, a power of two and its reciprocal are both normal.
 _ROUNDING = 2.0**-40  # Bounds the roundings here, relative to the error or to an ULP.
@@ -30,7 +30,7 @@ class _Allowed(NamedTuple):
 class _Measured(NamedTuple):
     surely_passes: bool
     is_misrounded: bool
-    error: float
+    error: float  # It is signed.
     ulp: float
 
 
@@ -50,10 +50,10 @@ def _measure(work: Record, i: int, allowed: _Allowed, params: Record) -> _Measur
     value, bound = anchor + remainder, work.bound[i] + _ROUNDOFF * abs(remainder)
     binade = binade_of(value)
     scale = reciprocal(binade * params.epsilon)
-    gap = ((got - anchor) - remainder) * scale
+    gap = ((got - anchor) - remainder) * math.copysign(scale, value)
     error = abs(gap)
     slack = bound * scale + _ROUNDING * (1 + error)
-    miss = abs(gap - 0.5 * choose(value > 0, params.positive_direction, -params.negative_direction))
+    miss = abs(gap - 0.5 * choose(value > 0, params.positive_direction, params.negative_direction))
     passes = (error + slack < allowed.error) | (miss + slack < allowed.miss)
     is_clear = (abs(miss - 0.5) > slack) & (slack < records.MAX_SLACK)
     # Steps are as long as an ULP only from the binade's start on.
@@ -62,7 +62,7 @@ def _measure(work: Record, i: int, allowed: _Allowed, params: Record) -> _Measur
     is_normal = (binade * up > params.smallest_normal) & (binade * up < params.top_binade)
     is_ordinary = is_normal & (exponent == work.exponent[i])
     return _Measured(
-        passes & is_clear & is_inside & is_ordinary, miss > 0.5, error, binade * params.epsilon * up
+        passes & is_clear & is_inside & is_ordinary, miss > 0.5, gap, binade * params.epsilon * up
     )
 
 
@@ -85,8 +85,8 @@ def clear_scattered_tile(work: Record, rule: Record) -> bool:
     if not tile.surely_passes or (tile.misrounded and _may_flush_inputs(work)):
         return False
     work.shortcut_counts[records.SCATTERED] += 1
-    region_at(work.region_at, 0).checked += count
-    tally_errors(work, count, tile.misrounded, tile.marks_at, 0, tile.top, tile.ulp)
+    tally_spread(work, count, False, tile.ulp)
+    tally_histogram(work, count, tile.misrounded, tile.marks_at, 0, tile.top)
     tally_misrounded(work, tile.misrounded, tile.marks_at, COARSE_HALF)
     return True
 
@@ -98,9 +98,10 @@ def _measure_each(work: Record, allowed: _Allowed) -> _Tile:
     for i in range(work.count):
         passes, is_misrounded, error, work.ulp[i] = _measure(work, i, allowed, params)
         doubtful = i32(doubtful | (not passes))
-        work.error[i], work.coarse_error[i] = error, coarse(error)
-        work.mark[i] = error_mark(is_misrounded, coarse(error))
-        misrounded, top = i32(misrounded + is_misrounded), larger(top, coarse(error))
+        size = coarse(abs(error))
+        work.error[i], work.coarse_error[i] = error, size
+        work.mark[i] = error_mark(is_misrounded, size)
+        misrounded, top = i32(misrounded + is_misrounded), larger(top, size)
     return _Tile(not doubtful, misrounded, top, address_of(work.mark), 0.0)
 
 
@@ -114,7 +115,8 @@ def _measure_in_one_binade(work: Record, allowed: _Allowed, ulp: float) -> _Tile
     first = work.anchor[0] + work.remainder[0]
     binade, down = binade_of(first), power_of_two(-exponent)
     unit, middle = binade * params.epsilon, math.copysign(1.5 * binade, first)
-    scale, reach, most_bound = reciprocal(unit), 0.5 * binade - _ROOM * unit, _SLACK * unit
+    scale = math.copysign(reciprocal(unit), first)
+    reach, most_bound = 0.5 * binade - _ROOM * unit, _SLACK * unit
     is_alike = (work.exponent[last] == exponent) & (
         abs(work.anchor[last] + work.remainder[last] - middle) < reach
     )
@@ -125,11 +127,11 @@ def _measure_in_one_binade(work: Record, allowed: _Allowed, ulp: float) -> _Tile
         anchor, remainder = work.anchor[i], work.remainder[i]
         is_inside = (abs(anchor + remainder - middle) < reach) & (work.exponent[i] == exponent)
         outside |= not (is_inside & (work.bound[i] + _ROUNDOFF * abs(remainder) < most_bound))
-        work.error[i] = abs(((work.got[i] * down - anchor) - remainder) * scale)
+        work.error[i] = ((work.got[i] * down - anchor) - remainder) * scale
     under_half, over_half = coarse(0.5 - 2 * _SLACK), coarse(0.5 + 2 * _SLACK)
     maybe_misrounded = misrounded = top = i32(0)
     for i in range(work.count):
-        work.coarse_error[i] = error = coarse(work.error[i])  # NaN's is above every other.
+        work.coarse_error[i] = error = coarse(abs(work.error[i]))  # NaN's is above every other.
         maybe_misrounded = i32(maybe_misrounded + (error > under_half))
         misrounded, top = i32(misrounded + (error > over_half)), larger(top, error)
     limit = smaller(larger(allowed.error, allowed.miss), _ROOM - 1.0) * (1 - 2.0**-22) - 2 * _SLACK

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import is_directed
 from fpcheck.kernels.estimate.pointwise import polynomial_truth
-from fpcheck.kernels.memory import address_of, ints_at, region_at, singles_at, words_at
+from fpcheck.kernels.memory import address_of, ints_at, singles_at, words_at
 from fpcheck.kernels.records import SURELY_PASSING
 from fpcheck.kernels.rules import flushing
 from fpcheck.kernels.scalars import choose, i32, i64, larger, single_pattern, single_value, widen
 from fpcheck.kernels.shortcuts import edges
 from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured
 from fpcheck.kernels.tally.coarse import COARSE_HALF, next_above
-from fpcheck.kernels.tally.errors import error_mark, tally_errors, tally_misrounded
+from fpcheck.kernels.tally.errors import error_mark, tally_histogram, tally_misrounded, tally_spread
 from fpcheck.kernels.tally.examples import set_aside
 
 
@@ -56,8 +56,8 @@ def clear_passing_tile(work: Record, piece: Record, rule: Record, tile: Measured
         marks_at = address_of(work.mark)
 
     cleared = work.count - near_half - beyond
-    region_at(work.region_at, 0).checked += cleared
-    tally_errors(work, cleared, misrounded, marks_at, 0, top, tile.ulp)
+    tally_spread(work, cleared, cleared < work.count, tile.ulp)
+    tally_histogram(work, cleared, misrounded, marks_at, 0, top)
     tally_misrounded(work, misrounded, marks_at, COARSE_HALF)
     work.shortcut_counts[SURELY_PASSING] += 1
     return True

@@ -6,7 +6,7 @@ import numpy as np
 
 from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import binade_of, is_directed, reciprocal
-from fpcheck.kernels.memory import local_copy, region_at, words_at
+from fpcheck.kernels.memory import local_copy, words_at
 from fpcheck.kernels.records import MAX_SLACK, SURELY_RIGHT
 from fpcheck.kernels.rules.compare import matches
 from fpcheck.kernels.scalars import (
@@ -18,7 +18,8 @@ from fpcheck.kernels.scalars import (
     smaller,
 )
 from fpcheck.kernels.tally.coarse import coarse
-from fpcheck.kernels.tally.errors import tally_errors
+from fpcheck.kernels.tally.errors import tally_histogram, tally_spread
+from fpcheck.kernels.tally.signed import NO_ERROR, size_of
 
 _SUM_ERROR = 2.0**-28  # This bounds a rounding to float64, in ULP of float32 or a narrower format.
 
@@ -27,7 +28,7 @@ _SUM_ERROR = 2.0**-28  # This bounds a rounding to float64, in ULP of float32 or
 def surely_right(
     result: int, estimate: tuple[float, float, float], signed_zeros: bool, params: Record
 ) -> tuple[bool, float, float]:
-    """Whether a result is surely the right one, ties included; then its error and its ULP.
+    """Whether a result is surely the right one, ties included; then its signed error and ULP.
 
     This is quicker than `locate`, because it gives up wherever the last bits of
     anchor + remainder could matter. In a directed mode it is sure only of exact results.
@@ -41,16 +42,16 @@ def surely_right(
     ulp = larger(binade_of(value), params.smallest_normal) * params.epsilon
     scale = reciprocal(ulp)
     units = np.rint(value * scale)
-    error = abs(value * scale - units)
+    error = abs(units) - abs(value * scale)
     in_range = abs(units * ulp) <= params.largest
     exact_sum = (value - anchor == remainder) & (value - remainder == anchor)
     slack = bound * scale + choose(exact_sum, 0.0, _SUM_ERROR)
     # Just below a power of two an error counts double, so the slack must be half the usual.
-    sure = (slack <= smaller(reach - error, MAX_SLACK / 2)) & (bound <= abs(value))
+    sure = (slack <= smaller(reach - abs(error), MAX_SLACK / 2)) & (bound <= abs(value))
     sure = (sure & (abs(value) <= ceiling)) | (not abs(value) - bound < limit)
     overflow = choose(value == value, math.copysign(params.overflow_result, value), value)
     right = matches(single_value(result), choose(in_range, units * ulp, overflow), signed_zeros)
-    return right & sure & (bound < math.inf), choose(in_range, error, 0.0), ulp
+    return right & sure & (bound < math.inf), choose(in_range, error, NO_ERROR), ulp
 
 
 @kernel
@@ -66,11 +67,11 @@ def clear_right_tile(work: Record, rule: Record) -> bool:
         estimate = work.anchor[i], work.remainder[i], work.bound[i]
         right, error, work.ulp[i] = surely_right(results[i], estimate, signed_zeros, params)
         doubtful |= not right
-        work.error[i], work.coarse_error[i] = error, coarse(error)
-        top = larger(top, bits_of_double(error))
+        work.error[i], work.coarse_error[i] = error, coarse(size_of(error))
+        top = larger(top, bits_of_double(size_of(error)))
     if doubtful:
         return False
-    region_at(work.region_at, 0).checked += work.count
-    tally_errors(work, work.count, 0, work.misses_at, 0, coarse(double_of_bits(top)), 0.0)
+    tally_spread(work, work.count, True, 0.0)
+    tally_histogram(work, work.count, 0, work.misses_at, 0, coarse(double_of_bits(top)))
     work.shortcut_counts[SURELY_RIGHT] += 1
     return True

@@ -1,6 +1,6 @@
-"""Adds a tile's errors to the histogram and the maxima, and its misrounded results to the digest.
+"""Adds a tile's errors to its bucket, the maxima and the histogram, and to the digest.
 
-Both take a 32-bit mark for each input, which picks out the misrounded results.
+The last two take a 32-bit mark for each input, which picks out the misrounded results.
 """
 
 from fpcheck.kernels.compiler import Record, inline, kernel
@@ -12,7 +12,6 @@ from fpcheck.kernels.scalars import (
     double_of_bits,
     i32,
     larger,
-    single_value,
     u32,
     widen,
 )
@@ -24,6 +23,7 @@ from fpcheck.kernels.tally.coarse import (
     rounded,
 )
 from fpcheck.kernels.tally.examples import offer_worst
+from fpcheck.kernels.tally.signed import spread_of_tile, tally_checked
 
 # The digest's terms for a result's high half and for y have these factors, to tell them apart.
 _HIGH_HALF_WEIGHT, _IMAGINARY_WEIGHT = 3, 7
@@ -32,19 +32,19 @@ Y_WEIGHT = 4
 
 @inline
 def error_mark(misrounded: bool, coarse_error: int) -> int:
-    """A result's mark for `tally_errors`: its coarse error, but over a half only if misrounded."""
+    """A mark for `tally_histogram`: a result's coarse error, but over a half only if misrounded."""
     mark: int = choose(misrounded, larger(coarse_error, i32(COARSE_HALF + 1)), i32(0))
     return mark
 
 
 @kernel
-def tally_errors(
-    work: Record, measured: int, misrounded: int, marks_at: int, least: int, top: int, ulp: float
+def tally_histogram(
+    work: Record, measured: int, misrounded: int, marks_at: int, least: int, top: int
 ) -> None:
     """Tally a tile that has so many `measured` errors, of which so many are `misrounded`.
 
     Only those have marks over a half, and none of these marks is under `least`. No coarse error is
-    over `top`. `ulp` is the whole tile's, or 0 if each input has its own.
+    over `top`.
     """
     totals = totals_at(work.totals_at, 0)
     totals.histogram[0] += measured - misrounded
@@ -63,11 +63,16 @@ def tally_errors(
         above = still_above
     totals.histogram[len(COARSE_EDGES)] += above
 
-    # Below 4 ULP the coarse error is within 2^-22 of the error, so unless a rounding boundary
-    # is that near, it rounds alike and a pass over the tile is spared.
-    largest = rounded(single_value(top + 1))
-    if (largest > 4) | (largest != rounded(single_value(larger(top - 1, 0)))):
-        largest = _largest_error(work)
+
+@kernel
+def tally_spread(work: Record, checked: int, has_gaps: bool, ulp: float) -> None:
+    """Count so many of a tile's results, and add their errors to the bucket and the maxima.
+
+    `has_gaps` is as for `spread_of_tile`. `ulp` is the whole tile's, or 0 if it varies.
+    """
+    spread = spread_of_tile(work, has_gaps)
+    tally_checked(work, checked, spread)
+    largest = rounded(larger(spread.outward, spread.inward))
     if largest > 0:
         absolute = largest * ulp if ulp else _largest_absolute_error(work)
         raise_maxima(work, largest, absolute)
@@ -82,19 +87,11 @@ def raise_maxima(work: Record, error: float, absolute_error: float) -> None:
 
 
 @kernel
-def _largest_error(work: Record) -> float:
+def _largest_absolute_error(work: Record) -> float:
     # Floats that are not negative order as their patterns do, and a maximum of integers vectorises.
     top = 0
     for i in range(work.count):
-        top = larger(top, bits_of_double(work.error[i]))
-    return rounded(double_of_bits(top))
-
-
-@kernel
-def _largest_absolute_error(work: Record) -> float:
-    top = 0
-    for i in range(work.count):
-        resolved = resolved_absolute(work.error[i], work.ulp[i])
+        resolved = resolved_absolute(abs(work.error[i]), work.ulp[i])
         top = larger(top, bits_of_double(choose(resolved > 0, resolved, 0.0)))
     return double_of_bits(top) / RESOLUTION
 

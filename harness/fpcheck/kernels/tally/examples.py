@@ -1,10 +1,20 @@
 """The single inputs that a summary names: the worst, the first to fail, and the undecided."""
 
+import math
+
 from fpcheck.kernels.compiler import Record, inline, kernel
-from fpcheck.kernels.memory import address_of, column_at, example_at, undecided_at, words_at
-from fpcheck.kernels.records import MAX_ARGUMENTS, RESOLUTION, WORST
+from fpcheck.kernels.memory import (
+    address_of,
+    column_at,
+    example_at,
+    trace_at,
+    undecided_at,
+    words_at,
+)
+from fpcheck.kernels.records import MAX_ARGUMENTS, RESOLUTION, UNDECIDED, WORST
 from fpcheck.kernels.scalars import larger, smaller, u64
 from fpcheck.kernels.tally.coarse import coarse, next_above, rounded
+from fpcheck.kernels.tally.signed import NO_ERROR, size_of
 
 
 @inline
@@ -69,14 +79,14 @@ def offer_worst(work: Record, top: float) -> None:
     if count >= WORST:
         least = top
         for i in range(count - WORST, count):
-            least = smaller(least, work.error[i])
+            least = smaller(least, size_of(work.error[i]))
         floor = larger(floor, least)
     # The threshold is two steps low in each of an error's short forms, to allow for their rounding.
     threshold = coarse(larger(floor - 2 / RESOLUTION, 0.0)) - 2
     errors_at = address_of(work.coarse_error)
     i = next_above(errors_at, 0, count, threshold)
     while i < count:
-        rank = rounded(work.error[i])
+        rank = rounded(size_of(work.error[i]))
         if rank >= last.rank:
             offer(work.worst_at, WORST, rank, work, i)
             # Inputs rise, so once the list ends with the tile's top, nothing else can enter it.
@@ -92,4 +102,23 @@ def set_aside(work: Record, i: int) -> None:
     undecided.x_bits, undecided.y_bits = pattern(work.x_bits, i), pattern(work.y_bits, i)
     undecided.result = pattern(work.results, i)
     work.undecided_count += 1
-    work.error[i] = work.coarse_error[i] = work.coarse_miss[i] = 0
+    forget_error(work, i)
+
+
+@inline
+def forget_error(work: Record, i: int) -> None:
+    work.error[i] = NO_ERROR
+    work.coarse_error[i] = work.coarse_miss[i] = 0
+
+
+@kernel
+def trace_tile(work: Record) -> None:
+    """List each decided result of a tile that the classifier has been through."""
+    for i in range(work.count):
+        if not work.outcome[i] & UNDECIDED:
+            trace, units = trace_at(work.traces_at, work.trace_count), work.units[i]
+            describe(trace.named, 1.0, work, i)
+            exact = (units + (work.offset[i] + work.tail[i])) * work.ulp[i]
+            trace.exact = math.copysign(exact, units) if abs(units) < math.inf else units
+            trace.error = work.error[i] * math.copysign(1.0, units)
+            work.trace_count += 1

@@ -6,8 +6,16 @@ from fpcheck.kernels.memory import address_of, example_at, region_at, rule_count
 from fpcheck.kernels.records import ANY_FAULT, EXAMPLES, EXCUSED, FAULT_CLASSES, MISROUNDED, X
 from fpcheck.kernels.scalars import choose, i32, larger, smaller, u64, widen
 from fpcheck.kernels.tally.coarse import coarse, next_above
-from fpcheck.kernels.tally.errors import error_mark, tally_errors, tally_misrounded
-from fpcheck.kernels.tally.examples import argument, comes_before, describe, offer, set_aside
+from fpcheck.kernels.tally.errors import error_mark, tally_histogram, tally_misrounded, tally_spread
+from fpcheck.kernels.tally.examples import (
+    argument,
+    comes_before,
+    describe,
+    offer,
+    set_aside,
+    trace_tile,
+)
+from fpcheck.kernels.tally.signed import size_of
 
 _NO_MINIMUM = 0x7FFFFFFF  # The largest int32, which changes no minimum.
 
@@ -33,7 +41,7 @@ def tally_outcomes(work: Record, ulp: float) -> None:
     present = top = over_half = i32(0)
     least = i32(_NO_MINIMUM)
     for i in range(work.count):
-        work.coarse_error[i] = coarse(work.error[i])
+        work.coarse_error[i] = coarse(size_of(work.error[i]))
     for i in range(work.count):
         outcome, error = work.outcome[i], work.coarse_error[i]
         # The outcome knows on which side of a half an error lies, even where the error does not.
@@ -47,8 +55,10 @@ def tally_outcomes(work: Record, ulp: float) -> None:
     undecided = _count_flagged(work, present & records.UNDECIDED)
     unmeasured = _count_flagged(work, present & records.UNMEASURED)
     totals.flushed += _count_flagged(work, present & records.FLUSHED)
-    region.checked += work.count - undecided
-    tally_errors(work, work.count - unmeasured, over_half, address_of(work.mark), least, top, ulp)
+    tally_spread(work, work.count - undecided, True, ulp)
+    tally_histogram(work, work.count - unmeasured, over_half, address_of(work.mark), least, top)
+    if work.traces_at:
+        trace_tile(work)
     if present & records.INEXACT:
         for i in range(work.count):
             if work.outcome[i] & records.INEXACT:

@@ -70,7 +70,11 @@ class Findings:
         # The GPU spares itself the counts that follow from others.
         totals["unexcused"] = regions["failures"]["count"]
         totals["histogram"][:, X] = regions["checked"] - regions["misrounded"]
+        totals["in_buckets"] = regions["checked"]
         fold(part["regions"], places, regions)
+        if (ends := self._judge.bucket_ends).size:
+            places = ends.searchsorted(strips["first"][:, X].astype(np.uint64))
+        fold(part["buckets"], places, strips["bucket"])
         fold(part["totals"].reshape(1), np.zeros(len(strips), np.intp), totals)
         np.add.at(part["rule_counts"]["excused"], strips["rule"], regions["excused"]["count"])
 

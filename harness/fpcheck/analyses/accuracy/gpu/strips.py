@@ -9,6 +9,7 @@ from fpcheck.analyses.job import Job
 from fpcheck.analyses.summary import Records
 from fpcheck.formats import spans
 from fpcheck.formats.spans import Axes, Span, Spans
+from fpcheck.inputs.buckets import bucket_ends
 from fpcheck.inputs.shards import Task
 from fpcheck.inputs.source import Cut
 from fpcheck.kernels.records import (
@@ -62,7 +63,8 @@ def cut_strips(job: Job, axes: Axes) -> Records:
     height = min(BATCH_SIZE // width, 1 << cuts[X].shift)
     rule_top, rule_left = rules["first"].T[:PAIR].astype(np.int64)
     rule_right = rules["last"][:, Y].astype(np.int64)
-    tops, bottoms = _cut_axis(axes[0], height, rule_top, pieces["first"].astype(np.int64))
+    starts = (bits.astype(np.int64) for bits in (pieces["first"], bucket_ends(job.inputs) + 1))
+    tops, bottoms = _cut_axis(axes[0], height, rule_top, *starts)
     lefts, rights = _cut_axis(axes[1], width)
 
     # Pair each row with the rules that lie side by side in it, and each of those with its columns.
