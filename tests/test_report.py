@@ -3,7 +3,6 @@
 import html
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,15 +11,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import sync_playwright
 
+from browser import BROWSERS, shared_page, tab  # noqa: F401
 from fpcheck.report import ci
 from fpcheck.report.html import write_report
 from fpcheck.results import store
 from fpcheck.results.compare import compare
 from support import check, fpcheck, rounded, write
 
-BROWSERS = "chromium", "google-chrome"
 HOSTILE = "</script><img src=x onerror=alert(1)> | *a* & \x07"
 
 
@@ -56,26 +54,9 @@ def results(tmp_path_factory):
 
 
 @pytest.fixture
-def page(results):
-    index = write_report(results, Path("report").resolve())
-    program = next(filter(None, map(shutil.which, BROWSERS)))
-    trouble = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        page = browser.new_page()
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        for event in "pageerror", "dialog", "requestfailed":
-            page.on(event, lambda what: trouble.append(what))
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("file:", "data:")) or trouble.append(request.url)
-            ),
-        )
-        page.goto(index.as_uri())
-        yield page
-        browser.close()
-    assert trouble == []
+def page(results, tab):  # noqa: F811
+    tab.goto(write_report(results, Path("report").resolve()).as_uri())
+    return tab
 
 
 @pytest.mark.needs(*BROWSERS)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fpcheck.exceptions import UsageError
 from fpcheck.formats.text import brief
 from fpcheck.processes.system import folder_lock
-from fpcheck.report import diff_text, reproduce, text
+from fpcheck.report import diff_text, page_text, reproduce, shown_comparisons, text
 from fpcheck.report.plots import plots_of
 from fpcheck.results import store
 from fpcheck.results.model import AnyResult, DiffResult, Result
@@ -52,12 +52,13 @@ def templates() -> "jinja2.Environment":
     environment.globals |= {
         "text": text,
         "diff_text": diff_text,
+        "page_text": page_text,
         "reproduce": reproduce,
         "brief": brief,
         "page": _page,
         "plots_of": plots_of,
     }
-    environment.filters |= {"count": "{:,}".format}
+    environment.filters |= {"count": "{:,}".format, "whole_numbers": page_text.whole_numbers}
     environment.tests |= {"regressed": text.regressed, "vanished": text.vanished}
     return environment
 
@@ -66,7 +67,13 @@ def _page(op: str | None, kind: str = "op") -> str:
     return f"{kind}-{store.slug(op or 'any')}.html"
 
 
-def write_report(
+def write_report(answers: Sequence[AnyResult], folder: Path) -> Path:
+    """Write every page, and return the index's path. Later updates keep these comparisons."""
+    shown_comparisons.remember([each for each in answers if isinstance(each, Result)], folder)
+    return _write_pages(answers, folder)
+
+
+def _write_pages(
     answers: Sequence[AnyResult],
     folder: Path,
     only: Collection[str] | None = None,
@@ -77,7 +84,8 @@ def write_report(
     diffs = [answer for answer in answers if isinstance(answer, DiffResult)]
     by_op = _by_op(sorted(results, key=lambda result: (text.severity(result), result.key)))
     diffs_by_op = _by_op(sorted(diffs, key=lambda diff: (diff.conforms, diff.key)))
-    _copy_assets(folder / "assets")
+    if _copy_assets(folder / "assets"):  # Another release's pages do not suit these scripts.
+        only = None
     for kind, pages in ("op", by_op), ("diff", diffs_by_op):
         for op, found in pages.items():
             if only is None or op in only or not (folder / _page(op, kind)).exists():
@@ -120,20 +128,28 @@ def update_report(folder: Path, ops: Collection[str]) -> Path:
             except UsageError as error:
                 problems.append(str(error))
             answers += [result for result in results if not result.shard]
-        return write_report(answers, folder, ops, problems)
+        try:
+            answers = shown_comparisons.restore(answers, folder)
+        except UsageError as error:
+            problems.append(str(error))
+        return _write_pages(answers, folder, None if problems else ops, problems)
 
 
 def _render(template: str, path: Path, **context: Any) -> None:
     write_output(path, templates().get_template(template).render(context).encode(errors="replace"))
 
 
-def _copy_assets(folder: Path) -> None:
+def _copy_assets(folder: Path) -> bool:
+    """Bring the scripts and styles up to date, and say whether any was not."""
     # Only plotly's JavaScript is used, so the package is never imported.
     plotly = importlib.util.find_spec("plotly")
     assert plotly
     assert plotly.origin
     library = Path(plotly.origin).with_name("package_data") / "plotly.min.js"
+    has_changed = False
     for source in library, *_ASSETS.glob("*.js"), *_ASSETS.glob("*.css"):
         content, copy = source.read_bytes(), folder / source.name
         if not copy.exists() or copy.read_bytes() != content:
             write_output(copy, content)
+            has_changed = True
+    return has_changed
