@@ -239,6 +239,7 @@ def as_baseline(result: Result) -> Result:
         regions=replace(result.regions, checked=[], misrounded=[], failed=[], max_ulp=maxima),
         worst=result.worst[:1],
         failures=[],
+        buckets=None,
         identity=replace(result.identity, files={}),
         baseline=None,
     )
