@@ -17,6 +17,7 @@ from fpcheck.analyses.summary import Summary, to_lists
 from fpcheck.formats import columns, spans
 from fpcheck.inputs.crash_ranges import CrashRange, Incident
 from fpcheck.results import model, store
+from fpcheck.results.issue_bound import issue_bound
 from fpcheck.results.ranges import bounded
 from fpcheck.results.verdict import verdict_of
 from fpcheck.runs.check import Check, describe_inputs, spanned
@@ -171,6 +172,7 @@ def _merge_info(job: Job) -> model.MergeInfo:
                 inputs=0,
                 reason=issue.reason,
                 link=issue.link,
+                bound=issue_bound(issue),
             )
             for issue in issues
         ],
