@@ -83,7 +83,15 @@ def _sweep(
         ops = [check.subjects[0].op for check in plan.checks]
         try:
             outcomes = [
-                *run_plan(plan, executor, TerminalProgress(), out, options["resume"], baseline)
+                *run_plan(
+                    plan,
+                    executor,
+                    TerminalProgress(),
+                    out,
+                    options["resume"],
+                    baseline,
+                    options.get("baseline"),
+                )
             ]
         except Interrupted:
             if out and (out / "index.html").exists():  # It would go on showing the older results.

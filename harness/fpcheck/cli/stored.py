@@ -54,7 +54,7 @@ def _whole_results(folder: Path) -> list[Result]:
 
 def _compared(old: Path, new: Path) -> list[Result]:
     pairs = compare_all(_whole_results(old), _whole_results(new))
-    return [replace(result, baseline=comparison) for result, comparison in pairs]
+    return [replace(result, baseline=replace(found, folder=str(old))) for result, found in pairs]
 
 
 def compare_command(old: Path, new: Path, fail_on: FailOn, as_json: bool) -> int:

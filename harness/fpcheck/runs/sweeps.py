@@ -130,6 +130,7 @@ def run_plan(
     out: Path | None,
     resume: bool = False,
     baseline: Mapping[Subject, Result] | None = None,
+    baseline_folder: Path | None = None,
 ) -> Iterator[list[Any] | FpcheckError]:
     """Each check's results, or what kept it from having them. They are saved if there is `out`."""
     if not out:
@@ -153,6 +154,8 @@ def run_plan(
                     result.baseline = (
                         None if baseline is None else compare(baseline.get(result.key), result)
                     )
+                    if result.baseline and baseline_folder:
+                        result.baseline.folder = str(baseline_folder)
                 save_finished(result, out)
         except FpcheckError as error:
             for notice in check.notices:
