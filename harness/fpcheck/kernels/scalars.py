@@ -74,7 +74,17 @@ def _on_numbers(name: str) -> Callable[[float, float], float]:
     return machine_operation(define)
 
 
-# These must not be given a NaN. In return, a loop that takes the extreme of floats vectorises.
+@machine_operation
+def add_in_any_order(_typing: Any, total: Any, term: Any) -> Any:
+    """Add a term to a loop's sum, whose order LLVM may change so that it vectorises."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc",))
+
+    return types.float64(types.float64, types.float64), emit
+
+
+# These give anything at all for a NaN. In return, a loop that finds a float's extreme vectorises.
 larger_number = _on_numbers("llvm.maxnum")
 smaller_number = _on_numbers("llvm.minnum")
 

@@ -66,7 +66,7 @@ def failure(result: Result) -> str:
         return f"{result.skipped:,} inputs were skipped"
     words = f"{result.unexcused:,} failed ({text.troubles(result)})"
     if result.faults.get("accuracy"):
-        words += f", by up to {text.short_max_error(result)} ULP against {result.tolerance.text}"
+        words += f"; max {text.short_max_error(result)} ULP against {result.tolerance.text}"
     return words
 
 

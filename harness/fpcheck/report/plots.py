@@ -46,6 +46,7 @@ def _format(fmt: Format) -> dict[str, Any]:
         "largestBits": hex(fmt.largest_bits),
         "integer": fmt.is_integer,
         "hasInfinity": fmt.has_infinity,
+        "hasNegativeZero": fmt.has_negative_zero,
     }
 
 

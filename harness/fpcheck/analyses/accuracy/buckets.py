@@ -14,7 +14,7 @@ from fpcheck.inputs.buckets import bucket_cuts, ends_of
 from fpcheck.kernels.records import MOST_MILLIONTHS, RESOLUTION
 from fpcheck.results.model import Buckets
 
-_SIGN = np.uint64(1 << 63)
+_SIGN, _DIGITS = np.uint64(1 << 63), 4
 
 
 def has_signed_errors(signature: Signature) -> bool:
@@ -61,5 +61,8 @@ def _errors(keys: NDArray[np.uint64]) -> Doubles:
 
 def _shortened(errors: Doubles) -> list[float | None]:
     """Errors in the few digits that a plot needs, since a result has thousands of them."""
-    # 0 is shorter than 0.0 or -0.0.
-    return [None if e != e else float(f"{round(e, 6):.4g}") or 0 for e in errors.tolist()]
+    places = _DIGITS - 1 - np.floor(np.log10(np.abs(errors).clip(1 / RESOLUTION)))
+    # Only a positive power of ten is exact, and so gives a number that is short in decimal.
+    up, down = (10 ** places.clip(0)).clip(max=RESOLUTION), 10 ** (-places).clip(0)
+    rounded = np.rint(errors * up / down) * down / up
+    return [None if e != e else e or 0 for e in rounded.tolist()]  # 0 is shorter than -0.0.

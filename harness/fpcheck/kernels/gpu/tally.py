@@ -9,7 +9,7 @@ from fpcheck.kernels.memory import local_zeros
 from fpcheck.kernels.records import ANY_FAULT, FAULT_CLASSES, RESOLUTION, X, Y
 from fpcheck.kernels.scalars import bits_of_double, choose, i64, larger, smaller, u32
 from fpcheck.kernels.tally.coarse import misrounded_bin, resolved_absolute, rounded
-from fpcheck.kernels.tally.signed import Spread, ordered, size_of
+from fpcheck.kernels.tally.signed import Spread, largest_of, ordered, size_of
 
 # A thread packs six counters into one integer, since an array would live in slow memory.
 _COUNTER_BITS, _COUNTERS = 10, 6
@@ -48,7 +48,7 @@ def add_spread(found: Record, spread: Spread, ulp: float) -> None:
         found.total += spread.total
         found.outward = larger(spread.outward, found.outward)
         found.inward = larger(spread.inward, found.inward)
-        absolute = resolved_absolute(larger(spread.outward, spread.inward), ulp)
+        absolute = resolved_absolute(largest_of(spread), ulp)
         found.max_absolute = larger(absolute, found.max_absolute)
 
 

@@ -12,6 +12,7 @@ from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.scalars import choose, i32, larger, smaller
 from fpcheck.kernels.tally.coarse import COARSE_HALF, coarse
 from fpcheck.kernels.tally.errors import error_mark, tally_histogram, tally_misrounded, tally_spread
+from fpcheck.kernels.tally.signed import spread_of_tile
 
 ORDINARY_EXPONENT = 1000.0  # Within this, a power of two and its reciprocal are both normal.
 _ROUNDING = 2.0**-40  # Bounds the roundings here, relative to the error or to an ULP.
@@ -85,7 +86,7 @@ def clear_scattered_tile(work: Record, rule: Record) -> bool:
     if not tile.surely_passes or (tile.misrounded and _may_flush_inputs(work)):
         return False
     work.shortcut_counts[records.SCATTERED] += 1
-    tally_spread(work, count, False, tile.ulp)
+    tally_spread(work, count, spread_of_tile(work), tile.ulp)
     tally_histogram(work, count, tile.misrounded, tile.marks_at, 0, tile.top)
     tally_misrounded(work, tile.misrounded, tile.marks_at, COARSE_HALF)
     return True

@@ -12,9 +12,10 @@ from fpcheck.kernels.rules import flushing
 from fpcheck.kernels.scalars import choose, i32, i64, larger, single_pattern, single_value, widen
 from fpcheck.kernels.shortcuts import edges
 from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured
-from fpcheck.kernels.tally.coarse import COARSE_HALF, next_above
+from fpcheck.kernels.tally.coarse import COARSE_HALF, coarse, next_above
 from fpcheck.kernels.tally.errors import error_mark, tally_histogram, tally_misrounded, tally_spread
 from fpcheck.kernels.tally.examples import set_aside
+from fpcheck.kernels.tally.signed import largest_of, quick_spread, spread_of_tile
 
 
 class _Survey(NamedTuple):
@@ -31,7 +32,13 @@ def clear_passing_tile(work: Record, piece: Record, rule: Record, tile: Measured
         return False
     passing = edges.passing_miss(work, rule, tile)
     under_half, over_half = edges.around_half(tile)
-    top, near_half, misrounded, beyond = _survey(work, under_half, over_half, passing)
+    spread = quick_spread(work)
+    largest = coarse(abs(largest_of(spread)))  # It may be -0.
+    if spread.measured and largest <= passing and not is_directed(work.params):
+        survey = _survey_of_passing(work, under_half, over_half, largest)
+    else:
+        survey = _survey(work, under_half, over_half, passing)
+    top, near_half, misrounded, beyond = survey
     if not edges.is_few(near_half + beyond, work.count):
         return False
     if may_hide_wrong_zero(rule, tile) and _has_wrong_zero(work, piece):
@@ -56,7 +63,9 @@ def clear_passing_tile(work: Record, piece: Record, rule: Record, tile: Measured
         marks_at = address_of(work.mark)
 
     cleared = work.count - near_half - beyond
-    tally_spread(work, cleared, cleared < work.count, tile.ulp)
+    if not cleared == spread.measured == work.count:
+        spread = spread_of_tile(work)
+    tally_spread(work, cleared, spread, tile.ulp)
     tally_histogram(work, cleared, misrounded, marks_at, 0, top)
     tally_misrounded(work, misrounded, marks_at, COARSE_HALF)
     work.shortcut_counts[SURELY_PASSING] += 1
@@ -74,6 +83,17 @@ def _survey(work: Record, under_half: int, over_half: int, passing: int) -> _Sur
         surely_over = i32(surely_over + (miss > i32(over_half)))
         beyond = i32(beyond + (miss > i32(passing)))
     return _Survey(top, maybe_over - surely_over, surely_over - beyond, beyond)
+
+
+@kernel
+def _survey_of_passing(work: Record, under_half: int, over_half: int, top: int) -> _Survey:
+    """`_survey` in less work, for a tile whose largest miss is known to be `top`, and passes."""
+    maybe_over = surely_over = i32(0)
+    for i in range(work.count if top > under_half else 0):
+        miss = work.coarse_error[i]
+        maybe_over = i32(maybe_over + (miss > i32(under_half)))
+        surely_over = i32(surely_over + (miss > i32(over_half)))
+    return _Survey(i32(top), maybe_over - surely_over, widen(surely_over), i32(0))
 
 
 @inline

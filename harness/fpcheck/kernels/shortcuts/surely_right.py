@@ -19,7 +19,7 @@ from fpcheck.kernels.scalars import (
 )
 from fpcheck.kernels.tally.coarse import coarse
 from fpcheck.kernels.tally.errors import tally_histogram, tally_spread
-from fpcheck.kernels.tally.signed import NO_ERROR, size_of
+from fpcheck.kernels.tally.signed import NO_ERROR, size_of, spread_of_tile
 
 _SUM_ERROR = 2.0**-28  # This bounds a rounding to float64, in ULP of float32 or a narrower format.
 
@@ -71,7 +71,7 @@ def clear_right_tile(work: Record, rule: Record) -> bool:
         top = larger(top, bits_of_double(size_of(error)))
     if doubtful:
         return False
-    tally_spread(work, work.count, True, 0.0)
+    tally_spread(work, work.count, spread_of_tile(work), 0.0)
     tally_histogram(work, work.count, 0, work.misses_at, 0, coarse(double_of_bits(top)))
     work.shortcut_counts[SURELY_RIGHT] += 1
     return True

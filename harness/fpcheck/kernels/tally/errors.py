@@ -23,7 +23,7 @@ from fpcheck.kernels.tally.coarse import (
     rounded,
 )
 from fpcheck.kernels.tally.examples import offer_worst
-from fpcheck.kernels.tally.signed import spread_of_tile, tally_checked
+from fpcheck.kernels.tally.signed import Spread, largest_of, tally_checked
 
 # The digest's terms for a result's high half and for y have these factors, to tell them apart.
 _HIGH_HALF_WEIGHT, _IMAGINARY_WEIGHT = 3, 7
@@ -65,14 +65,13 @@ def tally_histogram(
 
 
 @kernel
-def tally_spread(work: Record, checked: int, has_gaps: bool, ulp: float) -> None:
+def tally_spread(work: Record, checked: int, spread: Spread, ulp: float) -> None:
     """Count so many of a tile's results, and add their errors to the bucket and the maxima.
 
-    `has_gaps` is as for `spread_of_tile`. `ulp` is the whole tile's, or 0 if it varies.
+    `ulp` is the whole tile's, or 0 if each input has its own.
     """
-    spread = spread_of_tile(work, has_gaps)
     tally_checked(work, checked, spread)
-    largest = rounded(larger(spread.outward, spread.inward))
+    largest = rounded(largest_of(spread))
     if largest > 0:
         absolute = largest * ulp if ulp else _largest_absolute_error(work)
         raise_maxima(work, largest, absolute)

@@ -15,7 +15,7 @@ from fpcheck.kernels.tally.examples import (
     set_aside,
     trace_tile,
 )
-from fpcheck.kernels.tally.signed import size_of
+from fpcheck.kernels.tally.signed import size_of, spread_of_tile
 
 _NO_MINIMUM = 0x7FFFFFFF  # The largest int32, which changes no minimum.
 
@@ -55,7 +55,7 @@ def tally_outcomes(work: Record, ulp: float) -> None:
     undecided = _count_flagged(work, present & records.UNDECIDED)
     unmeasured = _count_flagged(work, present & records.UNMEASURED)
     totals.flushed += _count_flagged(work, present & records.FLUSHED)
-    tally_spread(work, work.count - undecided, True, ulp)
+    tally_spread(work, work.count - undecided, spread_of_tile(work), ulp)
     tally_histogram(work, work.count - unmeasured, over_half, address_of(work.mark), least, top)
     if work.traces_at:
         trace_tile(work)

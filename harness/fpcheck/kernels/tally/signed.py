@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.memory import bucket_at, region_at, totals_at
-from fpcheck.kernels.records import RESOLUTION
+from fpcheck.kernels.records import MOST_MILLIONTHS, RESOLUTION
 from fpcheck.kernels.scalars import (
+    add_in_any_order,
     bits_of_double,
     choose,
     larger,
@@ -42,6 +43,12 @@ def size_of(error: float) -> float:
 
 
 @inline
+def largest_of(spread: Spread) -> float:
+    """The size of the largest error. It is not above 0 if there is none."""
+    return float(larger(spread.outward, spread.inward))
+
+
+@inline
 def _lifted(error: float) -> int:
     return bits_of_double(error * RESOLUTION + _ROUNDER)
 
@@ -66,13 +73,14 @@ def spread_of_copies(error: float, count: int) -> Spread:
     return Spread(choose(error == error, count, 0), count * millionths(error), error, -error)
 
 
-@inline
-def _spread(work: Record, has_gaps: bool) -> Spread:
+@kernel
+def spread_of_tile(work: Record) -> Spread:
+    """The spread of any tile's errors. It does not depend on which inputs share a tile."""
     measured = total = 0
     highest, lowest = -math.inf, math.inf
     for i in range(work.count):
         error = work.error[i]
-        counts = (error == error) | (not has_gaps)
+        counts = error == error
         measured += counts
         total += choose(counts, _lifted(error), 0)
         highest = larger_number(highest, choose(counts, error, -math.inf))
@@ -81,10 +89,19 @@ def _spread(work: Record, has_gaps: bool) -> Spread:
 
 
 @kernel
-def spread_of_tile(work: Record, has_gaps: bool) -> Spread:
-    """The spread of the tile's errors. Only one that `has_gaps` may hold a NO_ERROR."""
-    # Each call has a loop of its own, so that the usual one has no masks.
-    return _spread(work, True) if has_gaps else _spread(work, False)
+def quick_spread(work: Record) -> Spread:
+    """The spread of a tile in half the work, or an empty one if an error is NaN or huge.
+
+    It rounds only the sum, so it is for consecutive inputs, whose tiles are the same in any shard.
+    """
+    total, highest, lowest = 0.0, -math.inf, math.inf
+    for i in range(work.count):
+        error = work.error[i]
+        total = add_in_any_order(total, error)
+        highest, lowest = larger_number(highest, error), smaller_number(lowest, error)
+    if not abs(total) * RESOLUTION < MOST_MILLIONTHS:  # After a NaN, the extremes mean nothing.
+        return Spread(0, 0, 0.0, 0.0)
+    return Spread(work.count, millionths(total), highest, -lowest)
 
 
 @inline

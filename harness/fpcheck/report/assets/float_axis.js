@@ -3,11 +3,12 @@
 const exponentOf = (value) => Math.min(Math.floor(Math.log2(Math.abs(value))), 1023);
 
 // Patterns are BigInts, since a Number would round float64's.
-function decoderOf({ width, precision, emin, largestBits, integer, hasInfinity }) {
+function decoderOf({ width, precision, emin, largestBits, integer, hasInfinity, hasNegativeZero }) {
   const [sign, largest, fraction] = [1n << BigInt(width - 1), BigInt(largestBits), BigInt(precision - 1)];
   function valueOf(bits) {
     if (integer) return Number(bits > largest ? bits - 2n * sign : bits);
     const [side, magnitude] = [bits >= sign ? -1 : 1, bits % sign];
+    if (bits === sign && !hasNegativeZero) return NaN;
     if (magnitude > largest) return hasInfinity && magnitude === largest + 1n ? side * Infinity : NaN;
     const field = Number(magnitude >> fraction);
     const significand = Number(magnitude % (1n << fraction)) / 2 ** (precision - 1) + (field > 0);

@@ -51,7 +51,7 @@ class HeatMap extends Chart {
     const [range, cells] = [this.view[which], this.cells[which]];
     const [first, stop] = range.map((end) => end + 0.5);
     const choose = (count) => {
-      const stride = Math.ceil((stop - first) / count);
+      const stride = 2 ** Math.ceil(Math.log2(Math.max((stop - first) / count, 1))); // So zero has a tick.
       const ticks = cells.map(({ tick, centred }, i) => ({ place: centred ? i : i - 0.5, text: tick }));
       return ticks.slice(first, stop).filter((_, i) => i % stride === 0);
     };

@@ -33,12 +33,16 @@ function bandsOf(decoder, { bands }) {
   return joined;
 }
 
-// A step's inputs, in as many digits as tell its ends apart.
+// The ends of a range, in at least so many digits, and in as many as tell them apart.
+function endsText([low, high], least) {
+  let digits = least;
+  while (digits < 17 && short(low, digits - 1) === short(high, digits - 1)) digits++;
+  return [short(low, digits), short(high, digits)];
+}
+
 function inputsText({ values }) {
-  const [low, high] = values.filter((value) => !Number.isNaN(value)).toSorted((a, b) => a - b);
-  if (high === undefined || low === high) return short(low, 9);
-  const digits = [6, 8, 10, 12, 14, 16].find((n) => short(low, n) !== short(high, n)) ?? 17;
-  return `${short(low, digits)} to ${short(high, digits)}`;
+  const [low, high = low] = values.filter((value) => !Number.isNaN(value)).toSorted((a, b) => a - b);
+  return low === high ? short(low, Math.fround(low) === low ? 9 : 17) : endsText([low, high], 6).join(" to ");
 }
 
 // The number of the step that holds a value, or else of the last one below it.

@@ -42,8 +42,14 @@ class LinePlot extends Chart {
   }
 
   get axis() {
-    const reach = Math.max(exponentOf(Math.max(...this.range.map(Math.abs))), this.format.emin);
+    const reach = Math.max(exponentOf(2 * Math.max(...this.range.map(Math.abs))), this.format.emin);
     return axisOf(this.controls.linear.checked ? reach : this.floor, this.format.precision);
+  }
+
+  // The width of a narrow band, in the units of the axis.
+  get slack() {
+    const [[low, high]] = this.ranges;
+    return ((high - low) / this.area.width) * NARROW;
   }
 
   reset() {
@@ -77,10 +83,12 @@ class LinePlot extends Chart {
     return [this.axis.placeOf(value), 0];
   }
 
+  // An arrow moves by a step, or by a few pixels where steps are narrower.
   next([x], dx) {
     if (!this.shown.length) return null;
     const { steps } = this.shown.reduce((a, b) => (b.steps.length > a.steps.length ? b : a));
-    const step = steps[clamp(stepAt(steps, this.axis.valueAt(x)) + dx, 0, steps.length - 1)];
+    const [here, there] = [x, x + dx * this.slack].map((place) => stepAt(steps, this.axis.valueAt(place)));
+    const step = steps[clamp(dx > 0 ? Math.max(here + dx, there) : Math.min(here + dx, there), 0, steps.length - 1)];
     if (!step) return null;
     const value = step.from / 2 + step.to / 2;
     const [place, [low, high]] = [this.axis.placeOf(value), this.ranges[0]];
@@ -89,9 +97,8 @@ class LinePlot extends Chart {
   }
 
   read([x]) {
-    const { axis } = this;
+    const { axis, slack } = this;
     const value = axis.valueAt(x);
-    const slack = ((this.ranges[0][1] - this.ranges[0][0]) / this.area.width) * NARROW;
     const distance = ({ from, to }) => Math.max(axis.placeOf(from) - x, x - axis.placeOf(to), 0);
     const lines = [];
     let [heading, extent] = [null, [x, x]];
@@ -116,7 +123,7 @@ class LinePlot extends Chart {
   figure() {
     const { axis, range } = this;
     const { signed, linear, from, to } = this.controls;
-    [from.value, to.value] = inputsText({ values: range }).split(" to ");
+    [from.value, to.value] = endsText(range, 4);
     const ends = range.map(axis.placeOf);
     const view = scaled(ends, 1.01, (ends[0] + ends[1]) / 2); // This leaves room for a band at either end.
     const pixels = this.element.clientWidth - AXIS_ROOM;
