@@ -280,13 +280,13 @@ class Comparison(Struct, kw_only=True):
     folder: str | UnsetType = UNSET  # The baseline's, as it was given.
 
 
-class Environment(Struct, kw_only=True):
+class Environment(Struct, kw_only=True, omit_defaults=True):
     function: str
     versions: dict[str, str]
     python: str
     cpu: str
     cpu_features: list[str]
-    dispatch: str | None = None
+    dispatch: str | None = field(default_factory=lambda: None)  # So it is written even if null.
     gpu: str | None
     settings: dict[str, str] = {}  # Those that change its library's numerics, such as XLA_FLAGS.
 
