@@ -120,6 +120,24 @@ def test_float64_agrees_with_mpmath():
         assert result.mean_error == pytest.approx(-expected.mean(), abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("op", "target", "options"),
+    [
+        ("exp", "numpy", {"sample": 100_000}),
+        slow("exp", "numpy", {"dtype": "float64", "sample": 100_000}),
+        slow("sin", "libm", {"dtype": "float64", "sample": 20_000, "range": (-4, 4)}),
+        slow("expm1", "libm", {"sample": 100_000, "rounding": "up"}),
+        slow("divide", "numpy", {"dtype": "float16", "sample": 500_000}),
+    ],
+)
+def test_the_shortcuts_mean_is_that_of_the_arrays_over_a_whole_format(op, target, options):
+    found = fpcheck.errors(op, target, **options)
+    outward = found.ulp * np.copysign(1, found.exact)
+    result = fpcheck.check(op, target, search=0, **options)
+    assert len(outward) == result.counts.checked
+    assert result.mean_error == pytest.approx(np.nanmean(outward), abs=2e-6)
+
+
 def test_pairs_have_a_mean_and_arrays():
     def chopped(x, y):
         product = x.astype(np.float32) * y.astype(np.float32)

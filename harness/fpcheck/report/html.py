@@ -132,6 +132,7 @@ def update_report(folder: Path, ops: Collection[str]) -> Path:
             answers = shown_comparisons.restore(answers, folder)
         except UsageError as error:
             problems.append(str(error))
+        # What cannot be read may have been shown on any page.
         return _write_pages(answers, folder, None if problems else ops, problems)
 
 

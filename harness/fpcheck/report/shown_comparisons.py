@@ -23,13 +23,15 @@ class _Shown(msgspec.Struct):
     vanished: list[Result]
 
 
-def _stamp(result: Result) -> str:
-    """A checksum that is another once the check has been run again."""
-    return checksum(store.encode([replace(result, baseline=None)]))
+def _stamp(result: Result, folder: Path) -> str:
+    """A checksum that is another once a run has replaced the result, or its stored comparison."""
+    path = folder / store.file_name(result.key)
+    stored = path.read_bytes() if path.exists() else b""
+    return checksum(stored + store.encode([replace(result, baseline=None)]))
 
 
 def remember(results: Sequence[Result], folder: Path) -> None:
-    comparisons = {_stamp(result): result.baseline for result in results if result.baseline}
+    comparisons = {_stamp(each, folder): each.baseline for each in results if each.baseline}
     if comparisons:
         shown = _Shown(FORMAT, comparisons, [*filter(text.vanished, results)])
         write_output(folder / _FILE, msgspec.json.encode(shown))
@@ -46,6 +48,7 @@ def restore(answers: Sequence[AnyResult], folder: Path) -> list[AnyResult]:
     def as_shown(answer: AnyResult) -> AnyResult:
         if not isinstance(answer, Result):
             return answer
-        return replace(answer, baseline=shown.comparisons.get(_stamp(answer), answer.baseline))
+        comparison = shown.comparisons.get(_stamp(answer, folder), answer.baseline)
+        return replace(answer, baseline=comparison)
 
     return [*map(as_shown, answers), *(gone for gone in shown.vanished if gone.key not in keys)]
