@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
 from fpcheck.kernels.compiler import inline, machine_operation
@@ -58,6 +59,34 @@ def larger(a: Any, b: Any) -> Any:
 def smaller(a: Any, b: Any) -> Any:
     """The smaller number, or `b` if either is NaN."""
     return choose(a < b, a, b)
+
+
+def _on_numbers(name: str) -> Callable[[float, float], float]:
+    def define(_typing: Any, a: Any, b: Any) -> Any:
+        def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            double = arguments[0].type
+            prototype = ir.FunctionType(double, [double, double])
+            function = builder.module.declare_intrinsic(name, [double], prototype)
+            return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+        return types.float64(types.float64, types.float64), emit
+
+    return machine_operation(define)
+
+
+@machine_operation
+def add_in_any_order(_typing: Any, total: Any, term: Any) -> Any:
+    """Add a term to a loop's sum, whose order LLVM may change so that it vectorises."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc",))
+
+    return types.float64(types.float64, types.float64), emit
+
+
+# These give anything at all for a NaN. In return, a loop that finds a float's extreme vectorises.
+larger_number = _on_numbers("llvm.maxnum")
+smaller_number = _on_numbers("llvm.minnum")
 
 
 @inline
