@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from checking import become_like_a_worker, cost, job_for
+from fpcheck.kernels.records import PARTS
 from fpcheck.native.library import load_kernels
 from fpcheck.reference.base import Reference
 from fpcheck.reference.load import load_reference
@@ -28,7 +29,8 @@ def rounded_estimate(reference: Reference, x: Any) -> Any:
 
 
 become_like_a_worker()
-load_kernels()
+load_kernels().prepare(PARTS)
+load_kernels().codes()
 os.environ["FPCHECK_CACHE"] = str(SCRATCH)
 header("op", "table, s", "target", "op alone, ns", "checking, ns")
 for _, op in resolve_ops(sys.argv[1:] or ["unary"]):

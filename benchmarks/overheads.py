@@ -13,7 +13,7 @@ for dtype in "float16", "bfloat16", "float8_e4m3fn":
 
 right = run_seconds("exp", "--target", f"{HERE}/wrong_targets.py:right")
 row("exp, a right target", right)
-for name in "zeros", "nans", "noise", "seven_steps_off":
+for name in "zeros", "nans", "its_input", "noise", "seven_steps_off":
     wrong = run_seconds("exp", "--target", f"{HERE}/wrong_targets.py:{name}")
     row(f"exp, {name.replace('_', ' ')} ({wrong / right:.1f}x)", wrong)
 for shards in "1", "48", "4800":
@@ -21,7 +21,8 @@ for shards in "1", "48", "4800":
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 
 cold = {"FPCHECK_CACHE": str(SCRATCH / "cache")}
-row("a cold cache adds, for exp", run_seconds("exp", "--sample", "100", env=cold) - warm)
+first, again = (run_seconds("exp", "--shards", "48", env=cold) for _ in range(2))
+row(f"all of exp with a cold cache ({first / again:.1f}x)", first)
 for op in "log", "sin", "expm1", "erfc":
     first, again = (run_seconds(op, "--sample", "100", env=cold) for _ in range(2))
     row(f"then for {op}", first - again)

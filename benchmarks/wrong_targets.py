@@ -17,6 +17,10 @@ def nans(x: Any) -> Any:
     return np.full_like(x, np.nan)
 
 
+def its_input(x: Any) -> Any:
+    return x
+
+
 def noise(x: Any) -> Any:
     return (x.view(np.uint32) * np.uint32(0x9E3779B1)).view(np.float32)
 

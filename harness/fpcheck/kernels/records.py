@@ -4,20 +4,14 @@ from typing import Any
 
 import numpy as np
 
-# Each compiled function, with its number of (64-bit integer) arguments.
-ENTRY_POINTS = {
-    "fill_consecutive": 3,
-    "draw_strata": 6,
-    "draw_partners": 6,
-    "widen_results": 5,
-    "estimate_inputs": 4,
-    "judge_consecutive": 4,
-    "judge_points": 6,
-    "judge_row": 5,
-    "judge_pairs": 5,
-    "judge_cases": 4,
-    "estimate_doubles": 2,
-    "judge_inputs64": 4,
+# Each compiled function, with its number of (64-bit integer) arguments. They are compiled in these
+# parts, so that a first run waits only for those that it needs.
+PARTS = {
+    "inputs": {"fill_consecutive": 3, "draw_strata": 6, "draw_partners": 6, "widen_results": 5},
+    "points": {"estimate_inputs": 4, "judge_points": 6, "judge_cases": 4},
+    "consecutive": {"judge_consecutive": 4},
+    "pairs": {"judge_row": 5, "judge_pairs": 5},
+    "doubles": {"estimate_doubles": 2, "judge_inputs64": 4},
 }
 
 # Inputs per call of the target: enough to hide Python's overhead, and still cached.

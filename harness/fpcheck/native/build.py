@@ -1,6 +1,7 @@
 """Compiles the kernels, or a pickled formula, in a process of its own.
 
-Usage: build.py KIND [formula] < pickle > code, with a kind as in `formula_loops.loop`.
+Usage: build.py PART > code, with `gpu` or one of `records.PARTS`; or
+build.py KIND formula < pickle > code, with a kind as in `formula_loops.loop`.
 """
 
 import gc
@@ -19,7 +20,7 @@ from fpcheck.kernels.compiler import OPTIONS, kernel
 from fpcheck.kernels.formula_loops import loop
 from fpcheck.kernels.gpu import classify, inputs, plan, surely_passing
 from fpcheck.kernels.gpu.intrinsics import atomic_name
-from fpcheck.kernels.records import DEVICE_BATCH, ENTRY_POINTS
+from fpcheck.kernels.records import DEVICE_BATCH, PARTS
 from fpcheck.native.machine import processor, target_machine
 
 _DEVICE_KERNELS = (
@@ -80,11 +81,12 @@ Functions = Mapping[str, Callable[..., Any]]
 
 
 def kernels(kind: str) -> Functions:
-    """The functions that are exported for the `cpu` or for the `gpu`, by name."""
+    """The functions that are exported for the `gpu`, the whole `cpu` or one part of it, by name."""
     if kind == "gpu":
         return {function.__name__: function for function in _DEVICE_KERNELS}
     defined = vars(draw) | vars(entry_points) | vars(entry_points64)
-    return {name: defined[name] for name in ENTRY_POINTS}
+    parts = PARTS if kind == "cpu" else [kind]
+    return {name: defined[name] for part in parts for name in PARTS[part]}
 
 
 def cpu_module(machine: llvm.TargetMachine, functions: Functions) -> llvm.ModuleRef:
@@ -172,15 +174,17 @@ def _optimised(
 if __name__ == "__main__":
     gc.disable()  # Collecting would take a tenth of the time of a process that is about to end.
     kind, *of_formula = sys.argv[1:]
-    chosen = kernels(kind)
     if kind in ("float64", "complex"):
         # LLVM overrates the cost of reading a table, and would leave such a formula's loop scalar.
         llvm.set_option(
             "fpcheck", f"-force-vector-width={8 if '+avx512f' in processor()[1] else 4}"
         )
+    chosen: Functions
     if of_formula:
         formula, arguments = pickle.load(sys.stdin.buffer)
         chosen = {"formula": loop(formula, arguments, kind)}
+    else:
+        chosen = kernels(kind)
     if kind == "gpu":
         sys.stdout.write(ptx(chosen))
     else:

@@ -4,7 +4,10 @@ import ctypes
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
@@ -17,9 +20,10 @@ import llvmlite.binding as llvm
 
 from fpcheck.code_fingerprint import describe
 from fpcheck.exceptions import HarnessError
-from fpcheck.kernels.records import ENTRY_POINTS
+from fpcheck.kernels.records import PARTS
 from fpcheck.native.machine import processor, target_machine
-from fpcheck.storage import CacheEntry, checksum, source_of
+from fpcheck.processes.system import folder_lock
+from fpcheck.storage import CacheEntry, cache_folder, checksum, source_of
 
 
 class CompileError(HarnessError):
@@ -58,13 +62,30 @@ def _numba_version() -> bytes:
 
 
 def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
-    """The code of the kernels, or of a formula if one is given, from the cache if it is there."""
+    """The code of some kernels, or of a formula if one is given, from the cache if it is there."""
     machine = () if kind == "gpu" else _host()
     name = "formula" if formula else "kernels"
     described = describe(formula)
     entry = CacheEntry(f"{name}-{kind}", [_engine(), *machine, *described]) if described else None
-    if entry and (code := entry.read()) is not None:
-        return code
+    if not entry:
+        return _build(kind, formula)
+    if (code := entry.read()) is None:
+        # Processes that want the same kernels at once, as pytest's do, wait for the first.
+        with nullcontext() if formula else _turn_to_compile(kind):
+            if (code := entry.read()) is None:
+                entry.write(code := _build(kind, formula))
+    return code
+
+
+def _turn_to_compile(kind: str) -> AbstractContextManager[None]:
+    try:
+        (folder := cache_folder() / "locks" / kind).mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return nullcontext()
+    return folder_lock(folder)
+
+
+def _build(kind: str, formula: Sequence[Any]) -> bytes:
     # Numba would optimise each function again at every level of the call tree, so that is turned
     # off and the builder does it once. The user's own settings for Numba do not apply.
     environment = {name: text for name, text in os.environ.items() if not name.startswith("NUMBA_")}
@@ -75,9 +96,8 @@ def _compiled(kind: str, formula: Sequence[Any] = ()) -> bytes:
         capture_output=True,
     )
     if build.returncode:
+        name = "formula" if formula else "kernels"
         raise CompileError(f"could not compile the {name}:\n{build.stderr.decode()}")
-    if entry:
-        entry.write(build.stdout)
     return bytes(build.stdout)
 
 
@@ -90,31 +110,60 @@ def linked(code: bytes) -> llvm.ExecutionEngine:
     return engine
 
 
-class Kernels:
-    """Loaded machine code. `kernels.entry_points` documents each function."""
+_PART_OF = {name: part for part, functions in PARTS.items() for name in functions}
 
-    def __init__(self, code: bytes) -> None:
-        self._code = code
-        self._functions: dict[str, Callable[..., None]] = {
-            name: ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * arguments)(
-                linked(code).get_function_address(name)
-            )
-            for name, arguments in ENTRY_POINTS.items()
-        }
+
+class Kernels:
+    """The CPU's machine code. `kernels.entry_points` documents each function.
+
+    A part is compiled when one of its functions is first wanted, unless `prepare` has begun that.
+    """
+
+    def __init__(self) -> None:
+        self._codes: dict[str, Future[bytes]] = {}  # By part.
+        self._functions: dict[str, Callable[..., None]] = {}
+
+    def prepare(self, parts: Iterable[str]) -> None:
+        """Begin to load some parts. Each that is not cached is compiled by a process of its own."""
+        for part in parts:
+            if self._codes.setdefault(part, code := Future[bytes]()) is code:
+                # An error elsewhere must be able to end the program without waiting for this.
+                threading.Thread(target=self._load, args=(part, code), daemon=True).start()
+
+    def _load(self, part: str, code: Future[bytes]) -> None:
+        try:
+            code.set_result(_compiled(part))
+        except Exception as error:
+            del self._codes[part]  # A later call may try again, as after Ctrl-C.
+            code.set_exception(error)
+
+    def accept(self, codes: Mapping[str, bytes]) -> None:
+        for part, code in codes.items():
+            if self._codes.setdefault(part, given := Future[bytes]()) is given:
+                given.set_result(code)
+
+    def codes(self) -> dict[str, bytes]:
+        """The code of each part that has been asked for, once it is ready."""
+        return {part: code.result() for part, code in [*self._codes.items()]}
 
     def __getitem__(self, name: str) -> Callable[..., None]:
+        if name not in self._functions:
+            part = _PART_OF[name]
+            code = self._codes[part].result() if part in self._codes else _compiled(part)
+            self.accept({part: code})
+            prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * PARTS[part][name])
+            self._functions[name] = prototype(linked(code).get_function_address(name))
         return self._functions[name]
 
     def __reduce__(self) -> tuple[Callable[..., "Kernels"], tuple[object, ...]]:
         # Workers are handed the code, so that they need not compile where no cache can be written.
-        return load_kernels, ({_host(): self._code},)
+        return load_kernels, ({_host(): self.codes()},)
 
 
-_loaded: list[Kernels] = []
+_KERNELS = Kernels()
 
 
-def load_kernels(offered: Mapping[tuple[str, ...], bytes] | None = None) -> Kernels:
+def load_kernels(offered: Mapping[tuple[str, ...], Mapping[str, bytes]] | None = None) -> Kernels:
     """This process's kernels. Code that is offered is used only if it is for this processor."""
-    if not _loaded:
-        _loaded.append(Kernels((offered or {}).get(_host()) or _compiled("cpu")))
-    return _loaded[0]
+    _KERNELS.accept((offered or {}).get(_host(), {}))
+    return _KERNELS

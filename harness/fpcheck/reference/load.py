@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -188,8 +187,6 @@ def _build(op: Op, source: Format, on_progress: Callable[[float], None]) -> Refe
         elif has_estimates64(op, source, source):
             Formula64(pairs, source).audit(pairs.landmarks(source))
         return pairs
-    with ThreadPoolExecutor(1) as background:
-        kernels = background.submit(load_kernels)
-        table = Table(op, build_pieces(op, on_progress), kernels.result())
+    table = Table(op, build_pieces(op, on_progress), load_kernels())
     table.audit_declared_pieces()
     return table

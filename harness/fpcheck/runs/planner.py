@@ -20,8 +20,15 @@ from fpcheck.formats.format import FLOAT32
 from fpcheck.formats.spans import Span
 from fpcheck.inputs.sample import Guide
 from fpcheck.inputs.source import InputSource
+from fpcheck.native.library import load_kernels
 from fpcheck.reference.base import Reference
-from fpcheck.reference.load import formula64_spans, load_landmarks, load_reference, uses_pieces
+from fpcheck.reference.load import (
+    formula64_spans,
+    has_estimates64,
+    load_landmarks,
+    load_reference,
+    uses_pieces,
+)
 from fpcheck.reference.table import Table
 from fpcheck.results.subject import Subject
 from fpcheck.runs.check import Check, identify, subject_of
@@ -126,6 +133,7 @@ class Planner(ABC):
     def references(self, case: Case, special: Sequence[tuple[str, float]] = ()) -> list[Reference]:
         """A reference for each of an op's results, with a profile's `special` ones in place."""
         assert case.op
+        load_kernels().prepare(self._kernels_for(case))  # They compile while the table is fitted.
         by_format = not case.op.has_table or find_op(case.spelling or "").variant
         key = case.op.name, by_format and case.signature, *special
         if key not in self._references:
@@ -134,6 +142,18 @@ class Planner(ABC):
                 loaded = (load_reference(p, case.source, on_progress) for p in op.parts or [op])
                 self._references[key] = [*loaded]
         return self._references[key]
+
+    def _kernels_for(self, case: Case) -> Iterator[str]:
+        """The parts of the kernels that a case is likely to need. Others are compiled on demand."""
+        assert case.op
+        yield from ("inputs", "points")
+        for op in case.op.parts or [case.op] if self.has_judge else ():
+            if has_estimates64(op, case.source, case.result):
+                yield "doubles"
+            elif op.arity > 1:
+                yield "pairs"
+            elif case.source == FLOAT32 and self.inputs(case).kind == "range":
+                yield "consecutive"
 
     def issues(self, request: Request, origin: Origin) -> list[KnownIssue]:
         """The known issues that apply to a request. It notes those for a file of the same name."""

@@ -41,7 +41,7 @@ class Feeder:
         self.target, self.left_unwritten = load_target(request, side), False
         self._request, self._source, self._left_out, self._side = request, source, left_out, side
         self._buffers = [*map(self.target.input_buffer, range(request.signature.arity))]
-        self._fill_consecutive = load_kernels()["fill_consecutive"]
+        self._kernels = load_kernels()
         self._buffer_at = self._buffers[0].ctypes.data
         self._crashes: CrashRanges | None = None
         if request.layout == "broadcast" and request.arguments == 2:
@@ -135,7 +135,7 @@ class Feeder:
     def _arguments(self, batch: Batch, mapped: Callable[[Columns], Columns] | None) -> Columns:
         x = [buffer[: batch.size] for buffer in self._buffers]
         if isinstance(batch, ConsecutiveBatch) and not batch.others and x[0].itemsize == 4:
-            self._fill_consecutive(self._buffer_at, batch.rows.first, batch.size)
+            self._kernels["fill_consecutive"](self._buffer_at, batch.rows.first, batch.size)
         else:
             batch.write(x)
         return [*map(aligned_copy, mapped(x))] if mapped else x
