@@ -242,6 +242,8 @@ RULE = _record(
     signed_zeros="i8",
     exact="i8",  # Whether to look for results that miss a representable value.
     excused_ulp="f8",
+    paired_ulp="f8",  # An error up to this is excused too, if it is also within `paired_absolute`.
+    paired_absolute="f8",
     excused_faults="i8",
 )
 

@@ -22,7 +22,7 @@ class ComplexJudge(Judge):
         all but a whole number of ULP, and no estimate could tell on which side of that it lies.
         """
         records = job.rules.records.copy()
-        for limit in "ulp", "excused_ulp":
+        for limit in "ulp", "excused_ulp", "paired_ulp":
             records[limit] += MAX_SLACK * (records[limit] > 0)
         return records
 

@@ -59,7 +59,7 @@ def classify(
     flushed = flush_like & (fault == 0)
 
     inaccurate = fault == ACCURACY
-    unexcused = (smaller(distance, MAX_ERROR) - rule.excused_ulp) - inward
+    unexcused = (smaller(distance, MAX_ERROR) - tolerance.excused_error(rule, truth.ulp)) - inward
     excused = ((fault & rule.excused_faults) != 0) | (inaccurate & (unexcused <= 0))
     # A result is inexact if it differs from an exact value that the format can hold.
     differs = (got < nearest) | (got > nearest)

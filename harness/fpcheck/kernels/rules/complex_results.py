@@ -142,7 +142,8 @@ def classify_complex(
     wrong_zero = _has_wrong_zero(re_outcome, re) | _has_wrong_zero(im_outcome, im)
     fault = choose(wrong_zero & (fault == 0), records.ZERO_SIGN, fault)
     by_norm = outcome_of_fault(fault, rule) | (either & MISROUNDED)
-    by_norm |= choose((fault == ACCURACY) & (norm_error <= rule.excused_ulp), EXCUSED, 0)
+    excusable = tolerance.excused_error(rule, ulp)
+    by_norm |= choose((fault == ACCURACY) & (norm_error <= excusable), EXCUSED, 0)
     by_norm |= choose(flush_like & (fault == 0), FLUSHED, 0)
 
     is_finite = (abs(re.expected) < math.inf) & (abs(im.expected) < math.inf)
@@ -150,7 +151,7 @@ def classify_complex(
     norm_error = choose(is_finite, norm_error, parts_error)
     slack = re.slack * (re.ulp / ulp) + im.slack * (im.ulp / ulp)
     is_close = (abs(whole_error - allowed) < slack) | (abs(norm_error - allowed) < slack)
-    is_close = (not few_steps) & (is_close | (abs(norm_error - rule.excused_ulp) < slack))
+    is_close = (not few_steps) & (is_close | (abs(norm_error - excusable) < slack))
     is_close |= (slack > 2 * records.MAX_SLACK) | ((slack > 0) & is_ulp_close)
     undecided = (either & records.UNDECIDED != 0) | (is_finite & is_close)
     uses_norm = is_finite & (params.by_norm != 0)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from fpcheck.kernels.compiler import Record, inline
-from fpcheck.kernels.scalars import choose, larger
+from fpcheck.kernels.scalars import choose, larger, smaller
 
 
 @inline
@@ -45,6 +45,12 @@ def _error_or(rule: Record, x: float, by_atol_and_rtol: float) -> float:
 def error(rule: Record, x: float, ulp: float, units: float) -> float:
     """The error in ULP that is allowed where the exact magnitude is `units` times `ulp`."""
     return _error_or(rule, x, rule.atol / ulp + rule.rtol * units)
+
+
+@inline
+def excused_error(rule: Record, ulp: float) -> float:
+    """The error in ULP that known issues excuse, which is no more where `ulp` is larger."""
+    return float(larger(smaller(rule.paired_absolute / ulp, rule.paired_ulp), rule.excused_ulp))
 
 
 @inline

@@ -11,7 +11,7 @@ from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import Truth, is_directed, store_truth
 from fpcheck.kernels.memory import words_at
 from fpcheck.kernels.records import EXCUSED, MANY_FAILURES, MISROUNDED, TILE, UNDECIDED, UNMEASURED
-from fpcheck.kernels.rules import flushing
+from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.classify import CLOSE_CALL, MAX_ERROR, classify_tile
 from fpcheck.kernels.scalars import INFINITY, MAGNITUDE, choose, i32, single_value, smaller, u32
 from fpcheck.kernels.shortcuts import edges
@@ -70,10 +70,11 @@ def classify_by_kind(
     under_half, over_half = edges.around_half(tile)
     passing = i32(edges.passing_miss(work, rule, tile))
     far = coarse(failing)
-    excusable = coarse(edges.surely_under(rule.excused_ulp, tile))
-    if rule.excused_ulp < math.inf:
+    least_excused = tolerance.excused_error(rule, choose(tile.ulp > 0, tile.ulp, math.inf))
+    excusable = coarse(edges.surely_under(least_excused, tile))
+    if least_excused < math.inf:
         excusable = smaller(excusable, i32(UNTRUSTED))
-    inexcusable = coarse(edges.surely_over(rule.excused_ulp, tile))
+    inexcusable = coarse(edges.surely_over(tolerance.excused_error(rule, tile.ulp), tile))
     if non_finite:  # Then every finite result is far off, and none has an error.
         under_half = over_half = passing = far = excusable = inexcusable = i32(_BELOW_ALL)
         for i in range(count):
