@@ -103,6 +103,7 @@ def _resolve(
         rule["signed_zeros"], rule["exact"] = demands.signed_zeros, exact
         _set_bound(rule[0], demands.bound, tolerance)
         rule["excused_ulp"], rule["excused_faults"] = issue_sets.excuses(here)
+        rule["paired_ulp"], rule["paired_absolute"] = issue_sets.paired_bounds(here)
         rule["reserved"] = demands.reserved
         return rule, issue_sets.members(here)
 

@@ -41,6 +41,7 @@ class _Entry(msgspec.Struct):
     range: list[str | tuple[str, str]] | None = None
     action: str = "clamp"
     max_ulp: str | None = None
+    max_abs_error: str | None = None
     faults: str | list[str] = ""
     link: str | None = None
 
@@ -61,9 +62,16 @@ class KnownIssue:
     inputs: Axes  # Empty for a whole op.
     action: Action
     max_ulp: float | None
+    max_abs_error: float | None  # An error must be within both bounds, if both are given.
     faults: tuple[str, ...]  # Classes of fault, and properties.
     reason: str
     link: str | None
+
+    @property
+    def effect(self) -> tuple[object, ...]:
+        """All of the entry that decides a result. Stored results hold a checksum of this."""
+        absolute = [self.max_abs_error] if self.max_abs_error else []
+        return self.inputs, self.action, self.max_ulp, self.faults, *absolute
 
     def applies_to(self, op: str, source: Format, result: Format, layout: str) -> bool:
         """Whether the entry is for this op, these formats and this layout, on some target."""
@@ -141,7 +149,7 @@ def _issue(
         layouts = choose_from("layout", LAYOUTS, required_names("layout", entry.layout))
     with section.at("rounding"):
         roundings = choose_from("rounding", ROUNDINGS, required_names("rounding", entry.rounding))
-    action, max_ulp, faults = _excuses(section, entry, excusable)
+    action, faults = _excuses(section, entry, excusable)
     inputs_key = "range" if entry.bits is None else "bits"
     with section.at("op"):  # A user's op that is not in this run is not known.
         found = user_ops.get(op) or (None if ":" in entry.op else find_op(op))
@@ -160,7 +168,8 @@ def _issue(
         roundings=tuple(roundings),
         inputs=inputs,
         action=action,
-        max_ulp=max_ulp,
+        max_ulp=_bound(section, "max_ulp", entry.max_ulp),
+        max_abs_error=_bound(section, "max_abs_error", entry.max_abs_error),
         faults=faults,
         reason=entry.reason.strip(),
         link=entry.link,
@@ -172,8 +181,8 @@ def _issue(
 
 def _excuses(
     section: Section, entry: _Entry, excusable: Collection[str]
-) -> tuple[Action, float | None, tuple[str, ...]]:
-    """An entry's action, with the largest error and the faults that it excuses."""
+) -> tuple[Action, tuple[str, ...]]:
+    """An entry's action, and the faults that it excuses."""
     with section.at("action"):
         action = next((known for known in _ACTIONS if known == entry.action.lower()), None)
         if action is None:
@@ -183,16 +192,26 @@ def _excuses(
         for name in faults:
             if name not in excusable:
                 raise unknown_name("fault", name, excusable)
-    with section.at("max_ulp"):
-        max_ulp = None if entry.max_ulp is None else parse_float(entry.max_ulp)
-        if max_ulp is not None and not max_ulp > 0:
-            raise UsageError(f"max_ulp must be above 0, not {entry.max_ulp}")
+    has_excuse = entry.max_ulp is not None or entry.max_abs_error is not None or faults
     with section.at("action"):
-        if action == "expect" and max_ulp is None and not faults:
-            raise UsageError("an `expect` entry must say what it excuses, with max_ulp or faults")
-        if action != "expect" and (max_ulp is not None or faults):
-            raise UsageError(f"max_ulp and faults belong to `action: expect`, not to `{action}`")
-    return action, max_ulp, faults
+        if action == "expect" and not has_excuse:
+            raise UsageError(
+                "an `expect` entry must say what it excuses, with max_ulp, max_abs_error or faults"
+            )
+        if action != "expect" and has_excuse:
+            raise UsageError(
+                f"{'max_ulp' if entry.max_abs_error is None else 'max_abs_error'} and faults "
+                f"belong to `action: expect`, not to `{action}`"
+            )
+    return action, faults
+
+
+def _bound(section: Section, key: str, typed: str | None) -> float | None:
+    with section.at(key):
+        bound = None if typed is None else parse_float(typed)
+        if bound is not None and not bound > 0:
+            raise UsageError(f"{key} must be above 0, not {typed}")
+    return bound
 
 
 def _inputs(entry: _Entry, formats: Sequence[Format], action: Action) -> Axes:
