@@ -94,7 +94,7 @@ def subject_of(request: Request, against: Request | None = None) -> Subject:
 
 def identify(job: Job, op_identity: str, origins: Sequence[Origin]) -> Iterator[model.Identity]:
     """The identity of each of a job's results."""
-    excuses = [(i.inputs, i.action, i.max_ulp, i.faults) for i in job.rules.all_issues]
+    excuses = [issue.effect for issue in job.rules.all_issues]
     properties = tuple(analysis.name for analysis in job.analyses[1:])
     targets = [*map(_target_identity, job.sides, origins)]
     for index in range(len(job.targets)):
