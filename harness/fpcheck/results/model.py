@@ -393,6 +393,15 @@ class Result(_Answer, kw_only=True, omit_defaults=True):
         return self.counts.skipped
 
     @property
+    def correctly_rounded(self) -> bool:
+        """Whether it is complete, and every result that it checked is the correctly rounded one."""
+        # A search's misrounded results are not counted, so only its errors can show them.
+        within = 0.5 if self.rounding == "nearest" else 1.0
+        is_right = self.max_ulp <= within and all(w.got == w.expected for w in self.worst)
+        is_flawless = not (self.counts.misrounded or self.counts.failed or self.counts.flushed)
+        return bool(self.checked) and self.is_complete and is_flawless and is_right
+
+    @property
     def rests_on_known_issues(self) -> bool:
         excused = self.counts.excused + sum(found.excused for found in self.properties.values())
         return bool(self.counts.clamped or excused or self.incidents)
