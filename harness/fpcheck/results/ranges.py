@@ -109,14 +109,14 @@ def joined_ranges(signature: Signature, clusters: Iterable[Cluster], most: int) 
     """`gather` for clusters that may overlap, as a sample's and a search's do."""
     apart: list[Cluster] = []
     for new in sorted(clusters):
-        while near := next((other for other in apart[::-1] if _overlap(other.box, new.box)), None):
+        while near := next((other for other in apart[::-1] if overlap(other.box, new.box)), None):
             apart.remove(near)
             new = near.join(new)
         apart.append(new)
     return gather(signature, apart, most)
 
 
-def _overlap(a: Box, b: Box) -> bool:
+def overlap(a: Box, b: Box) -> bool:
     return all(p.first <= q.last and q.first <= p.last for p, q in zip(a, b, strict=True))
 
 

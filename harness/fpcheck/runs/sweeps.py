@@ -1,7 +1,7 @@
 """Carries out a plan's checks, and keeps what they finish."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +11,9 @@ from fpcheck.analyses.accuracy.analysis import Accuracy
 from fpcheck.exceptions import FpcheckError, HarnessError, Interrupted, UsageError
 from fpcheck.report.html import update_report
 from fpcheck.results import store
-from fpcheck.results.compare import check_comparable, compare
+from fpcheck.results.baseline import Baseline
 from fpcheck.results.model import DiffResult, Result
 from fpcheck.results.searched import with_search
-from fpcheck.results.subject import Subject
 from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
 from fpcheck.runs import search
 from fpcheck.runs.assemble import assemble
@@ -113,14 +112,21 @@ def _outdate(notices: Sequence[Notice], out: Path, error: FpcheckError) -> None:
             update_report(out, ops)
 
 
-def _with_baseline(check: Check, baseline: Mapping[Subject, Result]) -> Check:
+def _with_baseline(check: Check, baseline: Baseline) -> Check:
     """A check whose search also starts from its baseline's worst inputs. The two must compare."""
-    if old := baseline.get(check.subjects[0]):
-        check_comparable(old, describe_inputs(check.job.inputs))
-        if check.search:
-            worst = [tuple(int(bits, 16) for bits in entry.input) for entry in old.worst]
-            return replace(check, search=check.search._replace(earlier_worst=worst))
+    subject, inputs = check.subjects[0], describe_inputs(check.job.inputs)
+    baseline.check_comparable(subject, inputs, check.identities[0], bool(check.search))
+    if check.search and (old := baseline.results.get(subject)) and not baseline.is_gate:
+        worst = [tuple(int(bits, 16) for bits in entry.input) for entry in old.worst]
+        return replace(check, search=check.search._replace(earlier_worst=worst))
     return check
+
+
+def _compared(results: list[Any], baseline: Baseline | None) -> list[Any]:
+    for result in results:
+        if isinstance(result, Result):
+            result.baseline = baseline.compare(result) if baseline else None
+    return results
 
 
 def run_plan(
@@ -129,14 +135,15 @@ def run_plan(
     progress: Progress,
     out: Path | None,
     resume: bool = False,
-    baseline: Mapping[Subject, Result] | None = None,
+    baseline: Baseline | None = None,
 ) -> Iterator[list[Any] | FpcheckError]:
     """Each check's results, or what kept it from having them. They are saved if there is `out`."""
+    if baseline:
+        plan = replace(plan, checks=[_with_baseline(check, baseline) for check in plan.checks])
     if not out:
-        yield from (run_check(check, executor, progress) for check in plan.checks)
+        yield from (_compared(run_check(c, executor, progress), baseline) for c in plan.checks)
         return
     checkpoints = Checkpoints(out, executor)
-    plan = replace(plan, checks=[_with_baseline(check, baseline or {}) for check in plan.checks])
     earlier = checkpoints.resume(plan.checks) if resume else [None] * len(plan.checks)
     for check, begun in zip(plan.checks, earlier, strict=True):
         for notice in () if isinstance(begun, list) else check.notices:
@@ -148,11 +155,7 @@ def run_plan(
                 if isinstance(begun, list)
                 else run_check(check, executor, progress, checkpoints, begun)
             )
-            for result in results:
-                if isinstance(result, Result):
-                    result.baseline = (
-                        None if baseline is None else compare(baseline.get(result.key), result)
-                    )
+            for result in _compared(results, baseline):
                 save_finished(result, out)
         except FpcheckError as error:
             for notice in check.notices:
