@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack, cast
+from typing import Any, TypeAlias, Unpack, cast, get_args
 
 import msgspec
 import numpy as np
@@ -20,6 +20,8 @@ from fpcheck.options import OPTIONS, Count, Options, with_defaults
 from fpcheck.report import text
 from fpcheck.report.html import templates, update_report
 from fpcheck.results import store
+from fpcheck.results.baseline import Baseline, exit_status
+from fpcheck.results.compare import FailOn
 from fpcheck.results.model import Result
 from fpcheck.runs.from_options import make_settings
 from fpcheck.runs.plan import RunPlanner
@@ -37,17 +39,20 @@ TargetLike: TypeAlias = str | Callable[..., Any]
 
 # Up to this many inputs take less time than starting a worker does.
 _IN_PROCESS = 1 << 24
-_NEVER_EMPTY = "profile", "known_issues"
+_NEVER_EMPTY = "profile", "known_issues", "baseline"
 
 
-class CheckResult(Result):
-    """A result that prints as a summary. Its fields are those of a result file."""
+class CheckResult(Result, dict=True):
+    """A result that prints as a summary. Its fields are those of a result file.
+
+    It is true if `fpcheck run` would exit with 0 for it, under the same options.
+    """
 
     def __repr__(self) -> str:
         return text.paragraph(self)
 
     def __bool__(self) -> bool:
-        return self.conforms
+        return not vars(self).get("exit_status", exit_status([self]))
 
     def _repr_html_(self) -> str:
         return templates().get_template("notebook.html").render(result=self)
@@ -66,23 +71,25 @@ def check(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
         if out := options.get("out"):
             store.check_writable(Path(out))
             load_ops_for_folder([op], Path(out))
-        settings = make_settings(
-            [op], [_target_name(target, options, callers_mode)], _as_typed(options)
-        )
+        typed = _as_typed(options)
+        settings = make_settings([op], [_target_name(target, options, callers_mode)], typed)
         _refuse_several("layout", settings.layouts, LAYOUTS)
         _refuse_several("rounding", settings.roundings, ROUNDINGS)
+        baseline = Baseline.of(typed)
         with _executor(settings, options) as executor:
-            result = _run(settings, executor, Path(out) if out else None)
-    return CheckResult(**msgspec.structs.asdict(result))
+            result = _run(settings, executor, Path(out) if out else None, baseline)
+    found = CheckResult(**msgspec.structs.asdict(result))
+    vars(found)["exit_status"] = exit_status([result], typed["fail_on"], typed["only_regressions"])
+    return found
 
 
 def assert_conforms(
     op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]
 ) -> CheckResult:
-    """`check`, with an AssertionError that names the worst input unless the target conforms."""
+    """`check`, with an AssertionError that names the worst input unless the result is true."""
     __tracebackhide__ = True
     result = check(op, target, **options)
-    if not result.conforms:
+    if not result:
         raise AssertionError(repr(result))
     return result
 
@@ -110,9 +117,11 @@ def _refuse_several(kind: str, chosen: Sequence[str], known: Sequence[str]) -> N
         raise UsageError(f"a check has one {kind}; call it once for each of {', '.join(known)}")
 
 
-def _run(settings: Settings, executor: Executor, out: Path | None) -> Any:
+def _run(
+    settings: Settings, executor: Executor, out: Path | None, baseline: Baseline | None = None
+) -> Any:
     plan = plan_for_folder(RunPlanner(settings, executor, Progress()), out)
-    (outcome,) = run_plan(plan, executor, Progress(), out)
+    (outcome,) = run_plan(plan, executor, Progress(), out, baseline=baseline)
     if out:
         update_report(out, [check.subjects[0].op for check in plan.checks])
     if isinstance(outcome, FpcheckError):
@@ -146,6 +155,8 @@ def _validated(op: object, options: Options) -> Options:
             raise UsageError(f"{name} must be a number, not {value!r}")
         elif isinstance(value, str) and not value.strip() and name in _NEVER_EMPTY:
             raise UsageError(f"{name} names nothing")  # It must not pass for the default.
+        elif name == "fail_on" and value not in get_args(FailOn):
+            raise unknown_name("fail_on", str(value), get_args(FailOn))
         plain[name] = kind(value) if kind in (int, float, bool) else value
     return cast(Options, plain)
 
@@ -192,7 +203,7 @@ def _as_typed(options: Options) -> dict[str, Any]:
         "bits": lambda ranges: _spelt_ranges(ranges, hex),
         "inputs": lambda x: Path(x) if isinstance(x, str | os.PathLike) else [*map(_spelt, x)],
         "profile": os.fspath,
-        "known_issues": Path,
+        **dict.fromkeys(("known_issues", "baseline"), Path),
     }
     return with_defaults(**{n: spell[n](v) if n in spell else v for n, v in options.items()})
 

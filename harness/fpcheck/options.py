@@ -54,7 +54,7 @@ def _switch(topic: Topic, help: str, also: tuple[str, ...] = ()) -> Option:
     return Option(topic, bool, None, help, default=False, also=also)
 
 
-_CHECK = ("check",)
+_CHECK, _ISSUES = ("check",), ("check", "suggest")
 
 
 class Options(TypedDict, total=False):
@@ -103,7 +103,7 @@ class Options(TypedDict, total=False):
     ]
     sample: Annotated[
         float | None,
-        Option(INPUTS, Count, "N", "Only N inputs, with the edge values.", least=1, also=_CHECK),
+        Option(INPUTS, Count, "N", "Only N inputs, with the edge values.", least=1, also=_ISSUES),
     ]
     seed: Annotated[int, Option(INPUTS, int, "S", "The sample's seed.", default=0, least=0)]
     search: Annotated[
@@ -156,6 +156,23 @@ class Options(TypedDict, total=False):
         PathLike | None,
         Option(SWEEPS, Path, "FILE", "By default known_issues.yaml, if there is one.", also=_CHECK),
     ]
+    baseline: Annotated[
+        PathLike | None, Option(RUN, Path, "DIR", "Compare with these results.", also=("report",))
+    ]
+    only_regressions: Annotated[
+        bool, _switch(RUN, "Fail only on what is worse than in --baseline.", ("compare", "report"))
+    ]
+    fail_on: Annotated[
+        str,
+        Option(
+            RUN,
+            Literal["any", "max", "tolerance"],
+            None,
+            "Which regressions count: any, also a higher max, or only failures.",
+            default="any",
+            also=("compare",),
+        ),
+    ]
     fail_fast: Annotated[bool, _switch(RUN, "Stop at the first failure.")]
     timeout: Annotated[
         float | None,
@@ -164,7 +181,9 @@ class Options(TypedDict, total=False):
     shards: Annotated[int, Option(SWEEPS, int, "N", "Cut the inputs into N shards; 48 by default.")]
     workers: Annotated[
         int | None,
-        Option(SWEEPS, int, "N", "Processes; by default, one for each core.", least=1, also=_CHECK),
+        Option(
+            SWEEPS, int, "N", "Processes; by default, one for each core.", least=1, also=_ISSUES
+        ),
     ]
     out: PathLike | None  # Each command has its own default, as it has its own --op and --target.
     name: str
@@ -178,23 +197,12 @@ class CliOptions(Options, total=False):
         list[str], _names(MANNER, "PATH", "SIMD paths of numpy and torch, such as avx2, or all.")
     ]
     no_known_issues: Annotated[bool, _switch(SWEEPS, "Apply no known issues.")]
-    baseline: Annotated[
-        Path, Option(RUN, Path, "DIR", "Compare with these results.", also=("report",))
-    ]
-    fail_on: Annotated[
-        str,
-        Option(
-            RUN,
-            Literal["any", "max", "tolerance"],
-            None,
-            "Which regressions count: any, also a higher max, or only failures.",
-            default="any",
-            also=("compare",),
-        ),
-    ]
     shard: Annotated[int, Option(SWEEPS, int, "I", "Run only shard I, from 0, for `merge`.")]
     scheduler: Annotated[str, Option(SWEEPS, str, "ADDRESS", "Run on this Dask cluster.")]
     resume: Annotated[bool, _switch(SWEEPS, "Go on from an interrupted run in --out.")]
+    verbose: Annotated[
+        bool, _switch(SWEEPS, "Show the details of every result.", ("merge", "compare"))
+    ]
     json: Annotated[
         bool, _switch(SWEEPS, "Print the results as one JSON document.", ("merge", "compare"))
     ]

@@ -40,7 +40,7 @@ class IssueSets:
         return tuple(sorted(found, key=self._place_in_file.__getitem__))
 
     def excuses(self, chosen: int) -> tuple[float, int]:
-        """The error in ULP that a set excuses at any absolute size, or -1; and the faults' flags."""
+        """The error that a set excuses at any absolute size, or -1; and the faults' flags."""
         with_max_ulp = chosen & self._with_max_ulp
         return (
             (self._first(with_max_ulp).max_ulp if with_max_ulp else None) or -1,

@@ -14,7 +14,7 @@ from fpcheck.analyses.accuracy.judge import Judge
 from fpcheck.analyses.job import Job
 from fpcheck.analyses.registry import accuracy_of
 from fpcheck.cli.settings import settings_of
-from fpcheck.cli.summary import left_out_text
+from fpcheck.cli.summary import show_remarks
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
 from fpcheck.exceptions import TargetError, TargetRaised
 from fpcheck.formats import spans
@@ -71,8 +71,7 @@ def explain_command(options: Mapping[str, Any], inputs: list[str], executor: Exe
             arguments = numbers_text(job.signature.arguments, point, spelt_out)
             console.print(f"{job.definition.name}({arguments})", style="bold")
             console.print(table)
-    if plan.left_out:
-        console.print(f"\n{left_out_text(plan.left_out)}", style="dim", soft_wrap=True)
+    show_remarks(plan.left_out, [], as_json=False)
 
 
 def _rule(job: Job, point: Point) -> np.void:

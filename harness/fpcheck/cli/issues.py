@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,18 @@ from rich.text import Text
 
 from fpcheck.cli.settings import settings_of
 from fpcheck.cli.terminal import TerminalProgress, make_console, make_table
-from fpcheck.exceptions import UnavailableError
+from fpcheck.exceptions import FpcheckError, UnavailableError
 from fpcheck.formats.format import FLOAT32
+from fpcheck.results.model import Result
 from fpcheck.results.suggest import suggest_entries
 from fpcheck.results.unfinished import load_answers
 from fpcheck.runs.issue_check import Review, review
 from fpcheck.runs.probing import describe
+from fpcheck.runs.rerun import Rerun
 from fpcheck.runs.settings import Case, resolve_ops
 from fpcheck.spec.catalogue import in_catalogue
 from fpcheck.spec.known_issues import DEFAULT_FILE
-from fpcheck.workers.executors import Executor
+from fpcheck.workers.executors import Executor, LocalExecutor
 from fpcheck.workers.process import WorkerGroup
 
 _STYLES = {"needed": "green", "stale": "bold red", "too wide": "bold red", "not checked": "yellow"}
@@ -33,7 +36,7 @@ def check_command(options: Mapping[str, Any], executor: Executor) -> int:
         with suppress(UnavailableError):  # A target that is named must at least load.
             request = Case("sqrt", None, True, FLOAT32, FLOAT32).request(target)
             describe(request, executor, WorkerGroup((target,)))
-    reviews = []
+    reviews, progress = [], TerminalProgress()
     for issue in settings.issues:
         # An entry does not say whose arrays its target takes, so the options do.
         covered = (
@@ -48,7 +51,7 @@ def check_command(options: Mapping[str, Any], executor: Executor) -> int:
         is_ours = "(" in issue.op and in_catalogue(issue.op)
         if op := spellings.get(issue.op, issue.op if is_ours else None):
             only = named_target or issue.target
-            reviews.append(review(issue, op, only, settings, executor, TerminalProgress()))
+            reviews.append(review(issue, op, only, settings, executor, progress))
         else:
             reviews.append(Review(issue, "not checked", "give its op with --op file.py:name"))
 
@@ -62,14 +65,27 @@ def check_command(options: Mapping[str, Any], executor: Executor) -> int:
     return int(any(found.state in ("stale", "too wide") for found in reviews))
 
 
-def suggest_command(folder: Path) -> None:
-    entries = [
-        entry
-        for result in load_answers(folder)
-        if not result.error
-        for entry in suggest_entries(result)
-    ]
+def suggest_command(folder: Path, options: Mapping[str, Any]) -> None:
+    results = [result for result in load_answers(folder) if not result.error]
+    progress, entries = TerminalProgress(), list[str]()
+    for_users_code = any(":" in result.target for result in results)
+    # A target or an op may print, and standard output is for the entries.
+    with (
+        redirect_stdout(sys.stderr),
+        LocalExecutor(options["workers"], for_users_code=for_users_code) as executor,
+    ):
+        for result in results:
+            rerun = Rerun(result, options["sample"], executor, progress, partial(_warn, result))
+            entries += suggest_entries(result, rerun)
+    # Only now, since the output may be going to the very file that the reruns read.
     for entry in entries:
         print(entry)
     if not entries:
         print(f"{folder} has no failure that needs an entry.", file=sys.stderr)
+
+
+def _warn(result: Result, error: FpcheckError) -> None:
+    print(
+        f"fpcheck: {result.title} cannot be run again to check its entries: {error}",
+        file=sys.stderr,
+    )

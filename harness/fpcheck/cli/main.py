@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fpcheck import __version__
 from fpcheck.cli import options as o
 from fpcheck.exceptions import FpcheckError, Interrupted
 from fpcheck.options import with_defaults
@@ -28,6 +29,22 @@ app = typer.Typer(
 )
 issues = typer.Typer(help="Keep known issues tight.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(issues, name="issues")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"fpcheck {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Typer takes the options that come before a command from this function's parameters."""
 
 
 @app.command()
@@ -84,7 +101,7 @@ def merge(
     """Join shards that ran elsewhere."""
     from fpcheck.cli.stored import merge_command
 
-    raise typer.Exit(merge_command(folders, out, options["json"]))
+    raise typer.Exit(merge_command(folders, out, with_defaults(**options)))
 
 
 @app.command()
@@ -97,7 +114,7 @@ def compare(
     """Show what changed between two folders of results. Exits with 1 on a regression."""
     from fpcheck.cli.stored import compare_command
 
-    raise typer.Exit(compare_command(old, new, options["fail_on"], options["json"]))
+    raise typer.Exit(compare_command(old, new, options))
 
 
 @app.command()
@@ -128,7 +145,7 @@ def report(
     """Render the HTML report again from the results."""
     from fpcheck.cli.stored import report_command
 
-    report_command(folder, options["baseline"], junit, markdown, open_it)
+    report_command(folder, junit, markdown, open_it, options)
 
 
 @app.command("list")
@@ -152,11 +169,12 @@ def check(op: o.OwnOps = None, target: o.StarTargets = None, **options: Any) -> 
 
 
 @issues.command()
-def suggest(folder: o.Folder = o.LATEST) -> None:
-    """Print entries for the failures in a run's results."""
+@o.with_options
+def suggest(folder: o.Folder = o.LATEST, **options: Any) -> None:
+    """Print entries for a run's failures. It runs the targets again, to check each entry."""
     from fpcheck.cli.issues import suggest_command
 
-    suggest_command(folder)
+    suggest_command(folder, options)
 
 
 def _executor(options: Mapping[str, Any], started: int = 1) -> "Executor":

@@ -2,12 +2,15 @@
 
 import os
 import sys
+import textwrap
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
+from rich.text import Text
 
 from fpcheck.runs.progress import Progress
 
@@ -15,6 +18,9 @@ if TYPE_CHECKING:
     import rich.progress
 
 _NEVER_WRAP = 10_000
+_LONGEST_LINE, _MOST_WRAPPED_LINES = 160, 4
+# The seconds between lines of progress in a log. They grow, so that a night's log stays short.
+_FIRST_PAUSE, _LONGEST_PAUSE = 5.0, 60.0
 
 
 def _drop_further_output() -> None:
@@ -42,18 +48,38 @@ def make_console(*, stderr: bool = False) -> Console:
     return _Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
 
 
-def make_table(*columns: str, numeric: tuple[str, ...] = ()) -> Table:
+def print_wrapped(
+    console: Console, text: str, label: str = "", whole: bool = False, style: str | None = None
+) -> None:
+    """Print text after a label, in short lines. Unless it must be `whole`, long text is cut."""
+    lines = textwrap.wrap(
+        text,
+        max(min(console.width, _LONGEST_LINE) - len(label), 40),
+        subsequent_indent="  ",
+        break_long_words=not whole,  # A path must stay in one piece, to be copied.
+        break_on_hyphens=False,
+        max_lines=None if whole else _MOST_WRAPPED_LINES,
+    )
+    body = f"\n{' ' * len(label)}".join(lines)
+    console.print(Text.assemble((label, "dim"), body), style=style, soft_wrap=True)
+
+
+def make_table(*columns: str, numeric: tuple[str, ...] = (), widest: int | None = None) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
     for name in columns:
-        table.add_column(name, justify="right" if name in numeric else "left", overflow="fold")
+        justify: JustifyMethod = "right" if name in numeric else "left"
+        table.add_column(name, justify=justify, overflow="fold", max_width=widest)
     return table
 
 
 class TerminalProgress(Progress):
-    """Bars on a terminal. Elsewhere, a line for each table that has to be built."""
+    """Bars on a terminal. Elsewhere, a line now and then, and one for each table that is built."""
 
-    def __init__(self) -> None:
+    def __init__(self, checks: int = 0) -> None:
+        """`checks` is how many sweeps there will be, if that is known."""
         self._console = make_console(stderr=True)
+        self._checks, self._begun = checks, 0
+        self._started, self._next_line = time.monotonic(), _FIRST_PAUSE
 
     @contextmanager
     def building(self, op: str) -> Iterator[Callable[[float], None]]:
@@ -72,19 +98,30 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def sweeping(self, title: str, inputs: int) -> Iterator[Callable[[int], None]]:
-        with self._bar(title, inputs, rate=True) as update:
+        self._begun += 1
+        with self._bar(self._numbered(title), inputs, rate=True) as update:
             yield update
 
     @contextmanager
     def searching(self, title: str, inputs: int) -> Iterator[Callable[[int, float], None]]:
-        with self._bar(f"searching {title}", inputs, rate=True) as update:
+        with self._bar(self._numbered(f"searching {title}"), inputs, rate=True) as update:
             yield lambda done, worst: update(done, f", worst {worst:.6g} ULP")
+
+    def _numbered(self, title: str) -> str:
+        return f"[{self._begun}/{self._checks}] {title}" if self._checks > 1 else title
+
+    def _log(self, title: str, fraction: float, remark: str) -> None:
+        if (seconds := time.monotonic() - self._started) >= self._next_line:
+            self._next_line = seconds + min(max(seconds / 4, _FIRST_PAUSE), _LONGEST_PAUSE)
+            self._console.print(
+                f"{title}: {min(fraction, 1):.0%}{remark} ({seconds:,.0f} s in all)"
+            )
 
     @contextmanager
     def _bar(self, title: str, total: int, rate: bool) -> Iterator[Callable[..., None]]:
         """Yields a function to call with how much is done, and perhaps with a remark."""
         if not self._console.is_terminal:
-            yield lambda done, remark="": None
+            yield lambda done, remark="": self._log(title, done / max(total, 1), remark)
             return
         from rich import progress
 

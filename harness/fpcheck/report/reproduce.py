@@ -53,7 +53,7 @@ def reproducers(result: Result) -> Iterator[Reproducer]:
 
 def command_for(result: Result, place: Bounded) -> str | None:
     """The command that finds the worst input of one range."""
-    options = {name: value for name, value in _options(result).items() if name not in _INPUTS}
+    options = {name: value for name, value in options_of(result).items() if name not in _INPUTS}
     return _run_command(result, options | {"bits": _bits(result, place.box)})
 
 
@@ -70,7 +70,7 @@ def _failing_input(result: Result) -> Input | None:
 
 
 def _failing(result: Result, title: str, inputs: Sequence[Input], **more: str) -> Reproducer:
-    options = _options(result) | more
+    options = options_of(result) | more
     if (
         result.inputs.kind == "list" and "inputs" not in options and inputs
     ):  # It was too long to record.
@@ -101,7 +101,7 @@ def _batch_holding(result: Result, inputs: Sequence[Input]) -> list[Span] | None
 def _worst_case(result: Result, patterns: Input) -> Reproducer:
     options = {
         name: value
-        for name, value in _options(result).items()
+        for name, value in options_of(result).items()
         if name not in (*_INPUTS, "known_issues", "timeout")
     }
     first = int(patterns[-1], 16) // _COPIES * _COPIES
@@ -114,7 +114,7 @@ def _worst_case(result: Result, patterns: Input) -> Reproducer:
     return Reproducer("Show the worst case", command, python)
 
 
-def _options(result: Result) -> dict[str, Any]:
+def options_of(result: Result) -> dict[str, Any]:
     """The run's options that are not the defaults, by their keywords."""
     how = result.invocation
     takes_other_arrays = how.arrays != "numpy" and not (how.target or "").startswith(how.arrays)

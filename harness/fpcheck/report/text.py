@@ -52,6 +52,11 @@ def short_max_error(result: Result) -> str:
     return max_error(result, "{:.4g}".format)
 
 
+def rounds_correctly(result: Result) -> str:
+    """The words that stand for a directed mode's largest error, 1.000000, if no result is wrong."""
+    return "correctly rounded" * (result.rounding != "nearest" and result.correctly_rounded)
+
+
 def spelt_out(fmt: Format, bits: int) -> str:
     as_hex_float = [] if fmt.is_integer else [text.hex_float(fmt, bits)]
     return " = ".join(dict.fromkeys([text.decimal(fmt, bits), *as_hex_float, fmt.hex(bits)]))
@@ -179,7 +184,9 @@ def severity(result: Result) -> int:
 def headline(result: Result) -> str:
     if result.error:
         return f"{result.title}: {verdict(result)}"
-    error = f"max {max_error(result)} ULP against {result.tolerance.text}"
+    error = (
+        rounds_correctly(result) or f"max {max_error(result)} ULP against {result.tolerance.text}"
+    )
     return f"{result.title}: {verdict(result)}, {error}"
 
 
@@ -198,6 +205,14 @@ def _passing_unmeasured(result: Result) -> int:
 
 
 def details(result: Result) -> Iterator[tuple[str, str]]:
+    """Labelled lines on what a check found, and on what has changed since its baseline."""
+    yield from findings(result)
+    if result.baseline:
+        yield "baseline", result.baseline.status
+        yield from (("", change.text) for change in result.baseline.changes)
+
+
+def findings(result: Result) -> Iterator[tuple[str, str]]:
     counts = result.counts
     if result.error:
         yield "error", result.error
@@ -214,9 +229,10 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     )
     yield "inputs", f"{counts.inputs:,} ({kind}), {counts.misrounded:,} misrounded{others}"
     if alone := result.sample_alone:
-        before = f"max {ulps(alone.max_ulp)} ULP and {alone.counts.failed:,} failed"
+        error = rounds_correctly(result) or f"max {ulps(alone.max_ulp)} ULP"
+        before = f"{error} and {alone.counts.failed:,} failed"
         yield "search", f"{counts.searched:,} more inputs; without them, {before}"
-    if result.worst:
+    if result.worst and not rounds_correctly(result):
         patterns = [int(bits, 16) for bits in result.worst[0].input]
         worst = text.numbers_text(result.signature.arguments, patterns, spelt_out)
         yield "worst input", worst + which_result(result.worst[0])
@@ -252,8 +268,3 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
         yield verb, f"{issue.inputs:,}: {issue.reason} ({issue.where})"
     for note in result.notes:
         yield "note", note
-    if result.baseline:
-        yield (
-            "baseline",
-            "; ".join([result.baseline.status, *(c.text for c in result.baseline.changes)]),
-        )

@@ -1,18 +1,26 @@
 """What changed between a baseline and a new result."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, product
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, product
 from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
 from fpcheck.exceptions import UsageError
-from fpcheck.formats import spans, text
-from fpcheck.formats.spans import Box, Span, Spans
-from fpcheck.results.model import ERROR_NOISE, Bounded, Change, Comparison, Inputs, Result
-from fpcheck.results.ranges import bounded
+from fpcheck.formats import text
+from fpcheck.formats.spans import Box, Span
+from fpcheck.results.model import Bounded, Change, Comparison, FailingRange, Inputs, Result
+from fpcheck.results.ranges import bounded, overlap
 from fpcheck.results.searched import without_search
 from fpcheck.results.subject import Subject
+from fpcheck.results.worse_ranges import (
+    boxes_of,
+    changed_regions,
+    has_risen,
+    place,
+    times_worse,
+    worse_ranges,
+)
 
 FailOn: TypeAlias = Literal["any", "max", "tolerance"]
 _REGRESSIONS = {
@@ -21,6 +29,9 @@ _REGRESSIONS = {
     "tolerance": {"tolerance"},
 }
 _SHOWN_PLACES, _STORED_PLACES = 3, 64
+VANISHED = Comparison(
+    status="vanished", changes=[Change(kind="tolerance", text="it is no longer checked")]
+)
 
 
 def counts_as_regression(comparison: Comparison, fail_on: FailOn) -> bool:
@@ -36,14 +47,15 @@ def by_key(results: Sequence[Result]) -> dict[Subject, Result]:
     return {result.key: result for result in results}
 
 
-def compare_all(old: Sequence[Result], new: Sequence[Result]) -> list[tuple[Result, Comparison]]:
+def compare_all(
+    old: Sequence[Result], new: Sequence[Result], same_search: bool = False
+) -> list[tuple[Result, Comparison]]:
     """A comparison for each new result, and for each old one that has vanished."""
     before, after = by_key(old), by_key(new)
-    gone = Comparison(
-        status="vanished", changes=[Change(kind="tolerance", text="it is no longer checked")]
-    )
-    found = [(result, compare(before.get(key), result)) for key, result in after.items()]
-    return found + [(result, gone) for key, result in before.items() if key not in after]
+    found = [
+        (result, compare(before.get(key), result, same_search)) for key, result in after.items()
+    ]
+    return found + [(result, VANISHED) for key, result in before.items() if key not in after]
 
 
 def check_comparable(baseline: Result, inputs: Inputs) -> None:
@@ -59,23 +71,25 @@ def check_comparable(baseline: Result, inputs: Inputs) -> None:
             )
 
 
-def compare(old: Result | None, new: Result) -> Comparison:
+def compare(old: Result | None, new: Result, same_search: bool = False) -> Comparison:
+    """What has changed. With `same_search`, the two searches would agree if the targets did."""
     if new.error:
         return Comparison(status="regressed", changes=[Change(kind="tolerance", text=new.error)])
     if old is None:
-        changes = (
-            [] if new.conforms else [Change(kind="tolerance", text=f"its verdict is {new.verdict}")]
-        )
+        failing = f"it is not in the baseline, and its verdict is {new.verdict}"
+        changes = [] if new.conforms else [Change(kind="tolerance", text=failing)]
         return Comparison(status="new", changes=changes)
     check_comparable(old, new.inputs)
-    by_search = [*_failures_of_search(old, new)]
+    by_search = [*_worse_search(old, new)] if same_search else [*_failures_of_search(old, new)]
     old, new = without_search(old), without_search(new)
     if len(old.regions.digest) != len(new.regions.digest):
         raise UsageError(f"cannot compare {new.title}, because one of the two files is damaged")
     changes = [
+        *worse_ranges(old, new),
         *_verdict(old, new),
         *by_search,
         *_measures(old, new),
+        *_large_errors(old, new),
         *_properties(old, new),
         *_places(old, new),
         *_context(old, new),
@@ -97,10 +111,33 @@ def _failures_of_search(old: Result, new: Result) -> Iterator[Change]:
     if new.unexcused and not (old.unexcused or without_search(new).unexcused):
         is_another = old.identity.target != new.identity.target or not new.invocation.target
         is_worse = is_another and old.identity.inputs == new.identity.inputs
-        described = (
-            f"the search found {new.unexcused:,} unexcused failures, and the baseline has none"
-        )
-        yield Change(kind="tolerance" if is_worse else "context", text=described)
+        yield Change(kind="tolerance" if is_worse else "context", text=_first_failures(new))
+
+
+def _first_failures(new: Result) -> str:
+    return f"the search found {new.unexcused:,} unexcused failures, and the baseline has none"
+
+
+def _worse_search(old: Result, new: Result) -> Iterator[Change]:
+    """What a search found beyond the baseline's own, and its sample does not show.
+
+    A search goes where the errors lead it, so how many failures it meets says nothing.
+    """
+    if not (sample := new.sample_alone):
+        return
+    if new.unexcused and not (old.unexcused or without_search(new).unexcused):
+        yield Change(kind="tolerance", text=_first_failures(new))
+    if has_risen(max(old.max_ulp, sample.max_ulp), new.max_ulp):
+        where, rise = ", ".join(new.worst[0].input), times_worse(old.max_ulp, new.max_ulp)
+        yield Change(kind="max", text=f"{new.op} at {where}: {rise}, found by the search")
+    earlier = [*_ranges(old), *_ranges(without_search(new))]
+    if fresh := _fresh(_ranges(new), earlier):
+        yield Change(kind="other", text=f"the search finds new failures on {_listed(new, fresh)}")
+    for found in new.failing_ranges:
+        before = max((r.max_ulp for r in earlier if overlap(r.box, found.box)), default=0)
+        if before and has_risen(before, found.max_ulp):
+            rise = times_worse(before, found.max_ulp)
+            yield Change(kind="other", text=f"{place(new, found.box)}: {rise}, found by the search")
 
 
 def _verdict(old: Result, new: Result) -> Iterator[Change]:
@@ -111,6 +148,26 @@ def _verdict(old: Result, new: Result) -> Iterator[Change]:
     if before != after:
         kind: Literal["tolerance", "improvement"] = "tolerance" if after > before else "improvement"
         yield Change(kind=kind, text=f"unexcused failures {before:,} -> {after:,}")
+    # Under other demands, fewer failures may be other and worse ones.
+    if 0 < after <= before and changed_regions(old, new) and _demands(old) != _demands(new):
+        unsure = (
+            "its outputs have changed, and so have its tolerance or known issues, "
+            "so its failures cannot be matched with the baseline's"
+        )
+        yield Change(kind="tolerance", text=unsure)
+    # A crash at a mirror image outside the check is in no count, and hides comparisons.
+    for crash in () if new.conforms else new.crashes:
+        if not any(overlap(crash.box, earlier.box) for earlier in old.crashes):
+            yield Change(kind="tolerance", text=f"now crashes on {_listed(new, [crash.box])}")
+            break
+    causes = {incident.cause for incident in old.incidents if not incident.excused}
+    for incident in new.incidents:
+        if not (incident.excused or incident.cause in causes):
+            yield Change(kind="tolerance", text=f"the target now {incident.cause}")
+
+
+def _demands(result: Result) -> tuple[object, ...]:
+    return replace(result.tolerance, source=""), result.identity.known_issues
 
 
 def _measures(old: Result, new: Result) -> Iterator[Change]:
@@ -138,7 +195,30 @@ def _measures(old: Result, new: Result) -> Iterator[Change]:
             )
 
 
+def _large_errors(old: Result, new: Result) -> Iterator[Change]:
+    """More results beyond some error, which shows damage that stays under a region's maximum."""
+    if old.histogram.edges != new.histogram.edges or not changed_regions(old, new):
+        return
+
+    def beyond_each_edge(result: Result) -> list[int]:
+        """A result whose error is not measured, such as a wrong NaN, is beyond all of them."""
+        results = result.counts.checked * len(result.signature.outputs)
+        return [results - within for within in accumulate(result.histogram.counts)]
+
+    # Those beyond the first edge are the misrounded results, which are compared as such.
+    counts = [*zip(new.histogram.edges, beyond_each_edge(old), beyond_each_edge(new), strict=False)]
+    for edge, before, after in counts[:0:-1]:
+        if after > before:
+            described = f"results over {edge:,g} ULP off {before:,} -> {after:,}"
+            yield Change(kind="other", text=described)
+            return
+
+
 def _properties(old: Result, new: Result) -> Iterator[Change]:
+    for name, found in new.properties.items():
+        if name not in old.properties and found.violations > found.excused:
+            described = f"{name} is newly required, and has {found.violations:,} violations"
+            yield Change(kind="tolerance", text=described)
     for name, before in old.properties.items():
         if name not in new.properties:
             yield Change(kind="other", text=f"{name} is no longer required")
@@ -155,59 +235,39 @@ def _properties(old: Result, new: Result) -> Iterator[Change]:
 
 
 def _places(old: Result, new: Result) -> Iterator[Change]:
-    signature = new.signature
-
-    def listed(boxes: Sequence[Box]) -> str:
-        more = f" and {len(boxes) - _SHOWN_PLACES} more" * (len(boxes) > _SHOWN_PLACES)
-        return "; ".join(text.box_text(signature, box) for box in boxes[:_SHOWN_PLACES]) + more
-
-    # Only a range's ends are sure to fail, so only they can show that it is new.
-    def failed_before(corner: tuple[int, ...]) -> bool:
-        boxes = (zip(found.box, corner, strict=True) for found in old.failing_ranges)
-        return any(all(span.first <= bits <= span.last for span, bits in box) for box in boxes)
-
-    if fresh := [r.box for r in new.failing_ranges if not all(map(failed_before, product(*r.box)))]:
-        yield Change(kind="other", text=f"now fails on {listed(fresh)}")
-    digests = enumerate(zip(old.regions.digest, new.regions.digest, strict=True))
-    changed = [index for index, (before, after) in digests if before != after]
-    yield from _worse_regions(old, new, changed, listed)
-    if boxes := _boxes_of(changed, new):
-        places = [Bounded(**bounded(signature, box)) for box in boxes[:_STORED_PLACES]]
-        yield Change(kind="outputs", text=f"outputs changed within {listed(boxes)}", places=places)
+    if fresh := _fresh(new.failing_ranges, old.failing_ranges):
+        yield Change(kind="other", text=f"now fails on {_listed(new, fresh)}")
+    for name in (name for name in new.properties if name in old.properties):
+        if fresh := _fresh(new.properties[name].ranges, old.properties[name].ranges):
+            yield Change(kind="other", text=f"now violates {name} on {_listed(new, fresh)}")
+    if boxes := boxes_of(changed_regions(old, new), new):
+        places = [Bounded(**bounded(new.signature, box)) for box in boxes[:_STORED_PLACES]]
+        described = f"outputs changed within {_listed(new, boxes)}"
+        yield Change(kind="outputs", text=described, places=places)
 
 
-def _worse_regions(
-    old: Result, new: Result, changed: Sequence[int], listed: Callable[[Sequence[Box]], str]
-) -> Iterator[Change]:
-    """A range can get far worse and still stay below the largest error of all."""
-    before, after = old.regions.max_ulp, new.regions.max_ulp
-    if changed and not (before and after):
-        advice = (
-            "this baseline is too old to tell whether the changed outputs are worse; "
-            "review them, and run `fpcheck accept` again"
-        )
-        yield Change(kind="other", text=advice)
-    elif worse := [i for i in changed if after[i] > before[i] * (1 + 1e-9) + ERROR_NOISE]:
-        most = max(worse, key=lambda i: after[i] / max(before[i], 0.5))
-        where, rise = listed(_boxes_of([most], new)), f"{before[most]:.7g} -> {after[most]:.7g}"
-        others = f", and rose in {len(worse) - 1:,} more regions" * (len(worse) > 1)
-        yield Change(kind="other", text=f"max ULP within {where}: {rise}{others}")
+def _ranges(result: Result) -> list[FailingRange]:
+    """Where a result has failures, and where it has violations."""
+    violating = (found for each in result.properties.values() for found in each.ranges)
+    return [*result.failing_ranges, *violating]
 
 
-def _boxes_of(changed: Sequence[int], result: Result) -> list[Box]:
-    """The inputs of some regions, whose numbers rise."""
-    regions, axes = result.regions, result.inputs.axes
-    shift, first, columns = regions.second or (0, 0, 1)
-    # For each set of changed columns, the rows that have it.
-    rows: dict[Spans, list[Span]] = {}
-    for row, indices in groupby(changed, lambda index: index // columns):
-        across = spans.union(spans.region(first + index % columns, shift) for index in indices)
-        rows.setdefault(across, []).append(spans.region(regions.first + row, regions.shift))
-    return sorted(
-        (*box, *map(spans.hull, axes[2:]))
-        for across, down in rows.items()
-        for box in product(*map(spans.intersection, (spans.union(down), across), axes))
-    )
+def _fresh(ranges: Sequence[FailingRange], earlier: Sequence[FailingRange]) -> list[Box]:
+    """The ranges that have a failure where the earlier ones have none, or none of its class."""
+
+    def is_fresh(found: FailingRange) -> bool:
+        near = [each for each in earlier if overlap(each.box, found.box)]
+        # Only a range's ends are sure to fail, so only they can show that it has grown.
+        corners = (tuple(Span(bits, bits) for bits in corner) for corner in product(*found.box))
+        has_grown = not all(any(overlap(each.box, at) for each in near) for at in corners)
+        return has_grown or not {*found.faults} <= {name for each in near for name in each.faults}
+
+    return [found.box for found in ranges if is_fresh(found)]
+
+
+def _listed(result: Result, boxes: Sequence[Box]) -> str:
+    more = f" and {len(boxes) - _SHOWN_PLACES} more" * (len(boxes) > _SHOWN_PLACES)
+    return "; ".join(text.box_text(result.signature, box) for box in boxes[:_SHOWN_PLACES]) + more
 
 
 def _context(old: Result, new: Result) -> Iterator[Change]:
@@ -233,10 +293,16 @@ def as_baseline(result: Result) -> Result:
     if not result.is_complete:
         why = result.error or "it is incomplete"
         raise UsageError(f"{result.title} cannot be a baseline: {why}")
-    maxima = [error or 0 for error in result.regions.max_ulp]  # 0 is shorter than 0.0.
+    regions = replace(
+        result.regions,
+        checked=[],
+        misrounded=result.regions.misrounded if result.counts.misrounded else [],
+        failed=result.regions.failed if result.counts.failed else [],
+        max_ulp=[error or 0 for error in result.regions.max_ulp],  # 0 is shorter than 0.0.
+    )
     return replace(
         result,
-        regions=replace(result.regions, checked=[], misrounded=[], failed=[], max_ulp=maxima),
+        regions=regions,
         worst=result.worst[:1],
         failures=[],
         identity=replace(result.identity, files={}),

@@ -1,51 +1,128 @@
 """Known-issue entries that excuse just what a result failed."""
 
 import json
-from collections.abc import Iterable, Iterator
+import math
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context
+from functools import reduce
+from typing import NamedTuple, TypeAlias
 
 from fpcheck.exceptions import UsageError
-from fpcheck.formats import text
-from fpcheck.formats.spans import Box
-from fpcheck.results.model import FailingRange, Result
-from fpcheck.results.ranges import Cluster, gather
+from fpcheck.formats import spans, text
+from fpcheck.formats.spans import Axes, Box
+from fpcheck.results.entry_ranges import entry_ranges, unexcused_clusters
+from fpcheck.results.model import ERROR_NOISE, Result
+from fpcheck.results.ranges import Cluster, joined_ranges, overlap
 from fpcheck.spec.catalogue import USER_PREFIX, in_catalogue
 from fpcheck.spec.target_name import LABEL_PREFIX, LIBRARIES, TargetName
 
-_MOST_ENTRIES = 3  # On each side of zero.
+# Runs a result's check again over some inputs, and gives None if it cannot. A survey, which the
+# second argument asks for, must take every one of the inputs, and checks the properties too.
+Rerun: TypeAlias = Callable[[Axes, bool], Result | None]
+
+# Another sample may find larger errors. A search climbs to those in ULP, and not to absolute ones.
+_SAMPLED_ULP_MARGIN, _SAMPLED_ABSOLUTE_MARGIN = 1.25, 2.0
+_EVERY_INPUT = "checked on every input"
+_SAMPLED = "checked on a sample only"
+_UNCHECKED = "not checked beyond the run's own inputs"
 
 
-def unexcused_clusters(ranges: Iterable[FailingRange]) -> list[Cluster]:
-    return [Cluster(r.box, r.failed, tuple(r.faults), r.max_ulp) for r in ranges if not r.excused]
+class _Measured(NamedTuple):
+    cluster: Cluster
+    max_abs_error: float
+    evidence: str
 
 
 def covering_error(max_ulp: float) -> str:
     """Three digits that are surely no less than the true error."""
-    padded = max_ulp * (1 + 1e-9) + 1e-5
-    return f"{float(Context(3, ROUND_CEILING).create_decimal_from_float(padded)):.3g}"
+    return _rounded_up(max_ulp * (1 + 1e-9) + ERROR_NOISE)
 
 
-def suggest_entries(result: Result) -> Iterator[str]:
-    yield from suggest_clamps(result)
+def covering_absolute_error(error: float) -> str:
+    """The same for an absolute error, which is good to the noise of an error of about a half."""
+    return _rounded_up(min(error * (1 + 4 * ERROR_NOISE) + math.ulp(0), sys.float_info.max))
+
+
+def _rounded_up(value: float) -> str:
+    return f"{float(Context(3, ROUND_CEILING).create_decimal_from_float(value)):.3g}"
+
+
+def suggest_entries(result: Result, rerun: Rerun = lambda axes, is_survey: None) -> Iterator[str]:
+    """Entries for a result's unexcused failures, each measured by a `rerun` of its range."""
+    if not result.unexcused:
+        return
+    # Another sample would fail beyond this one's ranges, so all of its inputs are surveyed.
+    survey = (result.sampled and rerun(result.inputs.axes, True)) or result
+    yield from suggest_clamps(survey if survey.crashes else result)
     library = " ".join(next(iter(result.environment.versions.items())))
-    # An unwritten result is a crash too, but there is nothing to keep the target from.
-    clamped = ("crash",) if result.crashes else ()
-    clusters = [c for c in unexcused_clusters(result.failing_ranges) if c.faults != clamped]
-    for cluster in gather(result.signature, clusters, _MOST_ENTRIES):
-        faults = [name for name in cluster.faults if name not in ("accuracy", *clamped)]
-        yield _entry(
-            result,
-            cluster.box,
-            f"{cluster.failed:,} inputs are outside {result.tolerance.text} with {library}.",
-            action="expect",
-            max_ulp="accuracy" in cluster.faults and covering_error(cluster.max_ulp),
-            faults=faults and f"[{', '.join(faults)}]",
-        )
-    for name, found in result.properties.items():
-        for cluster in unexcused_clusters(found.ranges):
+    clusters = entry_ranges(survey)
+    # A fault that depends on an input's place in its array may show only in the run itself.
+    unseen = [c for c in entry_ranges(result) if not any(overlap(c.box, s.box) for s in clusters)]
+    for source, found in (survey, clusters), (result, unseen):
+        for cluster, absolute, evidence in (_measure(each, source, rerun) for each in found):
+            handled = ("accuracy", "crash") if source.crashes else ("accuracy",)
+            faults = [name for name in cluster.faults if name not in handled]
+            yield _entry(
+                result,
+                cluster.box,
+                f"{cluster.failed:,} inputs are outside {result.tolerance.text} with {library}.",
+                action=f"expect  # {evidence}",
+                **_bounds(result, cluster, absolute),
+                faults=faults and f"[{', '.join(faults)}]",
+            )
+    evidence = _EVERY_INPUT if _is_enumerated(survey) else _UNCHECKED
+    for name in result.properties:
+        for cluster in _violations(name, survey, result):
             reason = f"{cluster.failed:,} results are not {name} with {library}."
-            yield _entry(result, cluster.box, reason, action="expect", faults=f"[{name}]")
+            action = f"expect  # {evidence}"
+            yield _entry(result, cluster.box, reason, action=action, faults=f"[{name}]")
+
+
+def _is_enumerated(result: Result) -> bool:
+    return result.inputs.kind == "range" and result.is_complete
+
+
+def _measure(cluster: Cluster, source: Result, rerun: Rerun) -> _Measured:
+    """What fails in a cluster's range. Its source has just one absolute error, for all inputs."""
+    again = rerun(spans.axes_of(cluster.box), False)
+    if not (again and (failing := unexcused_clusters(again.failing_ranges))):
+        return _Measured(cluster, source.max_abs_error, _UNCHECKED)
+    # The entry may take the place of another that overlaps it, so it covers that one's errors too.
+    largest = max(found.max_ulp for found in again.failing_ranges)
+    found = reduce(Cluster.join, failing)._replace(max_ulp=largest)
+    if not _is_enumerated(again):
+        both = found.join(cluster)
+        both = both._replace(failed=cluster.failed, max_ulp=both.max_ulp * _SAMPLED_ULP_MARGIN)
+        absolute = again.max_abs_error * _SAMPLED_ABSOLUTE_MARGIN
+        if again.counts.inputs < source.counts.inputs:  # Then it may well have found less.
+            absolute = max(absolute, source.max_abs_error)
+        return _Measured(both, absolute, _SAMPLED)
+    if found.box != cluster.box:  # The largest absolute error may be that of an input left outside.
+        return _measure(found, again, rerun)
+    return _Measured(found, again.max_abs_error, _EVERY_INPUT)
+
+
+def _bounds(result: Result, cluster: Cluster, absolute: float) -> dict[str, str]:
+    if "accuracy" not in cluster.faults:
+        return {}
+    bounds = {"max_ulp": covering_error(cluster.max_ulp)}
+    # An integer's two errors are one. Of a complex number's parts, only one has both measured.
+    if (
+        absolute
+        and not result.signature.result.is_integer
+        and result.tolerance.complex_error != "parts"
+    ):
+        bounds["max_abs_error"] = covering_absolute_error(absolute)
+    return bounds
+
+
+def _violations(name: str, survey: Result, result: Result) -> Sequence[Cluster]:
+    """Where a property is violated. A sample's neighbours are not the survey's, so both count."""
+    surveyed, own = (unexcused_clusters(r.properties[name].ranges) for r in (survey, result))
+    beyond = [c for c in own if not any(s.join(c).box == s.box for s in surveyed)]
+    return joined_ranges(result.signature, [*surveyed, *beyond], 1)
 
 
 def suggest_clamps(result: Result) -> Iterator[str]:

@@ -9,8 +9,9 @@ from fpcheck.exceptions import NothingToCheckError, UsageError
 from fpcheck.formats import spans
 from fpcheck.formats.format import ROUNDINGS
 from fpcheck.formats.spans import Axes
+from fpcheck.results.entry_ranges import unexcused_clusters
 from fpcheck.results.model import Result
-from fpcheck.results.suggest import covering_error, unexcused_clusters
+from fpcheck.results.suggest import covering_absolute_error, covering_error
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import MOST_ENUMERATED, Selection
@@ -22,7 +23,7 @@ from fpcheck.spec.op import Op
 from fpcheck.spec.target_name import LAYOUTS, TargetName
 from fpcheck.workers.executors import Executor
 
-# A max_ulp may be a round number this far above the largest error.
+# A bound may be a round number this far above the largest error.
 _HEADROOM = 1.1
 _FIRST_SAMPLE = 1 << 15
 
@@ -164,8 +165,17 @@ def _slack(issue: KnownIssue, results: Sequence[Result]) -> Iterator[str]:
     faults = {fault for cluster in clusters for fault in cluster.faults}
     if unused := [fault for fault in issue.faults if fault not in faults]:
         yield f"no {' or '.join(unused)} fault occurs"
-    largest = max(cluster.max_ulp for cluster in clusters)
-    if issue.max_ulp and "accuracy" not in faults:
-        yield "max_ulp is not needed"
-    elif issue.max_ulp and issue.max_ulp > _HEADROOM * largest:
-        yield f"max_ulp {covering_error(largest)} would do"
+    bounds = (
+        ("max_ulp", issue.max_ulp, max(cluster.max_ulp for cluster in clusters), covering_error),
+        (
+            "max_abs_error",
+            issue.max_abs_error,
+            max(r.max_abs_error for r in results),
+            covering_absolute_error,
+        ),
+    )
+    for key, bound, largest, covering in bounds:
+        if bound and "accuracy" not in faults:
+            yield f"{key} is not needed"
+        elif bound and bound > _HEADROOM * largest and bound > float(covering(largest)):
+            yield f"{key} {covering(largest)} would do"

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 _SAMPLE, _MPMATH_SAMPLE = 1 << 20, 1 << 12
+_GATE = "fpcheck-gate"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -18,6 +19,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--fpcheck-report", metavar="DIR", help="write results and the HTML report here"
     )
+    group.addoption(
+        "--fpcheck-baseline", metavar="DIR", help="fail only on what is worse than these results"
+    )
+    group.addoption(
+        "--fpcheck-accept",
+        action="store_true",
+        help="write the results to --fpcheck-baseline (reports/baseline by default)",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("fpcheck_accept") or config.getoption("fpcheck_baseline") is not None:
+        from fpcheck import UsageError
+        from fpcheck.pytest_plugin.gate import Gate
+
+        try:
+            config.pluginmanager.register(Gate(config), _GATE)
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
 
 
 @pytest.fixture
@@ -32,6 +52,7 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     from fpcheck.spec.catalogue import find_op
 
     config, calls = request.config, count(1)
+    gate: Any = config.pluginmanager.get_plugin(_GATE)
 
     def run(op: Any, target: Any = "numpy", **options: Any) -> Any:
         __tracebackhide__ = True
@@ -49,10 +70,11 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
             options.setdefault("workers", max(usable_cores() // int(processes), 1))
         if folder := config.getoption("fpcheck_report"):
             options.setdefault("out", config.invocation_params.dir / folder)
+        if folder or gate:
             number = next(calls)
             options.setdefault("name", request.node.nodeid + f" ({number})" * (number > 1))
         try:
-            return fpcheck.assert_conforms(op, target, **options)
+            return (gate.check if gate else fpcheck.assert_conforms)(op, target, **options)
         except fpcheck.UsageError as error:  # Its message says all there is to say.
             raise error.with_traceback(None) from None
 
