@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from fpcheck import __version__
 from support import fpcheck, run_json, write
 
 
@@ -110,8 +111,8 @@ def test_all_means_whatever_the_target_and_profile_have():
     )
     ops = {result["op"] for result in json.loads(done.stdout)["results"]}
     assert {"exp", "sin"} <= ops
-    assert re.search(r"libm has no [^;]*\bgelu, ", done.stderr)
-    assert re.search(r"cuda-fast has no bound for [^;]*\berf, ", done.stderr)
+    assert re.search(r"libm has no [^;]*\bgelu, ", " ".join(done.stderr.split()))
+    assert re.search(r"cuda-fast has no bound for [^;]*\berf, ", " ".join(done.stderr.split()))
 
 
 def test_fail_fast_skips_the_later_checks():
@@ -152,6 +153,10 @@ def test_list():
     assert ["mish", "1", "-", "-"] in [row[:4] for row in rows]
     assert any("torch.nn.functional.mish" in row and "jax.nn.mish" in row for row in rows)
     assert {"bfloat16", "opencl", "libm"} <= {row[0] for row in rows if row}
+
+
+def test_version():
+    assert fpcheck("--version").stdout == f"fpcheck {__version__}\n"
 
 
 def test_help_imports_nothing_heavy():

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from fpcheck.exceptions import UsageError
 from fpcheck.formats import spans, text
-from fpcheck.formats.spans import Axes, Box
+from fpcheck.formats.spans import Axes, Box, Span
 from fpcheck.results.entry_ranges import entry_ranges, unexcused_clusters
 from fpcheck.results.model import ERROR_NOISE, Result
 from fpcheck.results.ranges import Cluster, joined_ranges, overlap
@@ -92,16 +92,27 @@ def _measure(cluster: Cluster, source: Result, rerun: Rerun) -> _Measured:
     # The entry may take the place of another that overlaps it, so it covers that one's errors too.
     largest = max(found.max_ulp for found in again.failing_ranges)
     found = reduce(Cluster.join, failing)._replace(max_ulp=largest)
+    both = found.join(cluster)
     if not _is_enumerated(again):
-        both = found.join(cluster)
         both = both._replace(failed=cluster.failed, max_ulp=both.max_ulp * _SAMPLED_ULP_MARGIN)
         absolute = again.max_abs_error * _SAMPLED_ABSOLUTE_MARGIN
         if again.counts.inputs < source.counts.inputs:  # Then it may well have found less.
             absolute = max(absolute, source.max_abs_error)
         return _Measured(both, absolute, _SAMPLED)
-    if found.box != cluster.box:  # The largest absolute error may be that of an input left outside.
-        return _measure(found, again, rerun)
-    return _Measured(found, again.max_abs_error, _EVERY_INPUT)
+    both = both._replace(failed=found.failed, box=_narrowed(cluster.box, found.box, source))
+    if both.box != cluster.box:  # The largest absolute error may be that of an input left outside.
+        return _measure(both, source, rerun)
+    return _Measured(both, again.max_abs_error, _EVERY_INPUT)
+
+
+def _narrowed(box: Box, failing: Box, source: Result) -> Box:
+    """The failing part of a box. An end at which the source has a failure stays where it is."""
+    narrowed = []
+    for place, (given, found) in enumerate(zip(box, failing, strict=True)):
+        known = {end for each in source.failing_ranges for end in each.box[place]}
+        ends = zip(given, found, strict=True)
+        narrowed.append(Span(*(end if end in known else inner for end, inner in ends)))
+    return (*narrowed,)
 
 
 def _bounds(result: Result, cluster: Cluster, absolute: float) -> dict[str, str]:

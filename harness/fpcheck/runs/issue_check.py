@@ -12,6 +12,7 @@ from fpcheck.formats.spans import Axes
 from fpcheck.results.entry_ranges import unexcused_clusters
 from fpcheck.results.model import Result
 from fpcheck.results.suggest import covering_absolute_error, covering_error
+from fpcheck.runs.padding import padded
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import MOST_ENUMERATED, Selection
@@ -96,6 +97,9 @@ def _try(
     progress: Progress,
 ) -> tuple[Review, list[Result]]:
     results, obstacles = [], []
+    # One of the entry's inputs stands in for the padding, and must not be one that crashes.
+    if issue.action == "expect" and not issue.excuses("crash"):
+        rerun = padded(rerun)
     for target in targets:
         try:
             checks = make_plan(replace(rerun, targets=[target]), executor, progress).checks

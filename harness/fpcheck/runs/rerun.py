@@ -10,6 +10,7 @@ from fpcheck.options import INPUTS, SEARCH, names_in, with_defaults
 from fpcheck.report.reproduce import options_of
 from fpcheck.results.model import Result
 from fpcheck.runs.from_options import make_settings
+from fpcheck.runs.padding import padded
 from fpcheck.runs.plan import make_plan
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.selection import Selection
@@ -50,7 +51,9 @@ class Rerun:
             selection=Selection(within=axes, sample=self._sample),
             properties=[*self._stored.properties] if is_survey else [],
         )
-        (check,) = make_plan(settings, self._executor, self._progress).checks
+        (check,) = make_plan(
+            settings if is_survey else padded(settings), self._executor, self._progress
+        ).checks
         if is_survey and check.job.inputs.kind != "range":
             return None
         if (now := str(check.job.rules.tolerance)) != (then := self._stored.tolerance.text):
