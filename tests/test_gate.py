@@ -224,6 +224,7 @@ TESTS = """
     def off(x):
         return (abs(x).view("i2") + ((x > -4) & (x <= -3)) * int(os.environ["STEPS"])).astype("i2").view("f2")
 
+    @pytest.mark.xdist_group("kernels")
     def test_wrong(assert_conforms):
         assert_conforms("abs", abs, dtype="float16")
         assert_conforms("abs", off, dtype="float16")
@@ -246,7 +247,7 @@ def test_the_gate_from_pytest(processes, monkeypatch):
     write("test_kernel.py", TESTS)
     monkeypatch.setenv("STEPS", "-3")
     assert "base: 3 checked" in run_pytest(*against, "--fpcheck-accept", status=0)
-    assert "3 compared, 0 vanished" in run_pytest(*against, status=0)
+    assert "3 compared, 0 vanished" in run_pytest(*against, "--dist", "loadgroup", status=0)
     monkeypatch.setenv("STEPS", "-348")
     assert "abs from -4 to -3: 116x worse" in run_pytest(*against, status=1)
 

@@ -111,7 +111,11 @@ class TerminalProgress(Progress):
         return f"[{self._begun}/{self._checks}] {title}" if self._checks > 1 else title
 
     def _log(self, title: str, fraction: float, remark: str) -> None:
-        if (seconds := time.monotonic() - self._started) >= self._next_line:
+        seconds, is_over = (
+            time.monotonic() - self._started,
+            fraction >= 1 and self._begun == self._checks,
+        )
+        if seconds >= self._next_line and not is_over:
             self._next_line = seconds + min(max(seconds / 4, _FIRST_PAUSE), _LONGEST_PAUSE)
             self._console.print(
                 f"{title}: {min(fraction, 1):.0%}{remark} ({seconds:,.0f} s in all)"

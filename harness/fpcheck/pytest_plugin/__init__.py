@@ -1,6 +1,7 @@
-"""The `assert_conforms` fixture. Every pytest run imports this, so it imports nothing heavy."""
+"""pytest's options and fixture. Every pytest run imports this, so it imports nothing heavy."""
 
 import os
+import re
 from collections.abc import Callable
 from itertools import count
 from typing import Any
@@ -40,6 +41,11 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError(str(error)) from None
 
 
+def id_of_test(nodeid: str) -> str:
+    """A test's id without the group that pytest-xdist's `--dist loadgroup` appends to it."""
+    return re.sub(r"@[^\[\]/:]*$", "", nodeid)
+
+
 @pytest.fixture
 def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """`fpcheck.assert_conforms` on a sample, or on every input under --fpcheck-exhaustive."""
@@ -72,7 +78,9 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
             options.setdefault("out", config.invocation_params.dir / folder)
         if folder or gate:
             number = next(calls)
-            options.setdefault("name", request.node.nodeid + f" ({number})" * (number > 1))
+            options.setdefault(
+                "name", id_of_test(request.node.nodeid) + f" ({number})" * (number > 1)
+            )
         try:
             return (gate.check if gate else fpcheck.assert_conforms)(op, target, **options)
         except fpcheck.UsageError as error:  # Its message says all there is to say.

@@ -14,6 +14,7 @@ import pytest
 
 from fpcheck.api import check
 from fpcheck.exceptions import UsageError
+from fpcheck.pytest_plugin import id_of_test
 from fpcheck.results import store
 from fpcheck.results.baseline import accept
 from fpcheck.results.compare import by_key
@@ -67,7 +68,7 @@ class Gate:
         self._seen["collected"].append(item.nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        (self._failed if report.failed else self._ran).add(report.nodeid)
+        (self._failed if report.failed else self._ran).add(id_of_test(report.nodeid))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
