@@ -376,7 +376,7 @@ def test_the_commands_take_each_shape(op):
     )
     (whole,) = run_json(*options, f"k.py:{op}", status=1)
     assert "Failing ranges" in Path(f"reports/latest/op-{op}.html").read_text()
-    write("issues.yaml", command("issues", "suggest", "reports/latest").stdout)
+    write("issues.yaml", command("issues", "suggest", "reports/latest", "--sample", "2e6").stdout)
     assert (
         run_json(*options, f"k.py:{op}", "--known-issues", "issues.yaml", "--out", "known")[0][
             "verdict"

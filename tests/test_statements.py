@@ -84,7 +84,7 @@ def test_a_region_whose_largest_error_rose_is_a_regression():
     baseline = as_baseline(sqrt_off(5))
     worse = compare(baseline, sqrt_off(50))
     assert (counts_as_regression(worse, "any"), counts_as_regression(worse, "max")) == (True, False)
-    assert worse.changes[0].text.startswith("max ULP within 3.0 (0x40400000) to")
+    assert worse.changes[0].text.startswith("sqrt from 3 to 3.0078: 10x worse")
     assert compare(baseline, sqrt_off(2)).status == "changed"
 
 
