@@ -191,7 +191,7 @@ def test_a_file_with_no_entries(text):
         ({"action": "broken"}, "`broken` covers the whole op"),
         ({"max_ulp": 3}, "max_ulp and faults belong to `action: expect`"),
         ({"max_abs_error": 3}, "max_abs_error and faults belong to `action: expect`"),
-        ({"action": "expect", "max_abs_error": 0}, "max_abs_error must be above 0"),
+        ({"action": "expect", "max_abs_error": "0"}, "max_abs_error must be above 0"),
         ({"action": "expect", "max_abs_error": "1,5e-7"}, "'1,5e-7' is not a number"),
         ({"action": "expect", "faults": "[overflows]"}, "unknown fault 'overflows'"),
         ({"versions": "2.4"}, "versions '2.4' is not a range"),

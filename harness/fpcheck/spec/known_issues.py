@@ -149,6 +149,8 @@ def _issue(
         layouts = choose_from("layout", LAYOUTS, required_names("layout", entry.layout))
     with section.at("rounding"):
         roundings = choose_from("rounding", ROUNDINGS, required_names("rounding", entry.rounding))
+    max_ulp = _bound(section, "max_ulp", entry.max_ulp)
+    max_abs_error = _bound(section, "max_abs_error", entry.max_abs_error)
     action, faults = _excuses(section, entry, excusable)
     inputs_key = "range" if entry.bits is None else "bits"
     with section.at("op"):  # A user's op that is not in this run is not known.
@@ -168,8 +170,8 @@ def _issue(
         roundings=tuple(roundings),
         inputs=inputs,
         action=action,
-        max_ulp=_bound(section, "max_ulp", entry.max_ulp),
-        max_abs_error=_bound(section, "max_abs_error", entry.max_abs_error),
+        max_ulp=max_ulp,
+        max_abs_error=max_abs_error,
         faults=faults,
         reason=entry.reason.strip(),
         link=entry.link,
