@@ -147,6 +147,17 @@ def test_entries_from_one_seed_hold_for_every_input(run):
     assert run("abs", "rare", known_issues=issues).verdict == "known"
 
 
+def test_entries_for_a_sample_of_doubles_leave_no_gaps_for_the_next_seed():
+    def run(**options):
+        options |= {"dtype": "float64", "range": (1, 2), "sample": 3000, "name": "k"}
+        return api.check("abs", lambda x: x + 1e-9 * ((x > 1.2) & (x < 1.8)), **options)
+
+    issues = write("i.yaml", "\n".join(suggest_entries(run())))
+    assert run(known_issues=issues, seed=1).verdict == "known"
+    ((span,),) = load_known_issues(issues)[0].inputs
+    assert 1.19 < np.uint64(span.first).view("f8") <= 1.2
+
+
 def test_a_large_error_in_one_place_does_not_loosen_the_rest(run):
     issues = suggested(run("abs", "uneven"))
     assert run("abs", "uneven", known_issues=issues).verdict == "known"

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
 from fpcheck.formats import spans
+from fpcheck.formats.spans import Span
 from fpcheck.results.model import FailingRange, Result
-from fpcheck.results.ranges import Cluster, gather
+from fpcheck.results.ranges import Cluster, gather, overlap
 
 _MOST_ENTRIES = 4  # On each side of zero, unless more would have to share their faults.
+_MARGIN = 256  # A sampled range grows by one part in so many at each end.
 _WIDEST_SPREAD = 256  # How far apart the largest errors of one entry's regions may be.
 
 
@@ -25,7 +27,31 @@ def entry_ranges(result: Result) -> list[Cluster]:
         return gather(result.signature, clusters, _MOST_ENTRIES)
     parts = sorted(part for cluster in clusters for part in _by_size_of_error(cluster, result))
     sides = groupby(parts, lambda part: part.box[0].first & result.signature.source.sign_bit)
-    return [cluster for _, side in sides for cluster in _fewer([*side])]
+    fewer = (_fewer([*side]) for _, side in sides)
+    return [c for side in fewer for c in (_widened(side, result) if result.sampled else side)]
+
+
+def _widened(side: list[Cluster], result: Result) -> Iterator[Cluster]:
+    """A sample's ranges with the inputs beside them, at which another sample would find errors.
+
+    Each takes a small margin, and any short gap before the next one that fails alike.
+    """
+    sign_bit = result.signature.source.sign_bit
+    for cluster, following in zip(side, [*side[1:], None], strict=True):
+        ((first, last),) = cluster.box
+        margin = (last - first) // _MARGIN * ("accuracy" in cluster.faults)
+        end = last + margin
+        if following and following.faults == cluster.faults:
+            (after,) = following.box
+            if after.first - last <= max(last - first, after.size, 1 << result.regions.shift):
+                end = max(end, after.first - 1)
+        half = Span(first & sign_bit, first | sign_bit - 1)
+        allowed = spans.intersection([half], result.inputs.axes[0])
+        # Another range's inputs would bring its faults and its errors into this entry.
+        others = (other.box[0] for other in side if other is not cluster)
+        free = spans.without(spans.intersection([Span(first - margin, end)], allowed), others)
+        wider = (span for span in free if overlap((span,), cluster.box))
+        yield cluster._replace(box=(spans.hull([*wider, *cluster.box]),))
 
 
 def _by_size_of_error(cluster: Cluster, result: Result) -> Iterator[Cluster]:
