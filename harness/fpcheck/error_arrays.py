@@ -7,21 +7,19 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck import api
 from fpcheck.analyses.accuracy.buckets import has_signed_errors
 from fpcheck.analyses.summary import Records
+from fpcheck.api_options import TargetLike, executor_for, settings_for, validated
 from fpcheck.exceptions import TargetError, UsageError
-from fpcheck.formats.format import ROUNDINGS, Doubles, Format
+from fpcheck.formats.format import Doubles, Format
 from fpcheck.formats.signature import Signature
 from fpcheck.fp_mode import default_mode
 from fpcheck.options import Options
 from fpcheck.runs.check import Check
-from fpcheck.runs.from_options import make_settings
 from fpcheck.runs.plan import RunPlanner
 from fpcheck.runs.progress import Progress
 from fpcheck.runs.settings import Settings
 from fpcheck.spec.op import Op
-from fpcheck.spec.target_name import LAYOUTS
 from fpcheck.spec.user_code import forget_files
 from fpcheck.workers.executors import Executor
 from fpcheck.workers.traces import trace
@@ -29,7 +27,7 @@ from fpcheck.workers.traces import trace
 # More inputs than the first would take gigabytes, so by default the second is sampled from them.
 _MOST_INPUTS, _SAMPLE = 20_000_000, 1 << 20
 _BATCHES_IN_A_CALL = 8
-_FOR_VERDICTS = "search", "require", "fail_fast", "shards", "out"
+_FOR_VERDICTS = "search", "require", "fail_fast", "shards", "out", "baseline", "only_regressions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +45,19 @@ class Errors:
     ulp: Doubles
 
 
-def errors(op: str | Op, target: api.TargetLike = "numpy", **options: Unpack[Options]) -> Errors:
+def errors(op: str | Op, target: TargetLike = "numpy", **options: Unpack[Options]) -> Errors:
     """Each result of one op on one target, with its exact value and its signed error in ULP.
 
     The options are those of `check`. Unless they ask for a sample, more than 20 million inputs are
     replaced by a sample of 2^20.
     """
-    options = api._validated(op, options)
+    options = validated(op, options)
     for name in filter(options.get, _FOR_VERDICTS):
         raise UsageError(f"fpcheck.errors gives no verdict, so it takes no `{name}`; use check")
     forget_files()
     with default_mode() as callers_mode:
-        named = api._target_name(target, options, callers_mode)
-        settings = _of_bounded_size(make_settings([op], [named], api._as_typed(options)))
-        api._refuse_several("layout", settings.layouts, LAYOUTS)
-        api._refuse_several("rounding", settings.roundings, ROUNDINGS)
-        with api._executor(settings, options) as executor:
+        settings = _of_bounded_size(settings_for(op, target, options, callers_mode))
+        with executor_for(settings, options) as executor:
             planner = RunPlanner(settings, executor, Progress(), makes_first_calls=False)
             (check,) = planner.plan().checks
             return _arrays(check, executor)

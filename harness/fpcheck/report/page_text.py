@@ -23,14 +23,9 @@ def whole_numbers(html: str) -> Markup:
     return Markup(_TAG_OR_NUMBER.sub(kept_whole, escape(html)))
 
 
-def is_right_in_directed_mode(result: Result) -> bool:
-    """Whether the largest error would mislead. Rounding in a direction is all but 1 ULP off."""
-    return result.rounding != "nearest" and result.correctly_rounded
-
-
 def error_of_input(result: Result, error: float) -> str:
     """One of a result's worst errors."""
-    if is_right_in_directed_mode(result) and error == 1:
+    if text.rounds_correctly(result) and error == 1:
         return "just under 1"
     return text.max_error(result) if error == result.max_ulp else text.ulps(error)
 

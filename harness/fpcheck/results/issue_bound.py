@@ -7,6 +7,8 @@ def issue_bound(issue: KnownIssue) -> str:
     """It is empty for an issue that clamps."""
     if issue.action == "broken":
         return "any failure"
-    errors = [] if issue.max_ulp is None else [f"errors of up to {issue.max_ulp:.9g} ULP"]
+    limits = (issue.max_ulp, "ULP"), (issue.max_abs_error, "in absolute terms")
+    within = " and ".join(f"{most:.9g} {unit}" for most, unit in limits if most is not None)
+    errors = [f"errors of up to {within}"] if within else []
     faults = [f"any fault of {', '.join(issue.faults)}"] if issue.faults else []
     return ", and ".join(errors + faults)

@@ -80,14 +80,18 @@ def offer_worst(work: Record, top: float) -> None:
         least = top
         for i in range(count - WORST, count):
             least = smaller(least, size_of(work.error[i]))
-        floor = larger(floor, least)
+        floor = larger(floor, rounded(least))
     # The threshold is two steps low in each of an error's short forms, to allow for their rounding.
     threshold = coarse(larger(floor - 2 / RESOLUTION, 0.0)) - 2
+    low = floor * (1 - 2.0**-50) - 2 / RESOLUTION
     errors_at = address_of(work.coarse_error)
     i = next_above(errors_at, 0, count, threshold)
     while i < count:
+        # Many errors may share a coarse form, as all those beyond float32's range do.
+        while i + 1 < count and work.coarse_error[i] > threshold and size_of(work.error[i]) < low:
+            i += 1
         rank = rounded(size_of(work.error[i]))
-        if rank >= last.rank:
+        if rank >= larger(floor, last.rank):
             offer(work.worst_at, WORST, rank, work, i)
             # Inputs rise, so once the list ends with the tile's top, nothing else can enter it.
             if last.rank >= top and not comes_before(work, i, last):
