@@ -8,6 +8,7 @@ from fpcheck.processes.platforms import require_posix
 
 if TYPE_CHECKING:
     from fpcheck.api import CheckResult, assert_conforms, check
+    from fpcheck.error_arrays import Errors, errors
     from fpcheck.formats.format import Format
     from fpcheck.kernels import double_double
     from fpcheck.spec.op import Formula, Op, Wave
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 __all__ = [
     "CheckResult",
+    "Errors",
     "Format",
     "Formula",
     "FpcheckError",
@@ -27,6 +29,7 @@ __all__ = [
     "assert_conforms",
     "check",
     "double_double",
+    "errors",
     "parametric",
     "two_results",
 ]
@@ -36,6 +39,7 @@ _HOMES = dict.fromkeys(("Formula", "Op", "Wave"), "fpcheck.spec.op")
 _HOMES["Format"] = "fpcheck.formats.format"
 _HOMES |= {"parametric": "fpcheck.spec.parameters", "two_results": "fpcheck.spec.two_results"}
 _HOMES |= dict.fromkeys(("CheckResult", "assert_conforms", "check"), "fpcheck.api")
+_HOMES |= dict.fromkeys(("Errors", "errors"), "fpcheck.error_arrays")
 
 
 def __getattr__(name: str) -> Any:

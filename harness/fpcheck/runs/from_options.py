@@ -32,6 +32,8 @@ def make_settings(
             raise UsageError(f"--{option} names nothing")  # It must not pass for the default.
         return names(options[option] or [*default])
 
+    if options["cflags"] and not any(target.is_c_source for target in targets):
+        raise UsageError("--cflags is for a target that is C source, such as fast.c:exp")
     own_ops = {op.name: op for spelling, op in resolve_ops(ops) if spelling != op.name}
     if (complex_error := options["complex_error"]) not in get_args(ComplexError):
         raise unknown_name("complex error", str(complex_error), get_args(ComplexError))

@@ -17,6 +17,7 @@ from fpcheck.kernels.rules import flushing, tolerance
 from fpcheck.kernels.rules.classify import CLOSE_CALL, MAX_ERROR, classify
 from fpcheck.kernels.rules.compare import steps_between
 from fpcheck.kernels.scalars import choose, larger, smaller
+from fpcheck.kernels.tally.signed import size_of
 
 _NEARLY = 2.0**-12
 _MODULUS_ROUNDING = 2.0**-48  # float64 cannot place the modulus of a complex128 more finely.
@@ -122,7 +123,7 @@ def classify_complex(
     no_flush = flushing.InputFlush(False, 0.0)
     re_error, re_outcome = classify(x, got[0], re, no_flush, rule, params)
     im_error, im_outcome = classify(x, got[1], im, no_flush, rule, params)
-    either, parts_error = re_outcome | im_outcome, larger(re_error, im_error)
+    either, parts_error = re_outcome | im_outcome, larger(size_of(re_error), size_of(im_error))
     by_parts = _worse_outcome(re_outcome, im_outcome, parts_error)
 
     ulp, units, is_ulp_close = _modulus(re, im, params)
@@ -142,7 +143,8 @@ def classify_complex(
     wrong_zero = _has_wrong_zero(re_outcome, re) | _has_wrong_zero(im_outcome, im)
     fault = choose(wrong_zero & (fault == 0), records.ZERO_SIGN, fault)
     by_norm = outcome_of_fault(fault, rule) | (either & MISROUNDED)
-    by_norm |= choose((fault == ACCURACY) & (norm_error <= rule.excused_ulp), EXCUSED, 0)
+    excusable = tolerance.excused_error(rule, ulp)
+    by_norm |= choose((fault == ACCURACY) & (norm_error <= excusable), EXCUSED, 0)
     by_norm |= choose(flush_like & (fault == 0), FLUSHED, 0)
 
     is_finite = (abs(re.expected) < math.inf) & (abs(im.expected) < math.inf)
@@ -150,7 +152,7 @@ def classify_complex(
     norm_error = choose(is_finite, norm_error, parts_error)
     slack = re.slack * (re.ulp / ulp) + im.slack * (im.ulp / ulp)
     is_close = (abs(whole_error - allowed) < slack) | (abs(norm_error - allowed) < slack)
-    is_close = (not few_steps) & (is_close | (abs(norm_error - rule.excused_ulp) < slack))
+    is_close = (not few_steps) & (is_close | (abs(norm_error - excusable) < slack))
     is_close |= (slack > 2 * records.MAX_SLACK) | ((slack > 0) & is_ulp_close)
     undecided = (either & records.UNDECIDED != 0) | (is_finite & is_close)
     uses_norm = is_finite & (params.by_norm != 0)

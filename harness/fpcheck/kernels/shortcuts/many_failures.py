@@ -11,12 +11,14 @@ from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import Truth, is_directed, store_truth
 from fpcheck.kernels.memory import words_at
 from fpcheck.kernels.records import EXCUSED, MANY_FAILURES, MISROUNDED, TILE, UNDECIDED, UNMEASURED
-from fpcheck.kernels.rules import flushing
-from fpcheck.kernels.rules.classify import CLOSE_CALL, MAX_ERROR, classify_tile
+from fpcheck.kernels.rules import flushing, tolerance
+from fpcheck.kernels.rules.classify import CLOSE_CALL, classify_tile
 from fpcheck.kernels.scalars import INFINITY, MAGNITUDE, choose, i32, single_value, smaller, u32
 from fpcheck.kernels.shortcuts import edges
 from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured
 from fpcheck.kernels.tally.coarse import coarse
+from fpcheck.kernels.tally.examples import forget_error
+from fpcheck.kernels.tally.signed import NO_ERROR
 
 # The specimens stand in the padding after a tile.
 _NAN, _PLUS_INFINITY, _MINUS_INFINITY, _FAR, _FIRST, _END = range(TILE, TILE + 6)
@@ -70,14 +72,15 @@ def classify_by_kind(
     under_half, over_half = edges.around_half(tile)
     passing = i32(edges.passing_miss(work, rule, tile))
     far = coarse(failing)
-    excusable = coarse(edges.surely_under(rule.excused_ulp, tile))
-    if rule.excused_ulp < math.inf:
+    least_excused = tolerance.excused_error(rule, choose(tile.ulp > 0, tile.ulp, math.inf))
+    excusable = coarse(edges.surely_under(least_excused, tile))
+    if least_excused < math.inf:
         excusable = smaller(excusable, i32(UNTRUSTED))
-    inexcusable = coarse(edges.surely_over(rule.excused_ulp, tile))
+    inexcusable = coarse(edges.surely_over(tolerance.excused_error(rule, tile.ulp), tile))
     if non_finite:  # Then every finite result is far off, and none has an error.
         under_half = over_half = passing = far = excusable = inexcusable = i32(_BELOW_ALL)
         for i in range(count):
-            work.error[i] = work.coarse_error[i] = work.coarse_miss[i] = 0
+            forget_error(work, i)
     doubtful_zero = choose(ordinary | non_finite, i32(_BELOW_ALL), i32(0))
 
     results = words_at(work.results.low_at, 0)
@@ -105,8 +108,7 @@ def classify_by_kind(
     if not edges.is_few(undecided, count):
         return False
     for i in range(count):
-        # Choosing 0 or the error would become a masked store, which AMD's processors do slowly.
-        cap = choose((work.outcome[i] & UNMEASURED) != 0, 0.0, MAX_ERROR)
-        work.error[i] = smaller(work.error[i], cap)
+        # A plain choice would become a masked store, which AMD's processors do slowly.
+        work.error[i] += choose((work.outcome[i] & UNMEASURED) != 0, NO_ERROR, 0.0)
     work.shortcut_counts[MANY_FAILURES] += 1
     return True
