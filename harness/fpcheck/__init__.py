@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fpcheck.spec.parameters import parametric
     from fpcheck.spec.two_results import two_results
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "CheckResult",
     "Errors",
