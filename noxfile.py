@@ -119,6 +119,7 @@ def bench(session: nox.Session) -> None:
         "features",
         "doubles",
         "shapes",
+        "c_libraries",
         "targets",
         "scaling",
         "gpu_instructions",

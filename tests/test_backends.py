@@ -27,6 +27,7 @@ def python_with_onnxruntime(pytestconfig):
     return folder / "bin/python"
 
 
+@pytest.mark.machine_specific
 def test_onnxruntime(python_with_onnxruntime):
     target = f"{EXAMPLES}/onnxruntime_backend.py:{{op}}@{python_with_onnxruntime}"
     options = "--target", target, "--sample", 20_000, "--search", 0, "--range", "0.5:2"
@@ -39,8 +40,8 @@ def test_onnxruntime(python_with_onnxruntime):
 
 
 @pytest.mark.needs("c++")
+@pytest.mark.imports("torch")
 def test_torch_compile():
-    pytest.importorskip("torch")
     target = "--target", f"{EXAMPLES}/torch_compile_backend.py:{{op}}", "--arrays", "torch"
     options = *target, "--sample", 20_000, "--search", 0, "--range", "0.5:2", "--workers", 1
     results = run_json("--op", "exp,rint,hypot", *options)

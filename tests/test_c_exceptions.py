@@ -1,7 +1,5 @@
 """--require flags, errno and quiet: planted violations are pinned, and what C leaves open passes."""
 
-import platform
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,7 @@ from fpcheck.exceptions import UsageError
 from support import bits_of, check, compile_c, run_in_two_shards, run_json, slow, timeless, write
 
 pytestmark = pytest.mark.needs("cc")
-on_glibc = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc")
+on_glibc = pytest.mark.only_on("linux")
 EVERYTHING = "flags errno quiet"
 
 # Each function is the system's, but for one fault at the input where `bits == AT`.

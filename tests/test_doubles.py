@@ -240,6 +240,7 @@ def test_cached_values_spare_mpmath_and_still_show_a_fault(monkeypatch, any_targ
 
 def test_the_cache_spares_the_fits_and_changes_nothing(monkeypatch, tmp_path):
     reference = load_reference(find_op("erf"))
+    reference.kernels["estimate_doubles"]  # Before the cache is swapped for an empty one.
     monkeypatch.setenv("FPCHECK_CACHE", str(tmp_path))
     monkeypatch.setattr("fpcheck.reference.doubles.table._SECONDS_WORTH_STORING", 0)
     monkeypatch.setattr("fpcheck.reference.load._latest", threading.local())

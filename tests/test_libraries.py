@@ -2,8 +2,6 @@
 
 import ctypes.util
 import json
-import platform
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,9 +13,7 @@ from fpcheck.spec.target_name import TargetName, split_targets
 from support import check, compile_c, fpcheck, run_json, write
 
 pytestmark = pytest.mark.needs("cc")
-on_x86_linux = pytest.mark.skipif(
-    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it is about x86-64's ABI"
-)
+on_x86_linux = pytest.mark.only_on("linux", "x86_64")
 FEW = {"sample": 3000, "search": 0}
 SAMPLE = "--sample", 3000, "--search", 0
 
@@ -219,7 +215,7 @@ def test_musl_has_flags_and_no_errno_that_can_be_read(needs_library):
         check("log", f"{musl}:{{op}}f", require="errno", **FEW)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it is about ELF")
+@pytest.mark.only_on("linux")
 def test_a_library_for_another_architecture_is_named_as_that():
     content = bytearray(Path(compile_c("other", LIBRARY)).read_bytes())
     content[18:20] = (243).to_bytes(2, "little")

@@ -181,7 +181,7 @@ def test_the_cache_key_follows_everything_that_an_op_uses():
     "damage", [lambda b: b[:-1], lambda b: b[:999] + b"!" + b[1000:], lambda b: b""]
 )
 def test_a_damaged_table_is_rebuilt(damage, monkeypatch):
-    load_kernels()
+    load_kernels()["estimate_inputs"]  # Before the cache is swapped for an empty one.
     monkeypatch.setenv("FPCHECK_CACHE", "cache")
     load_reference(find_op("abs"))
     (file,) = Path("cache").iterdir()

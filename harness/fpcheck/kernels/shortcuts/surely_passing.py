@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fpcheck.kernels.compiler import Record, inline, kernel
 from fpcheck.kernels.estimate.locate import is_directed
 from fpcheck.kernels.estimate.pointwise import polynomial_truth
-from fpcheck.kernels.memory import address_of, ints_at, singles_at, words_at
+from fpcheck.kernels.memory import address_of, ints_at, singles_at, undecided_at, words_at
 from fpcheck.kernels.records import SURELY_PASSING
 from fpcheck.kernels.rules import flushing
 from fpcheck.kernels.scalars import choose, i32, i64, larger, single_pattern, single_value, widen
@@ -15,7 +15,14 @@ from fpcheck.kernels.shortcuts.measure import UNTRUSTED, Measured
 from fpcheck.kernels.tally.coarse import COARSE_HALF, coarse, next_above
 from fpcheck.kernels.tally.errors import error_mark, tally_histogram, tally_misrounded, tally_spread
 from fpcheck.kernels.tally.examples import set_aside
-from fpcheck.kernels.tally.signed import largest_of, quick_spread, spread_of_tile
+from fpcheck.kernels.tally.signed import (
+    NO_ERROR,
+    Spread,
+    largest_of,
+    millionths,
+    quick_spread,
+    spread_of_tile,
+)
 
 
 class _Survey(NamedTuple):
@@ -32,7 +39,8 @@ def clear_passing_tile(work: Record, piece: Record, rule: Record, tile: Measured
         return False
     passing = edges.passing_miss(work, rule, tile)
     under_half, over_half = edges.around_half(tile)
-    spread = quick_spread(work)
+    # Where the ULP varies, most tiles have an input to set aside, so the spread must wait.
+    spread = quick_spread(work) if tile.ulp else Spread(0, 0, 0.0, 0.0)
     largest = coarse(abs(largest_of(spread)))  # It may be -0.
     if spread.measured and largest <= passing and not is_directed(work.params):
         survey = _survey_of_passing(work, under_half, over_half, largest)
@@ -64,12 +72,35 @@ def clear_passing_tile(work: Record, piece: Record, rule: Record, tile: Measured
 
     cleared = work.count - near_half - beyond
     if not cleared == spread.measured == work.count:
-        spread = spread_of_tile(work)
+        spread = _spread_without_last(work, near_half + beyond)
     tally_spread(work, cleared, spread, tile.ulp)
     tally_histogram(work, cleared, misrounded, marks_at, 0, top)
     tally_misrounded(work, misrounded, marks_at, COARSE_HALF)
     work.shortcut_counts[SURELY_PASSING] += 1
     return True
+
+
+@kernel
+def _spread_without_last(work: Record, aside: int) -> Spread:
+    """The spread of a tile, without so many inputs that have just been set aside.
+
+    For `quick_spread`, those borrow the error of one that counts, which changes neither extreme.
+    """
+    borrowed = work.error[0] if work.error[0] == work.error[0] else work.error[work.count - 1]
+    _give_error_to_last(work, aside, borrowed)
+    measured, total, outward, inward = quick_spread(work)
+    _give_error_to_last(work, aside, NO_ERROR)
+    if not measured:
+        return spread_of_tile(work)
+    return Spread(measured - aside, total - aside * millionths(borrowed), outward, inward)
+
+
+@inline
+def _give_error_to_last(work: Record, aside: int, error: float) -> None:
+    for place in range(work.undecided_count - aside, work.undecided_count):
+        work.error[i64(undecided_at(work.undecided_at, place).x_bits) - i64(work.x_bits.base)] = (
+            error
+        )
 
 
 @kernel
