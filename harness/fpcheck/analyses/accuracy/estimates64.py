@@ -1,5 +1,6 @@
 """Judges inputs as columns of 64 bits, by the op's formulas and pieces, as far as those decide."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -21,11 +22,15 @@ from fpcheck.reference.load import (
 class Estimates64:
     def __init__(self, job: Job, work: NDArray[np.void]) -> None:
         """`work` is the judge's `records.WORKSPACE`."""
-        self._job, self._work, self._judge = job, work, job.kernels["judge_inputs64"]
+        self._job, self._work = job, work
         op, source = job.reference.op, job.signature.source
         self._uses_pieces = uses_pieces(op, source, job.signature.result)
         self._uses_narrow_formula = uses_formula_on_columns(op, source)
         self._formula_ends = np.array(formula64_spans(op, source), np.uint64)
+
+    @cached_property
+    def _judge(self) -> Callable[..., None]:
+        return self._job.kernels["judge_inputs64"]  # Only now, since it may have to be compiled.
 
     @cached_property
     def _table(self) -> DoubleTable:
