@@ -5,6 +5,7 @@ import pytest
 
 import fpcheck as api
 from fpcheck.exceptions import UsageError
+from fpcheck.results.compare import as_baseline, compare
 from support import bits_of, check, compile_c, run_in_two_shards, run_json, slow, timeless, write
 
 pytestmark = pytest.mark.needs("cc")
@@ -37,6 +38,7 @@ PLANTED = """
     AS(exact_subnormal, exp2f, -140, CLEAR(FE_UNDERFLOW))
     AS(floor_underflows, floorf, 0.5f, RAISE(FE_UNDERFLOW))
     AS(einval, logf, 3, errno = EINVAL)
+    AS(einval_for_edom, logf, -3, errno = EINVAL)
     AS(zeroes_errno, logf, 3, errno = 0)
     AS(erange_at_one, logf, 1, errno = ERANGE)
     AS(edom_at_pole, logf, 0, errno = EDOM)
@@ -250,6 +252,25 @@ def test_quiet_suits_any_target_and_spares_the_ops_of_the_sign_bit():
     assert result.properties["quiet"].violations == result.properties["quiet"].comparisons == 1022
     with pytest.raises(UsageError, match="would check nothing"):
         check("abs", "numpy", dtype="float16", require="quiet")
+    with pytest.raises(UsageError, match="would check nothing"):
+        check("exp", "numpy", range="1:1.001", require="quiet")
+
+
+@on_glibc
+def test_another_wrong_flag_or_errno_at_the_same_input_is_a_regression(library):
+    for before, after, said in [
+        ("overflows", "invalid", "flags: raises invalid on 0 -> 1 inputs"),
+        ("no_edom", "einval_for_edom", "errno: sets errno to a wrong value on 0 -> 1 inputs"),
+    ]:
+        old, new = (
+            check("log", f"{library}:{name}", listed=INPUTS, require=EVERYTHING)
+            for name in (before, after)
+        )
+        found = compare(as_baseline(old), new)
+        assert (found.status, said in [change.text for change in found.changes]) == (
+            "regressed",
+            True,
+        )
 
 
 def test_a_property_that_no_target_can_show_is_an_error_and_never_a_pass():

@@ -43,6 +43,16 @@ def changes(result):
     return "\n".join(change.text for change in result.baseline.changes)
 
 
+def test_another_path_to_the_same_file_is_not_passed_as_a_new_result():
+    options = {"inputs": [1, 2], "baseline": "base", "only_regressions": True}
+    write("k.py", "from numpy import sqrt")
+    accept([api.check("sqrt", "k.py:{op}", inputs=[1, 2])], Path("base"))
+    for target in "./k.py:{op}", f"{Path.cwd()}/k.py:{{op}}":
+        with pytest.raises(api.UsageError, match="write it the same way"):
+            api.check("sqrt", target, **options)
+    assert api.check("sqrt", "numpy", **options)
+
+
 OLD = (8, 16, 900), (3, 4, -3), (100, 101, np.nan)
 
 
@@ -270,3 +280,8 @@ def test_pytest_notices_checks_that_are_gone(processes, monkeypatch):
     run_pytest(*against, status=0)
     write("test_kernel.py", TESTS.replace('abs, dtype="float16"', 'abs, dtype="float16", name="k"'))
     assert "2 checks share the result" in run_pytest(*against, "--fpcheck-accept", status=1)
+    named = TESTS.rstrip().removesuffix(")") + ', name="mine")\n'
+    write("test_kernel.py", named)
+    run_pytest(*against, "--fpcheck-accept", status=0)
+    write("test_kernel.py", named.replace("def test_right", "def right"))
+    assert "on mine is in the baseline, and no longer" in run_pytest(*against, status=1)

@@ -11,6 +11,8 @@ from fpcheck.formats.signature import Signature
 from fpcheck.formats.text import parse_input
 from fpcheck.runs.input_list import read_inputs
 from fpcheck.runs.input_values import parse_column
+from fpcheck.runs.selection import Selection
+from fpcheck.spec.catalogue import find_op
 from support import write
 
 ONES = [[1.5], [-0.25]]
@@ -48,6 +50,19 @@ def test_a_file_as_people_have_it(name, text, expected):
     assert values(write(name, text), len(expected[0])) == expected
 
 
+def test_a_first_row_of_special_values_is_no_header():
+    assert values(write("x.csv", "inf 2\n1 3\n"), 2) == [[np.inf, 2], [1, 3]]
+    assert values(write("x.csv", "inf+0j\n1+3j\n"), 2, "complex64") == [[np.inf, 0], [1, 3]]
+
+
+def test_an_op_with_a_fixed_argument_reads_the_column_of_the_other():
+    path = write("x.csv", "x,y\n2,5\n2,7\n")
+    source = Selection(file=path).inputs(
+        find_op("pow(x=2)"), Signature.of(*2 * [FORMATS["float32"]])
+    )
+    assert source.batch(0).columns()[0].view(np.float32).tolist() == [5, 7]
+
+
 def test_nans_keep_their_sign_and_their_kind():
     path = write("exp.wc", "+snan\n-snan\n+nan\n-qnan\n-inf\n-0\n")
     expected = [0x7FA00000, 0xFFA00000, 0x7FC00000, 0xFFC00000, 0xFF800000, 0x80000000]
@@ -79,6 +94,8 @@ def test_a_float_literal_is_a_float_in_a_wider_format_too():
         ("x.csv", 'x\n"1,5"\n', 1, "line 2: '1,5' is not a number"),
         ("x.csv", 'x\n"#N/A"\n', 1, "line 2: #N/A stands for a number"),
         ("x.csv", "y,x\n1,2\n", 2, "swap the columns or their headings"),
+        ("x.csv", "y,x,expected\n1,2,0.46\n", 2, "swap the columns or their headings"),
+        ("x.csv", "nan(0x1)\n1\n", 1, "line 1: 'nan.0x1.' is not a number"),
         ("x.csv", "x,note\n1,a\n2\n", 1, "line 3: '2' does not have 2 cells"),
         ("x.csv", "a,b\n1.0,2\n", 1, "to choose columns, head them x"),
     ],

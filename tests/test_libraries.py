@@ -51,6 +51,8 @@ def test_an_op_that_is_named_must_be_in_the_library():
         check("sin", target, **FEW)
     with pytest.raises(UnavailableError, match="C's is --op ieee_remainder"):
         check("remainder", target, **FEW)
+    with pytest.raises(UsageError, match="none of these ops can be checked"):
+        check("ternary", "libmine.so:typo_{op}", **FEW)
     # The library links to the system's sinf, which must not be checked in its name.
     with pytest.raises(UnavailableError, match="has no sin"):
         check("sin", "libmine.so:{op}f", **FEW)
@@ -135,6 +137,7 @@ VECTORS = """
     v _ZGVbN4vv_subtractf(v x, v y) { return x - y; }
     v _ZGVbN4v_last_lane(v x) { v y = x * x; y[3] = x[3]; return y; }
     v _ZGVbN4v_zero_in_lane_two(v x) { v y = x * x; if (x[2] == 0) y[2] = 1; return y; }
+    v _ZGVbN4v_loud(v x) { v y = x * x; if (x[3] != x[3]) y[3] = x[3]; return y; }
     v Sleef_squaref4_u10sse2(v x) { v y = x * x; y[1] = 0; return y; }
 """
 
@@ -152,6 +155,9 @@ def test_every_lane_of_a_vector_function_is_checked():
         result = check("square", f"v.so:{symbol}", bits="0x40000001:0x40002000")
         assert result.counts.failed == 8192 // 4
         assert check("square", f"v.so:{symbol}", listed=("3",)).verdict == "fail"
+    for symbol, verdict in ("_ZGVbN4v_squaref", "pass"), ("_ZGVbN4v_loud", "fail"):
+        result = check("square", f"v.so:{symbol}", listed=("snan", "4"), require="quiet")
+        assert result.verdict == verdict
     # Zero is the first input, so it is only by repeating it that it meets the third lane.
     result = check("square", "v.so:_ZGVbN4v_zero_in_lane_two", bits="0x00000000:0x0000ffff")
     assert [failure.input for failure in result.failures] == [["0x00000000"]]

@@ -57,7 +57,7 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
     from fpcheck.reference.load import is_quick
     from fpcheck.spec.catalogue import find_op
 
-    config, calls = request.config, count(1)
+    config, calls, test = request.config, count(1), id_of_test(request.node.nodeid)
     gate: Any = config.pluginmanager.get_plugin(_GATE)
 
     def run(op: Any, target: Any = "numpy", **options: Any) -> Any:
@@ -78,11 +78,11 @@ def assert_conforms(request: pytest.FixtureRequest) -> Callable[..., Any]:
             options.setdefault("out", config.invocation_params.dir / folder)
         if folder or gate:
             number = next(calls)
-            options.setdefault(
-                "name", id_of_test(request.node.nodeid) + f" ({number})" * (number > 1)
-            )
+            options.setdefault("name", test + f" ({number})" * (number > 1))
         try:
-            return (gate.check if gate else fpcheck.assert_conforms)(op, target, **options)
+            if gate:
+                return gate.check(test, op, target, **options)
+            return fpcheck.assert_conforms(op, target, **options)
         except fpcheck.UsageError as error:  # Its message says all there is to say.
             raise error.with_traceback(None) from None
 

@@ -5,7 +5,6 @@ baseline that are no longer checked, and two checks that would share one result.
 the workers tell the controller what they saw, and the controller concludes.
 """
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -48,7 +47,7 @@ class Gate:
         is_needed = store.result_files(self.folder) and not hasattr(config, "workerinput")
         self._baseline = by_key(load_answers(self.folder)) if is_needed else {}
 
-    def check(self, op: Any, target: Any, **options: Any) -> Result:
+    def check(self, test: str, op: Any, target: Any, **options: Any) -> Result:
         """One test's check, which fails on a regression or is accepted."""
         __tracebackhide__ = True
         options["baseline"] = None if self._is_accepting else self.folder
@@ -58,6 +57,7 @@ class Gate:
         if not (result.is_complete if self._is_accepting else result):
             raise AssertionError(repr(result))
         if self._is_accepting:
+            result.invocation.test = test
             accept([result], self.folder)
         return result
 
@@ -91,7 +91,7 @@ class Gate:
         """Sum up the session, and say whether that fails it."""
         checked = Counter(self._seen["checked"])
         unchecked = [key for key in self._baseline if store.file_name(key) not in checked]
-        vanished = [key for key in unchecked if self._has_vanished(key.target)]
+        vanished = [k for k in unchecked if self._has_vanished(self._baseline[k].invocation.test)]
         problems = [
             f"{count} checks share the result {name}; give each a `name` of its own"
             for name, count in checked.items()
@@ -113,12 +113,11 @@ class Gate:
         self._lines = [*problems[:_SHOWN], *more, f"{self.folder}: {total}."]
         return bool(problems)
 
-    def _has_vanished(self, label: str) -> bool:
+    def _has_vanished(self, test: str | None) -> bool:
         """Whether a result that was not checked is lost, and not just left out of this session."""
-        test = re.sub(r" \(\d+\)$", "", label)
-        file, is_test, _ = test.partition("::")
-        if not is_test or test in self._failed:  # A test that failed may not have got to its check.
+        if not test or test in self._failed:  # A test that failed may not have got to its check.
             return False
+        file = test.partition("::")[0]
         if test in self._ran or not (self._config.rootpath / file).exists():
             return True
         # These two keep pytest from collecting a whole file.

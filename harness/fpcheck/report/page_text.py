@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from markupsafe import Markup, escape
 
 from fpcheck.report import text
+from fpcheck.results.harm import harm
 from fpcheck.results.model import Result
 
 _HARMLESS, _SHOWN_CHANGES = ("improvement", "outputs", "context"), 3
@@ -42,9 +43,10 @@ def marks(result: Result) -> list[str]:
 
 
 def needs_attention(results: Iterable[Result]) -> list[Result]:
-    """The results that fail, are incomplete or have regressed. Regressions come first."""
+    """The results that have regressed, and then those that do not conform, each by their harm."""
     found = (result for result in results if text.regressed(result) or not result.conforms)
-    return sorted(found, key=lambda r: (not text.regressed(r), text.severity(r), r.key))
+    ranked = sorted(sorted(found, key=lambda r: r.key), key=harm, reverse=True)
+    return sorted(ranked, key=lambda r: (not text.regressed(r), text.severity(r)))
 
 
 def worsening(result: Result) -> str:

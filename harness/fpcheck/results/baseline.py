@@ -1,5 +1,6 @@
 """A folder of accepted results: writing it, comparing a run with it, and the run's exit status."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,12 @@ class Baseline:
     ) -> None:
         """Refuse a check, before it runs, if its baseline covers other inputs."""
         if not (old := self.results.get(subject)):
+            for other in self.results if self.is_gate else ():
+                if _without_folders(other) == _without_folders(subject):
+                    raise UsageError(
+                        f"the baseline names the target {other.target}, so {subject.target} would "
+                        "not be compared with it; write it the same way, or accept it as a new one"
+                    )
             return
         check_comparable(old, inputs)
         searches = has_search or old.sample_alone
@@ -72,6 +79,16 @@ class Baseline:
         gone = (self.results[key] for key in dict.fromkeys(unanswered) if key in self.results)
         comparison = replace(VANISHED, folder=str(self.folder))
         return [replace(result, baseline=comparison) for result in gone]
+
+
+def _without_folders(subject: Subject) -> Subject:
+    """The same subject, whichever path leads to its target's file. A test's id is kept whole."""
+    is_file = "::" not in subject.target
+    return (
+        subject._replace(target=re.sub(r"^[^:]*/(?=.*:)", "", subject.target))
+        if is_file
+        else subject
+    )
 
 
 def accept(results: Sequence[Result], folder: Path) -> None:

@@ -227,6 +227,9 @@ def _properties(old: Result, new: Result) -> Iterator[Change]:
                 "other" if after > before.violations else "improvement"
             )
             yield Change(kind=kind, text=f"{name} violations {before.violations:,} -> {after:,}")
+        for wrong, count in new.properties[name].kinds.items() if name in new.properties else ():
+            if count > (was := before.kinds.get(wrong, 0)):
+                yield Change(kind="other", text=f"{name}: {wrong} on {was:,} -> {count:,} inputs")
     for case, outcomes in new.open_cases.items():
         if outcomes != (earlier := old.open_cases.get(case, {})):
             yield Change(

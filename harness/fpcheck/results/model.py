@@ -115,6 +115,7 @@ class Property(Struct, kw_only=True, omit_defaults=True):
     excused: int
     ranges: list[FailingRange]
     examples: list[Witness]
+    kinds: dict[str, int] = {}  # The violations by what is wrong, such as "raises overflow".
     has_more: bool = False  # Whether bisection stopped before it had found every violation.
     comparisons: int | None = None  # How many steps, mirror images or results were compared.
     spans: list[Ends] | None = None  # The inputs that it covers, if those are not all of the run's.
@@ -237,6 +238,7 @@ class Invocation(Struct, kw_only=True, omit_defaults=True):
     cflags: list[str] = []
     # The keywords of `fpcheck.check` that chose its inputs, tolerance and known issues.
     options: Keywords | None = None
+    test: str | None = None  # The id of the pytest test that accepted it as a baseline.
 
 
 class MergeInfo(Struct, kw_only=True):

@@ -75,7 +75,7 @@ def suggest_entries(result: Result, rerun: Rerun = lambda axes, is_survey: None)
     evidence = _EVERY_INPUT if _is_enumerated(survey) else _UNCHECKED
     for name in result.properties:
         for cluster in _violations(name, survey, result):
-            reason = f"{cluster.failed:,} results are not {name} with {library}."
+            reason = f"{cluster.failed:,} results violate `{name}` with {library}."
             action = f"expect  # {evidence}"
             yield _entry(result, cluster.box, reason, action=action, faults=f"[{name}]")
 

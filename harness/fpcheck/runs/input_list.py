@@ -1,7 +1,7 @@
 """Reads the inputs that are listed one by one: in a file, to `explain` or to the Python API."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +26,13 @@ def parse_inputs(texts: Sequence[str], signature: Signature) -> Columns:
     return _columns(table_of(texts, signature.source.is_complex), signature)
 
 
-def read_inputs(path: Path, signature: Signature) -> Columns:
-    """A file's inputs, in their order."""
+def read_inputs(path: Path, signature: Signature, fixed: Collection[int] = ()) -> Columns:
+    """A file's inputs, in their order. `fixed` has the places of the op's fixed arguments."""
     if path.suffix.lower() == ".npy":
         return _read_array(path, signature)
     table = read_table(path, signature.source.is_complex)
-    table.keep_columns("xyz"[: len(signature.inputs)])
+    free = [name for place, name in enumerate("xyz") if place not in fixed]
+    table.keep_columns(free[: len(signature.inputs)])
     return _columns(table, signature)
 
 

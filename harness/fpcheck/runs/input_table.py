@@ -28,7 +28,7 @@ _SPREADSHEETS = ".csv", ".tsv"
 _USUAL_HEADING = re.compile(r"(?i)[xyz]|(input|value|arg(ument)?)s?_?\d?|re(al)?|im(ag)?")
 # A first row of these is a slip in a number, and must not be dropped as a header.
 _NO_HEADING = re.compile(
-    r"(?i)[^a-z].*|.\.\d+|[sq]?(inf|nan).?|infinity|[ij]|n/?a|null|none|pi|\w+_m(ax|in)"
+    r"(?i)[^a-z].*|.\.\d+|[sq]?(inf(inity)?|nan)(?![a-z]{2}).*|[ij]|n/?a|null|none|pi|\w+_m(ax|in)"
 )
 
 
@@ -63,12 +63,12 @@ class Table:
         headings = [heading.lower() for heading in self.headings]
         if not set(names) <= set(headings) or headings == [*names]:
             return
-        if len(headings) == len(names):  # C writes atan2(y, x), so neither order is safe to assume.
+        places = [*map(headings.index, names)]
+        if places != sorted(places):  # C writes atan2(y, x), so neither order is safe to assume.
             raise UsageError(
                 f"{self.path} has the columns {', '.join(self.headings)}, and the arguments are "
                 f"{', '.join(names)} in that order; swap the columns or their headings"
             )
-        places = [*map(headings.index, names)]
         for number, width in enumerate(self.widths):
             if width != len(headings):
                 with self.at(number):

@@ -43,7 +43,8 @@ class RunPlanner(Planner):
                     "--search needs float32 or float64 inputs, and an op whose errors vary in "
                     "size. An op of several arguments must have a formula for those inputs"
                 )
-        for name in set(self.settings.properties) - {"all"}:
+        # The other three are often named together, and are refused only if none can be checked.
+        for name in (n for n in self.settings.properties if n != "all" and PROPERTIES[n].in_all):
             if not any(self._declares(case, name) for case in self.cases):
                 raise UsageError(
                     f"--require {name} would check nothing: no op of this run declares it "
@@ -68,6 +69,13 @@ class RunPlanner(Planner):
                 if case.named and reasons and not isinstance(reasons[0], InexpressibleError):
                     lacking[subject_of(case.request(target))[:3]], may_lack_all = reasons[0], True
             if not (found or may_lack_all):
+                lacks = [r for r in self.left_out.reasons if r.startswith(f"{target} has no ")]
+                if (
+                    target.has_many_ops
+                    and len({case.spelling for case in self.cases}) > 1
+                    and lacks
+                ):
+                    self.left_out.add(f"none of these ops can be checked on {target}; {lacks[0]}")
                 raise self.left_out.nothing("check")
             checks = found + checks
         planned = {check.subjects[0][:3] for check in checks}
@@ -97,7 +105,9 @@ class RunPlanner(Planner):
             if not self._declares(case, name):
                 if name in named:
                     self.left_out.add(f"{request.op} is not declared {name} for these inputs")
-                    self._obstacle = self._obstacle or f"{nothing}: none of its ops has it"
+                    self._obstacle = (
+                        self._obstacle or f"{nothing}: it does not suit these ops and inputs"
+                    )
             elif obstacle := kind.obstacle(request, origin):
                 self.left_out.add(f"{name} on {request.target}, since {obstacle}")
                 self._obstacle = f"{nothing}: {obstacle}"

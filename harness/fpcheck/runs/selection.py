@@ -70,7 +70,8 @@ class Selection:
         source, result = signature.source, signature.result
         batch_size, usual = _pace(op, source, result, layouts, has_judge)
         if self.file or self.listed:
-            return Listed(signature, self._listed(signature), batch_size)
+            fixed = tuple(place for place, _ in op.call.fixed) if op else ()
+            return Listed(signature, self._listed(signature, fixed), batch_size)
         axes = self._axes(signature)
         total = math.prod(map(spans.size, axes))
         sample = self.sample or usual or (_SAMPLE if total > MOST_ENUMERATED else total)
@@ -97,11 +98,11 @@ class Selection:
         """The inputs that are listed, in their order."""
         return [*zip(*(bits.tolist() for bits in self._listed(signature)), strict=True)]
 
-    def _listed(self, signature: Signature) -> Columns:
+    def _listed(self, signature: Signature, fixed: tuple[int, ...] = ()) -> Columns:
         if not self.file:
             return parse_inputs(self.listed or (), signature)
-        if (key := (self.file, signature.arguments)) not in self._files:
-            self._files[key] = read_inputs(self.file, signature)
+        if (key := (self.file, signature.arguments, fixed)) not in self._files:
+            self._files[key] = read_inputs(self.file, signature, fixed)
         return self._files[key]
 
     def _axes(self, signature: Signature) -> Axes:

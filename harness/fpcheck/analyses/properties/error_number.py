@@ -20,7 +20,7 @@ from fpcheck.targets.guard import Outputs
 from fpcheck.targets.target import Origin, Request
 
 _ALONE, _EDOM, _ERANGE = 0, errno.EDOM + 1, errno.ERANGE + 1  # As a status holds them.
-_WRONG, _EDOM_WANTED = 1 << 8, 1 << 9  # A witness's code has these bits above that.
+_SET_WRONGLY, _NO_EDOM, _NO_ERANGE = 1 << 8, 1 << 9, 1 << 10  # A code has one of these above that.
 # C says of these only that an error "may occur", or they are operators, which have no errors.
 _NEED_NOT_SET = "logb", "ilogb", "fma", "add", "subtract", "multiply", "divide", "cast"
 
@@ -28,6 +28,7 @@ _NEED_NOT_SET = "logb", "ilogb", "fma", "add", "subtract", "multiply", "divide",
 class Errno(StatusProperty):
     name = "errno"
     counted = "over {:,} inputs"
+    kinds = _SET_WRONGLY, _NO_EDOM, _NO_ERANGE
 
     @classmethod
     def obstacle(cls, request: Request, origin: Origin) -> str | None:
@@ -49,13 +50,15 @@ class Errno(StatusProperty):
                 self.job.signature.result.view(outputs.bits)
             )
             is_wrong |= ~is_right & (overflows | (due & (INVALID | DIVIDE_BY_ZERO) != 0))
-        wanted = _EDOM_WANTED * (due & INVALID != 0).astype(np.uint16)
-        codes: Codes = (_WRONG | wanted | found) * is_wrong
+        codes, places = np.zeros(len(found), np.uint16), np.flatnonzero(is_wrong)
+        unset = np.where(due[places] & INVALID, _NO_EDOM, _NO_ERANGE)
+        codes[places] = np.where(found[places] == _ALONE, unset, _SET_WRONGLY | found[places])
         return codes
 
     @classmethod
     def detail(cls, code: int) -> str:
-        found = code % _WRONG
-        if found == _ALONE:
-            return f"does not set errno to {'EDOM' if code & _EDOM_WANTED else 'ERANGE'}"
-        return f"sets errno to {errno.errorcode.get(found - 1, found - 1)}"
+        if not code & _SET_WRONGLY:
+            return f"does not set errno to {'EDOM' if code & _NO_EDOM else 'ERANGE'}"
+        number = code - _SET_WRONGLY - 1
+        name = errno.errorcode.get(number, number) if number >= 0 else "a wrong value"
+        return f"sets errno to {name}"

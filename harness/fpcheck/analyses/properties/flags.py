@@ -26,6 +26,7 @@ class Flags(StatusProperty):
     name = "flags"
     counted = "over {:,} inputs"
     calls_target = True
+    kinds = (*FLAG_NAMES, *(flag << _MISSING_SHIFT for flag in FLAG_NAMES))
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)

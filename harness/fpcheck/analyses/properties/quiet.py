@@ -18,7 +18,9 @@ class Quiet(Property):
     def applies(cls, op: Op, inputs: InputSource) -> bool:
         signature = inputs.signature
         gives_nan = op.family not in SIGN_OPS and not signature.result.is_integer
-        return gives_nan and has_exceptions(op, signature)
+        arguments = zip(signature.arguments, inputs.axes, strict=True)
+        nans = (spans.intersection(spans.signalling_nans(fmt), axis) for fmt, axis in arguments)
+        return gives_nan and has_exceptions(op, signature) and any(nans)
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
         signature = self.job.signature
@@ -30,10 +32,15 @@ class Quiet(Property):
         is_checked = has_signalling_nan(x, signature.arguments)
         if (missing := outputs.missing) is not None:
             is_checked &= ~missing
-        violated = is_checked & has_signalling_nan(outputs.columns, signature.results)
+        results = outputs.bits.copy()
+        for places, bits in outputs.by_shape.values():  # As from each lane of a vector.
+            is_signalling = has_signalling_nan([bits], [signature.result])
+            results[places[is_signalling]] = bits[is_signalling]
+        given = [results, *outputs.columns[1:]]
+        violated = is_checked & has_signalling_nan(given, signature.results)
         self.count_holding(is_checked & ~violated)
         places = self.count_violated(violated)
-        self.record(columns.select(x, places), outputs.bits[places])
+        self.record(columns.select(x, places), results[places])
 
     @classmethod
     def detail(cls, code: int) -> str:

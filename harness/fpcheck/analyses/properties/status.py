@@ -1,17 +1,20 @@
 """What the properties of a call's status share: the exception flags, and errno."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fpcheck.analyses.analysis import Sweep
+from fpcheck.analyses.analysis import Scope, Sweep
 from fpcheck.analyses.properties.annex_f import AnnexF, Exceptions, has_exceptions
 from fpcheck.analyses.properties.property import Property
+from fpcheck.analyses.summary import Part
 from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Mask
 from fpcheck.inputs.batch import Batch
 from fpcheck.inputs.source import InputSource
+from fpcheck.results.model import Result
 from fpcheck.spec.op import Op
 from fpcheck.targets.guard import Outputs
 
@@ -21,6 +24,7 @@ Codes = NDArray[np.uint16]
 class StatusProperty(Property):
     in_all = False
     needs_status = True
+    kinds: ClassVar[tuple[int, ...]]  # The bits of a code that are each counted apart.
 
     def __init__(self, sweep: Sweep) -> None:
         super().__init__(sweep)
@@ -30,6 +34,17 @@ class StatusProperty(Property):
     @classmethod
     def applies(cls, op: Op, inputs: InputSource) -> bool:
         return has_exceptions(op, inputs.signature)
+
+    @classmethod
+    def empty(cls, regions: int, rules: int) -> Part:
+        return super().empty(regions, rules) | {"by_kind": np.zeros(len(cls.kinds), np.uint64)}
+
+    @classmethod
+    def findings(cls, part: Part, scope: Scope, result: Result) -> Result:
+        result, counts = super().findings(part, scope, result), part["by_kind"].tolist()
+        by_kind = zip(map(cls.detail, cls.kinds), counts, strict=True)
+        result.properties[cls.name].kinds = {wrong: count for wrong, count in by_kind if count}
+        return result
 
     def add(self, batch: Batch, outputs: Outputs) -> None:
         status, missing = outputs.status, outputs.missing
@@ -48,7 +63,9 @@ class StatusProperty(Property):
         x = batch.columns()
         codes = self._codes(batch, x, outputs)
         places = np.flatnonzero(codes != 0)
-        self.record(columns.select(x, places), outputs.bits[places], codes=codes[places])
+        codes = codes[places]
+        self.part["by_kind"] += np.array([np.count_nonzero(codes & k) for k in self.kinds], "u8")
+        self.record(columns.select(x, places), outputs.bits[places], codes=codes)
 
     def _codes(self, batch: Batch, x: Columns, outputs: Outputs) -> Codes:
         missing = outputs.missing
