@@ -178,7 +178,7 @@ def test_float64_is_held_to_the_same_rules(library):
 @on_glibc
 @pytest.mark.parametrize(
     "op",
-    ["sin", "lgamma", "pow", *map(slow, ("fmod", "nextafter", "fma", "ilogb", "sincos", "frexp"))],
+    ["sin", "pow", *map(slow, ("lgamma", "fmod", "nextafter", "fma", "ilogb", "sincos", "frexp"))],
 )
 def test_glibc_conforms_on_a_sample(op):
     result = check(op, "libm", require="flags errno", sample=20_000, search=0)

@@ -10,7 +10,7 @@ import fpcheck as api
 from fpcheck.exceptions import UnavailableError, UsageError
 from fpcheck.native.machine import cpu_features
 from fpcheck.spec.target_name import TargetName, split_targets
-from support import check, compile_c, fpcheck, run_json, write
+from support import check, compile_c, fpcheck, run_json, slow, write
 
 pytestmark = pytest.mark.needs("cc")
 on_x86_linux = pytest.mark.only_on("linux", "x86_64")
@@ -194,7 +194,11 @@ def vector_targets():
 @on_x86_linux
 @pytest.mark.parametrize(
     ("op", "dtype", "target"),
-    [case[:3] for case in vector_targets() if cpu_features(case[3])],
+    [
+        case[:3] if case[0] in ("sincos", "exp") else slow(*case[:3])
+        for case in vector_targets()
+        if cpu_features(case[3])
+    ],
 )
 def test_the_conventions_of_real_libraries(op, dtype, target, needs_library):
     needs_library(target.partition(":")[0])

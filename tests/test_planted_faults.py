@@ -136,6 +136,7 @@ def test_the_result_stays_small_for_a_target_that_is_wrong_everywhere():
     write("noise.py", "def f(x): return (x.view('u4') * 2654435761).view('f4')")
     (result,) = run_json("--op", "exp", "--target", "noise.py:f", "--sample", 2**20, status=1)
     assert result["counts"]["failed"] > 0.99 * 2**20
+    assert len(str(result.pop("buckets"))) < 100_000  # A plot has some thousands of steps.
     assert len(str(result)) < 100_000
 
 

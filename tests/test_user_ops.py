@@ -155,7 +155,7 @@ def test_a_feature_that_the_table_missed_stops_the_run_until_it_is_declared():
     write("spike.py", source)
     options = "--target", "spike.py:f", "--range", "1:2"
     assert "audit failed" in fpcheck("run", "--op", "spike.py:hidden", *options, status=3).stderr
-    assert not list(Path().glob("reports/latest/*.json"))
+    assert not list(Path().glob("reports/latest/[!.]*.json"))  # A slow run leaves a checkpoint.
     assert run_json("--op", "spike.py:declared", *options)[0]["verdict"] == "pass"
 
 

@@ -61,8 +61,5 @@ def _errors(keys: NDArray[np.uint64]) -> Doubles:
 
 def _shortened(errors: Doubles) -> list[float | None]:
     """Errors in the few digits that a plot needs, since a result has thousands of them."""
-    places = _DIGITS - 1 - np.floor(np.log10(np.abs(errors).clip(1 / RESOLUTION)))
-    # Only a positive power of ten is exact, and so gives a number that is short in decimal.
-    up, down = (10 ** places.clip(0)).clip(max=RESOLUTION), 10 ** (-places).clip(0)
-    rounded = np.rint(errors * up / down) * down / up
-    return [None if e != e else e or 0 for e in rounded.tolist()]  # 0 is shorter than -0.0.
+    resolved = (np.rint(errors * RESOLUTION) / RESOLUTION + 0.0).tolist()  # The sum clears a -0.
+    return [None if error != error else float(f"{error:.{_DIGITS}g}") for error in resolved]
