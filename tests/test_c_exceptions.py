@@ -183,9 +183,7 @@ def test_float64_is_held_to_the_same_rules(library):
 def test_glibc_conforms_on_a_sample(op):
     result = check(op, "libm", require="flags errno", sample=20_000, search=0)
     assert result.verdict == "pass", violations(result)
-    assert result.properties["flags"].comparisons == result.counts.checked / (
-        2 if op in ("sincos", "frexp") else 1
-    )
+    assert result.properties["flags"].comparisons == result.counts.checked
 
 
 @on_glibc
