@@ -57,6 +57,8 @@ def suggest_entries(result: Result, rerun: Rerun = lambda axes, is_survey: None)
     survey = (result.sampled and rerun(result.inputs.axes, True)) or result
     yield from suggest_clamps(survey if survey.crashes else result)
     library = " ".join(next(iter(result.environment.versions.items())))
+    if ":" in result.target and library.startswith("numpy "):  # That only held a user's arrays.
+        library = result.environment.function
     clusters = entry_ranges(survey)
     # A fault that depends on an input's place in its array may show only in the run itself.
     unseen = [c for c in entry_ranges(result) if not any(overlap(c.box, s.box) for s in clusters)]
