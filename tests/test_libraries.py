@@ -58,6 +58,11 @@ def test_an_op_that_is_named_must_be_in_the_library():
         check("sin", "libmine.so:{op}f", **FEW)
 
 
+def test_an_op_object_that_a_library_cannot_run_is_bad_usage():
+    with pytest.raises(UsageError, match="only C functions can"):
+        api.check(api.Op("square", lambda x: x * x), "numpy", rounding="up", inputs=[2])
+
+
 def test_a_python_backend_is_found_by_aliases_and_states_its_version_and_settings(monkeypatch):
     source = """
         from numpy import arcsin, exp as log

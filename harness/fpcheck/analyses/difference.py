@@ -15,7 +15,7 @@ from fpcheck.formats.format import Bits, Doubles, Format
 from fpcheck.formats.integers import Integers
 from fpcheck.inputs.batch import Batch
 from fpcheck.kernels.records import FAILURES, PATTERNS
-from fpcheck.results import model
+from fpcheck.results import diff_model, model
 from fpcheck.results.ranges import MOST_RANGES, bounded, clusters_of, gather
 from fpcheck.targets.guard import Outputs
 
@@ -146,7 +146,9 @@ class Difference(Analysis):
         return bool(part["regions"]["count"].any())
 
     @classmethod
-    def findings(cls, part: Part, scope: Scope, result: model.DiffResult) -> model.DiffResult:
+    def findings(
+        cls, part: Part, scope: Scope, result: diff_model.DiffResult
+    ) -> diff_model.DiffResult:
         signature, different = scope.signature, int(part["regions"]["count"].sum())
         counts = dict(zip(_COUNTS, part["counts"].tolist(), strict=True))
         skipped = scope.size - counts["compared"] - counts["clamped"]
@@ -162,19 +164,19 @@ class Difference(Analysis):
             nearer=nearer | {"neither": different - sum(nearer.values())} if result.op else None,
             examples=[_example(scope, result, entry) for entry in entries(part["furthest"])],
             ranges=[
-                model.DifferingRange(**bounded(signature, found.box), different=found.failed)
+                diff_model.DifferingRange(**bounded(signature, found.box), different=found.failed)
                 for found in clusters
             ],
         )
 
 
-def _example(scope: Scope, result: model.DiffResult, entry: Any) -> model.Difference:
+def _example(scope: Scope, result: diff_model.DiffResult, entry: Any) -> diff_model.Difference:
     first, other = (
         None if is_absent else scope.signature.result_hex([entry[f][side] for f in _RESULT_FIELDS])
         for side, is_absent in enumerate(entry["absent"])
     )
     first_side, other_side = result.key.sides
-    return model.Difference(
+    return diff_model.Difference(
         input=scope.signature.hex(entry["input"]),
         first=first,
         other=other,

@@ -16,7 +16,8 @@ from fpcheck.report.html import update_report, write_report
 from fpcheck.results import store
 from fpcheck.results.baseline import NEEDS_BASELINE, accept, exit_status
 from fpcheck.results.compare import by_key, compare_all
-from fpcheck.results.model import DiffResult, Result
+from fpcheck.results.diff_model import DiffResult
+from fpcheck.results.model import Result
 from fpcheck.results.unfinished import (
     Notice,
     load_answers,

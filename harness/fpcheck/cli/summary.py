@@ -11,8 +11,9 @@ from fpcheck.cli.terminal import make_console, print_bytes, print_wrapped
 from fpcheck.report import diff_text, text
 from fpcheck.results import store
 from fpcheck.results.baseline import is_regression
+from fpcheck.results.diff_model import AnyResult, DiffResult
 from fpcheck.results.harm import harm
-from fpcheck.results.model import AnyResult, DiffResult, Result
+from fpcheck.results.model import Result
 from fpcheck.results.suggest import suggest_clamps
 
 _FEW = 4  # Up to so many results, each has its details.

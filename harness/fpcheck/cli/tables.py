@@ -7,7 +7,8 @@ from rich.text import Text
 
 from fpcheck.cli.terminal import make_table
 from fpcheck.report import diff_text, text
-from fpcheck.results.model import DiffResult, Result
+from fpcheck.results.diff_model import DiffResult
+from fpcheck.results.model import Result
 
 _STYLES = {"pass": "bold green", "known": "bold yellow"}
 _MOST_TARGETS = 4  # In one table.

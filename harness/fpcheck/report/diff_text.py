@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fpcheck.report.text import box, coverage, incidents, inputs, outputs
-from fpcheck.results.model import DiffResult
+from fpcheck.results.diff_model import DiffResult
 
 _SHOWN = 3
 _VERDICTS = {"pass": "same", "known": "same", "fail": "differs", "incomplete": "incomplete"}

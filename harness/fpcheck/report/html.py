@@ -13,7 +13,8 @@ from fpcheck.processes.system import folder_lock
 from fpcheck.report import diff_text, page_text, reproduce, shown_comparisons, text
 from fpcheck.report.plots import plots_of
 from fpcheck.results import store
-from fpcheck.results.model import AnyResult, DiffResult, Result
+from fpcheck.results.diff_model import AnyResult, DiffResult
+from fpcheck.results.model import Result
 from fpcheck.results.unfinished import with_unfinished
 from fpcheck.storage import CacheEntry, write_output
 

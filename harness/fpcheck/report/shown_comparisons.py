@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from fpcheck.report import text
 from fpcheck.results import store
-from fpcheck.results.model import FORMAT, AnyResult, Comparison, Result
+from fpcheck.results.diff_model import AnyResult
+from fpcheck.results.model import FORMAT, Comparison, Result
 from fpcheck.storage import checksum, write_output
 
 _FILE = ".comparisons.json"

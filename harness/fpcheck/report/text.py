@@ -11,7 +11,8 @@ from fpcheck.formats import text
 from fpcheck.formats.format import Format
 from fpcheck.formats.signature import Signature
 from fpcheck.results import model
-from fpcheck.results.model import ERROR_NOISE, AnyResult, Result, span_of
+from fpcheck.results.diff_model import AnyResult
+from fpcheck.results.model import ERROR_NOISE, Result, span_of
 from fpcheck.results.searched import without_search
 from fpcheck.spec.integer_casts import CAST_CASES
 from fpcheck.spec.integer_division import DIVISION_CASES

@@ -18,7 +18,8 @@ from fpcheck.results.compare import (
     compare,
     counts_as_regression,
 )
-from fpcheck.results.model import AnyResult, Comparison, Identity, Inputs, Result
+from fpcheck.results.diff_model import AnyResult
+from fpcheck.results.model import Comparison, Identity, Inputs, Result
 from fpcheck.results.subject import Subject
 from fpcheck.results.unfinished import load_answers, save_finished
 

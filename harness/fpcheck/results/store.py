@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from fpcheck.exceptions import UsageError
 from fpcheck.formats.names import stored_format
-from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Result
+from fpcheck.results.diff_model import AnyResult, DiffResult
+from fpcheck.results.model import FORMAT, Result
 from fpcheck.results.subject import Subject
 from fpcheck.results.verdict import verdict_of
 from fpcheck.spec.yaml_file import located

@@ -14,8 +14,9 @@ import msgspec
 from msgspec.structs import replace
 
 from fpcheck.exceptions import UsageError, WriteError
-from fpcheck.results import model, store
-from fpcheck.results.model import FORMAT, AnyResult, Result
+from fpcheck.results import diff_model, store
+from fpcheck.results.diff_model import AnyResult
+from fpcheck.results.model import FORMAT, Result
 from fpcheck.results.subject import Subject
 from fpcheck.storage import write_output
 
@@ -107,7 +108,7 @@ def with_unfinished(results: Sequence[Any], folder: Path, kind: Any = Result) ->
                 part.key, ("its shards were run again, and have not been merged", part.date)
             )
     blanks = [
-        replace(model.blank(key), error=why, date=date) for key, (why, date) in reasons.items()
+        replace(diff_model.blank(key), error=why, date=date) for key, (why, date) in reasons.items()
     ]
     return [*(result for result in results if result.key not in reasons), *blanks]
 

@@ -1,6 +1,7 @@
 """The one rule for a result's verdict, and so for whether it is complete."""
 
-from fpcheck.results.model import AnyResult, Verdict
+from fpcheck.results.diff_model import AnyResult
+from fpcheck.results.model import Verdict
 
 
 def verdict_of(result: AnyResult, has_hidden_gap: bool) -> Verdict:

@@ -16,7 +16,7 @@ from fpcheck.analyses.registry import ANALYSES
 from fpcheck.analyses.summary import Summary, to_lists
 from fpcheck.formats import columns, spans
 from fpcheck.inputs.crash_ranges import CrashRange, Incident
-from fpcheck.results import model, store
+from fpcheck.results import diff_model, model, store
 from fpcheck.results.issue_bound import issue_bound
 from fpcheck.results.ranges import bounded
 from fpcheck.results.verdict import verdict_of
@@ -29,7 +29,7 @@ _MOST_CRASHES, _LONGEST_CAUSE = 64, 200
 _FLUSH_ONLY: dict[tuple[bool, bool], Any] = {(True, False): "inputs", (False, True): "results"}
 
 
-def assemble(check: Check, state: State, seconds: float) -> Iterator[model.AnyResult]:
+def assemble(check: Check, state: State, seconds: float) -> Iterator[diff_model.AnyResult]:
     """A result for each of the job's targets."""
     job, is_shard = check.job, check.shard is not None
     scope = Scope(job.signature, _merge_info(job), check.size, is_shard)
@@ -39,7 +39,7 @@ def assemble(check: Check, state: State, seconds: float) -> Iterator[model.AnyRe
         for analysis in job.analyses:
             fields |= analysis.confirmed(job, summary[analysis.name])
         result = replace(
-            model.blank(subject),
+            diff_model.blank(subject),
             **fields,
             inputs=describe_inputs(job.inputs),
             **model.signature_fields(job.signature),

@@ -12,8 +12,9 @@ from fpcheck.exceptions import UsageError
 from fpcheck.formats.spans import Box
 from fpcheck.inputs.crash_ranges import CrashRanges, Incident
 from fpcheck.results import store
+from fpcheck.results.diff_model import AnyResult, DiffResult
 from fpcheck.results.identity import CODE, OP, different_files, different_settings
-from fpcheck.results.model import FORMAT, AnyResult, DiffResult, Identity, Result, StoredSummary
+from fpcheck.results.model import FORMAT, Identity, Result, StoredSummary
 from fpcheck.runs.check import Check
 from fpcheck.runs.search import Searched, whole_search
 from fpcheck.storage import checksum, write_output

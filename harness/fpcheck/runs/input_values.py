@@ -6,6 +6,7 @@ all texts can go through a double instead, with the same result.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def parse_column(fmt: Format, texts: Sequence[str]) -> Bits:
 def patterns_of(fmt: Format, values: Doubles, text_at: Callable[[int], str]) -> Bits:
     """The patterns of some numbers, from their nearest doubles, or else from their text."""
     bits, is_sure = round_doubles(fmt, values)
-    known: dict[str, int] = {}
+    parse = cache(partial(parse_input, fmt))
     places, found, width = np.flatnonzero(~is_sure), [], len(fmt.hex(0))
     for place in places.tolist():
         text = text_at(place)
@@ -46,7 +47,7 @@ def patterns_of(fmt: Format, values: Doubles, text_at: Callable[[int], str]) -> 
             if is_pattern and fmt.width % 8 == 0:
                 found.append(int(text, 16))
             else:
-                found.append(known.get(text) or known.setdefault(text, parse_input(fmt, text)))
+                found.append(parse(text))
         except UsageError as error:
             bad = BadCell(str(error) if text.strip() else "a value is missing")
             bad.row = place

@@ -13,9 +13,10 @@ from fpcheck.analyses.registry import ANALYSES
 from fpcheck.analyses.summary import Summary, filled_from_lists
 from fpcheck.exceptions import UsageError
 from fpcheck.results import store, unfinished
+from fpcheck.results.diff_model import AnyResult, DiffResult
 from fpcheck.results.identity import different_files, different_machines, different_settings
 from fpcheck.results.migrations import upgraded
-from fpcheck.results.model import AnyResult, DiffResult, Result, Shard
+from fpcheck.results.model import Result, Shard
 from fpcheck.results.subject import Subject
 from fpcheck.runs.assemble import with_findings
 

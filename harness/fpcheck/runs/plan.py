@@ -70,11 +70,7 @@ class RunPlanner(Planner):
                     lacking[subject_of(case.request(target))[:3]], may_lack_all = reasons[0], True
             if not (found or may_lack_all):
                 lacks = [r for r in self.left_out.reasons if r.startswith(f"{target} has no ")]
-                if (
-                    target.has_many_ops
-                    and len({case.spelling for case in self.cases}) > 1
-                    and lacks
-                ):
+                if target.has_many_ops and lacks[1:]:
                     self.left_out.add(f"none of these ops can be checked on {target}; {lacks[0]}")
                 raise self.left_out.nothing("check")
             checks = found + checks

@@ -12,7 +12,8 @@ from fpcheck.exceptions import FpcheckError, HarnessError, Interrupted, UsageErr
 from fpcheck.report.html import update_report
 from fpcheck.results import store
 from fpcheck.results.baseline import Baseline
-from fpcheck.results.model import DiffResult, Result
+from fpcheck.results.diff_model import DiffResult
+from fpcheck.results.model import Result
 from fpcheck.results.searched import with_search
 from fpcheck.results.unfinished import Notice, post_over_older_results, save_finished
 from fpcheck.runs import search

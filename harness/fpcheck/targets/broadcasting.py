@@ -17,7 +17,7 @@ from fpcheck.targets.target import ScalarForm
 Call: TypeAlias = Callable[..., Bits]
 
 _UNIT_AXES, _FULL_AXES = (3, 1, 1, 1), (3, 7, 8, 9)
-_VECTOR_LENGTH = 64  # A shorter array may never reach a library's vector loop.
+VECTOR_LENGTH = 64  # A shorter array may never reach a library's vector loop.
 
 
 class PartialResults(NamedTuple):
@@ -69,7 +69,7 @@ def _edge_tables(x: Bits, y: Bits, edges: Bits) -> Iterator[tuple[NDArray[np.int
 
 
 def _lengthened(values: Bits) -> Bits:
-    return np.resize(values, max(len(values), _VECTOR_LENGTH))
+    return np.resize(values, max(len(values), VECTOR_LENGTH))
 
 
 def broadcast_pairs(call: Call, x: Bits, y: Bits, out: Bits) -> None:

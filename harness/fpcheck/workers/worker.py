@@ -13,14 +13,13 @@ from fpcheck.formats.columns import Columns, Point
 from fpcheck.inputs.crash_ranges import CrashRanges
 from fpcheck.inputs.shards import Task
 from fpcheck.processes import heartbeat, journal
+from fpcheck.targets.broadcasting import VECTOR_LENGTH
 from fpcheck.targets.feeder import Feeder, load_target
 from fpcheck.targets.memory import aligned_copy
 from fpcheck.targets.target import Origin, Request
 from fpcheck.workers.gpu_sweeper import GpuSweeper, suits_gpu
 from fpcheck.workers.sweeper import Sweeper
 
-# One input is tried as an array of this many, since a library may treat a short array apart.
-_COPIES = 64
 _UNWRITTEN = "The target left some of its output unwritten; each such result is a crash."
 Note = tuple[int, str]  # A side of the job, and a sentence about it.
 
@@ -47,7 +46,7 @@ def check_spelling(request: Request, point: Point) -> None:
 
 def apply(job: Job, point: Point) -> Point:
     """The target's result for one input, column by column. It is a TargetError if there is none."""
-    x = [*map(aligned_copy, job.signature.columns(_COPIES * [point]))]
+    x = [*map(aligned_copy, job.signature.columns(VECTOR_LENGTH * [point]))]
     target = load_target(job.targets[0])
     heartbeat.OURS.calling(heartbeat.NOWHERE)
     outputs = target(x)
@@ -104,5 +103,5 @@ def try_batches(job: Job, side: int, batches: Iterable[int], crashes: CrashRange
 def try_inputs(job: Job, side: int, x: Columns, step: int) -> None:
     """Call a target on `step` inputs at a time. The position of a crash is that of their first."""
     for start in range(0, len(x[0]), step):
-        chunk = [np.resize(bits[start : start + step], max(step, _COPIES)) for bits in x]
+        chunk = [np.resize(bits[start : start + step], max(step, VECTOR_LENGTH)) for bits in x]
         _feeders(job)[side].call(chunk, start)

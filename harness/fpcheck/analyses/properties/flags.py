@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fpcheck.analyses.analysis import Sweep
+from fpcheck.analyses.analysis import Scope, Sweep
 from fpcheck.analyses.properties.annex_f import SIGN_OPS, Exceptions, FlagSets, flags_where
 from fpcheck.analyses.properties.quiet import Quiet
 from fpcheck.analyses.properties.status import Codes, StatusProperty
@@ -12,6 +12,8 @@ from fpcheck.analyses.summary import Part
 from fpcheck.formats import columns
 from fpcheck.formats.columns import Columns, Mask, Places
 from fpcheck.inputs.batch import Batch
+from fpcheck.results.model import Result
+from fpcheck.targets.broadcasting import VECTOR_LENGTH
 from fpcheck.targets.fp_status import ALL_FLAGS, CAN_READ_FLAGS, FLAG_NAMES, INVALID, UNDERFLOW
 from fpcheck.targets.guard import Outputs
 from fpcheck.targets.target import Origin, Request
@@ -19,7 +21,6 @@ from fpcheck.targets.target import Origin, Request
 _MISSING_SHIFT = 8  # A witness's code has the spurious flags, and above those the missing ones.
 # Bisection takes about two calls for each input that it pins, so a check's batches share a limit.
 _MOST_PINNED, _FEWEST_PINNED_IN_BATCH = 1 << 17, 2
-_SHORTEST_CALL = 64  # A shorter array may never reach a library's vector loop.
 
 
 class Flags(StatusProperty):
@@ -40,6 +41,12 @@ class Flags(StatusProperty):
     @classmethod
     def empty(cls, regions: int, rules: int) -> Part:
         return super().empty(regions, rules) | {"unfinished_batches": np.zeros((), np.uint64)}
+
+    @classmethod
+    def findings(cls, part: Part, scope: Scope, result: Result) -> Result:
+        result = super().findings(part, scope, result)
+        result.properties[cls.name].has_more = bool(part["unfinished_batches"])
+        return result
 
     @classmethod
     def obstacle(cls, request: Request, origin: Origin) -> str | None:
@@ -72,7 +79,7 @@ class Flags(StatusProperty):
         spurious, is_excused = np.zeros(batch.size, np.uint8), None
 
         def raises(flag: int, places: Places) -> bool:
-            padded = np.resize(places, max(len(places), _SHORTEST_CALL))
+            padded = np.resize(places, max(len(places), VECTOR_LENGTH))
             found = self.sweep.feeder.call(columns.select(x, padded), batch.index, batch.index)
             return bool(found.status & flag)
 

@@ -153,7 +153,6 @@ class Property(Analysis):
         found = model.Property(
             violations=int(counts.sum()),
             excused=int(counts[1].sum()),
-            has_more=bool(part.get("unfinished_batches", 0)),
             comparisons=int(part["comparisons"]) if scope.info.counts_comparisons else None,
             spans=scope.info.property_spans.get(cls.name),
             ranges=[

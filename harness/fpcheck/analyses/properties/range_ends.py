@@ -15,6 +15,7 @@ from fpcheck.formats import columns, spans
 from fpcheck.formats.columns import Columns
 from fpcheck.formats.format import FLOAT32, Doubles, Real
 from fpcheck.formats.spans import Span
+from fpcheck.kernels.double_double import two_sum
 from fpcheck.kernels.records import CONSTANT, POLYNOMIAL
 from fpcheck.reference.doubles.formula import Formula64
 from fpcheck.reference.load import can_estimate, double_table, formula64_spans, uses_pieces
@@ -84,10 +85,7 @@ class RangeEnds:
         exponent: NDArray[np.int32] | int,
     ) -> Kinds:
         """The same as `_by_value`, where an estimate leaves no doubt."""
-        # Either of the two may be the larger, so their sum's rounding error takes a full two-sum.
-        total = anchor + remainder
-        share = total - anchor
-        lost = (anchor - (total - share)) + (remainder - share)
+        total, lost = two_sum(anchor, remainder)  # type: ignore[arg-type]  # Either may be larger.
         size, apart = np.abs(total), np.abs(total - np.ldexp(got, -exponent) + lost)
         limit = np.ldexp(float(self._signature.result.limit / 2), 1 - exponent)
         subnormal = np.ldexp(self._largest_subnormal, -exponent)
